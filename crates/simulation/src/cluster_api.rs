@@ -103,14 +103,13 @@ impl Cluster {
             ("POST", [.., "pods", node, "eviction"]) if self.busy.remove(*node) => done(),
             ("POST", [.., "eviction"]) => refusal(404, "NotFound"),
             ("GET", [.., "endpointslices"]) => {
-                let services = self.objects.iter().filter(|(path, _)| path.ends_with("/services/skerry-probe"));
-                list(services.map(|(_, service)| {
-                    let uid = &serde_json::from_slice::<Value>(service).unwrap()["metadata"]["uid"];
-                    let owner = json!({"apiVersion": "v1", "kind": "Service", "name": "skerry-probe", "uid": uid});
-                    json!({"metadata": {"ownerReferences": [owner]}, "addressType": "IPv4", "endpoints": []})
-                }))
+                let services = self.objects.iter().filter(|(path, _)| path.contains("/services/"));
+                let services = services.flat_map(|(_, service)| serde_json::from_slice::<Value>(service));
+                let slices = services.map(|service| json!({"metadata": {"labels": service["metadata"]["labels"]}}));
+                let (_, wanted) = query.rsplit_once("%3D")?;
+                list(slices.filter(|slice| slice.to_string().contains(wanted)))
             }
-            ("POST", [.., "pods" | "services"]) => {
+            ("POST", [.., "pods"]) => {
                 let object = self.stamp(sent());
                 let path = format!("{path}/{}", object["metadata"]["name"].as_str()?);
                 match self.objects.insert(path, object.to_string().into()) {

@@ -203,7 +203,7 @@ impl ClusterApi {
         Ok(())
     }
 
-    async fn apply(&self, object: &Value) -> Result<()> {
+    pub async fn apply(&self, object: &Value) -> Result<()> {
         let kind = GroupVersionKind::try_from(TypeMeta::deserialize(object)?).map_err(internal)?;
         let (resource, metadata) = (ApiResource::from_gvk(&kind), |field: &str| object["metadata"][field].as_str());
         let api: Api<DynamicObject> = match metadata("namespace") {

@@ -54,10 +54,7 @@ impl Pass<'_> {
         let mut built = Built { founding: None, ..blueprint.built.clone() };
         match built.update.take() {
             Some(update) => built.update = self.follow(update, api, blueprint, nodes).await?,
-            None => {
-                controllers::forget(api).await?;
-                self.begin_next(&mut built, blueprint).await?;
-            }
+            None => self.begin_next(&mut built, blueprint).await?,
         }
         if (&built.update, &built.upgrade_from) != (&blueprint.built.update, &blueprint.built.upgrade_from) {
             self.store(built).await?;
@@ -82,10 +79,10 @@ impl Pass<'_> {
                 None => return Ok(Some(Update { draining: false, ..update })),
             }
         } else {
-            let has_passed = Applied::of(&host).is_some_and(|applied| probe::has_passed(node, &applied.services));
-            if !has_passed || blueprint.is_outdated(&host) || nodes::trouble(node).is_some() {
+            let services = Applied::of(&host).map(|applied| applied.services).unwrap_or_default();
+            if !probe::has_passed(node, &services) || blueprint.is_outdated(&host) || nodes::trouble(node).is_some() {
                 "no other host is touched until it has restarted and run a pod".into()
-            } else if is_control_plane(&host) && !controllers::have_answered(api).await? {
+            } else if is_control_plane(&host) && !controllers::have_answered(api, &services).await? {
                 "no other host is touched until the cluster's controllers are at work again".into()
             } else {
                 return Ok(None);
