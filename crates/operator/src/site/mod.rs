@@ -11,6 +11,7 @@ use kube::runtime::reflector::ObjectRef;
 use kube::{Client, ResourceExt};
 pub(crate) use register::Register;
 use serde_json::json;
+use skerry_api::amounts::quantity;
 use skerry_api::field::{self, IgnoredField};
 use skerry_api::keys::{self, annotation};
 use skerry_api::mlsysops::{DatacenterStatus, MLSysOpsDatacenter};
@@ -144,7 +145,7 @@ impl Datacenters {
                 };
             status.found += 1;
             status.reachable += u32::from(is_reachable);
-            status.cpus += cpus.unwrap_or(0);
+            status.cpus = status.cpus.saturating_add(cpus.unwrap_or(0));
             status.memory_bytes = status.memory_bytes.saturating_add(memory_bytes.unwrap_or(0));
         }
         (DatacenterStatus { clusters: clusters.into_iter().collect(), ..status }, labelled)
@@ -160,10 +161,7 @@ fn refused(refusal: &Refusal) -> Verdict {
     Verdict::stalled(reason, refusal)
 }
 
-/// A kubelet reports whole CPUs, and memory in the largest binary unit that divides it.
 fn capacity(node: &Node, resource: &str) -> Option<u64> {
     let text = &node.status.as_ref()?.capacity.as_ref()?.get(resource)?.0;
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let power = ["", "Ki", "Mi", "Gi", "Ti"].iter().position(|known| *known == unit)?;
-    digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
+    quantity(text).map(|amount| amount as u64)
 }
