@@ -10,6 +10,10 @@ use skerry_reconcile::{Error, Result, Verdict};
 use crate::context::Context;
 
 pub const DEFAULT_LOGIN: &str = "root";
+/// The reason of a Host whose SSH key has no Secret.
+pub const NO_KEY: &str = "NoKey";
+/// The reason of a Host whose machine does not answer. Repair takes no other for dead.
+pub const UNREACHABLE: &str = "Unreachable";
 
 pub fn route(spec: &HostSpec, private_key: String) -> Route {
     let endpoint = |address: &str, port: Option<u16>, user: &str, host_key: &Option<String>| Endpoint {
@@ -41,7 +45,7 @@ impl Context {
         let key = secret.as_deref().and_then(private_key).ok_or_else(|| {
             let remedy = "create it, or register the machine with `skerry host add`";
             Error::stalled(
-                "NoKey",
+                NO_KEY,
                 format!("there is no Secret {SYSTEM_NAMESPACE}/{name} with {SSH_SECRET_KEY}; {remedy}"),
             )
         })?;
@@ -57,7 +61,7 @@ impl Context {
 
 pub fn ssh_error(error: ssh::Error) -> Error {
     match error {
-        ssh::Error::Unreachable { .. } | ssh::Error::Lost(_) => Error::failing("Unreachable", error),
+        ssh::Error::Unreachable { .. } | ssh::Error::Lost(_) => Error::failing(UNREACHABLE, error),
         ssh::Error::KeyRefused { .. } => Error::stalled("KeyRefused", error),
         ssh::Error::HostKeyChanged { .. } => Error::stalled("HostKeyChanged", error),
         ssh::Error::BadHostKey { .. } | ssh::Error::BadPrivateKey(_) => Error::stalled("BadKey", error),
@@ -66,7 +70,7 @@ pub fn ssh_error(error: ssh::Error) -> Error {
 
 pub fn step_error(error: step::Error) -> Error {
     match error {
-        step::Error::Ssh { .. } => Error::failing("Unreachable", error),
+        step::Error::Ssh { .. } => Error::failing(UNREACHABLE, error),
         step::Error::Failed { .. } | step::Error::TimedOut { .. } => Error::failing("StepFailed", error),
         step::Error::ForeignClaim(_) => Error::stalled(crate::host::FOREIGN_CLAIM, error),
         step::Error::NotYet(_) => Error::Stopped(Verdict::progressing("NotYet", error)),

@@ -53,10 +53,8 @@ impl Context {
     /// For the Secret of an object that is going. It asks no cache, since no later pass would make up for a stale one.
     pub async fn discard(&self, name: &str) -> Result<()> {
         let secrets = Api::<Secret>::namespaced(self.client.clone(), SYSTEM_NAMESPACE);
-        match secrets.delete(name, &Default::default()).await {
-            Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
-            deleted => Ok(deleted.map(drop)?),
-        }
+        secrets.delete_opt(name, &Default::default()).await?;
+        Ok(())
     }
 
     /// Writes the Secret if it differs. Without data, there is none.

@@ -9,6 +9,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::{DeserializeGuard, Request};
+use kube::runtime::reflector::ObjectRef;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::{Value, json};
@@ -219,6 +220,23 @@ impl<K: Kind> Cache<K> {
     /// The objects that pass `test`, by namespace and name.
     pub fn filter(&self, test: impl Fn(&K) -> bool) -> Vec<Arc<K>> {
         self.read().objects.values().filter(|object| test(object)).cloned().collect()
+    }
+
+    /// For [`Driver::watches`](crate::Driver::watches): every object, whenever a change to another kind matters.
+    pub fn all_if<O: Kind>(
+        &self,
+        matters: fn(&Change<O>) -> bool,
+    ) -> impl Fn(&Change<O>) -> Vec<ObjectRef<K>> + use<K, O> {
+        let objects = self.clone();
+        move |change| {
+            let affected = if matters(change) { objects.all() } else { Vec::new() };
+            affected.iter().map(|object| ObjectRef::from_obj(&**object)).collect()
+        }
+    }
+
+    /// As [`all_if`](Self::all_if), for a change to anything but status.
+    pub fn all_on_edit<O: Kind>(&self) -> impl Fn(&Change<O>) -> Vec<ObjectRef<K>> + use<K, O> {
+        self.all_if::<O>(|change| change.is_edit())
     }
 
     /// Waits until the cached copy of `object`, or its absence, passes `test`.

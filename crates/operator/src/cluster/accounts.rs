@@ -5,12 +5,9 @@ use skerry_provision::artifacts::Program;
 use skerry_provision::vanilla::fingerprint;
 use skerry_reconcile::Result;
 
-use super::marks::mark_software;
+use super::marks::{mark_software, piece};
 use super::record::Built;
 use super::{Pass, claim, group, roster, vanilla_error};
-
-/// Its key among a Host's software. No application's name has a dot.
-const PIECE: &str = "host.accounts";
 
 impl Pass<'_> {
     pub(super) async fn converge_accounts(&mut self, built: Option<&Built>) -> Result<()> {
@@ -26,7 +23,7 @@ impl Pass<'_> {
             let kubeconfig = kubeconfig(&host);
             let wanted = (!spec.accounts.is_empty() || kubeconfig.is_some())
                 .then(|| fingerprint(&(&spec.accounts, &kubeconfig)));
-            (host.software().get(PIECE) != wanted.as_ref()).then_some((host, (kubeconfig, wanted)))
+            (host.software().get(piece::ACCOUNTS) != wanted.as_ref()).then_some((host, (kubeconfig, wanted)))
         });
         self.on_each(Vec::from_iter(due), async move |host, (kubeconfig, wanted): (Option<String>, Option<String>)| {
             let machine = claim(context, &host, id).await?;
@@ -35,7 +32,7 @@ impl Pass<'_> {
                 machine.provide(depot, *version, &[Program::Kubectl]).await.map_err(vanilla_error)?;
             }
             machine.set_accounts(&spec.accounts, kubeconfig.as_deref()).await.map_err(vanilla_error)?;
-            mark_software(context, &host, PIECE, wanted.as_deref()).await
+            mark_software(context, &host, piece::ACCOUNTS, wanted.as_deref()).await
         })
         .await
         .map(drop)

@@ -38,6 +38,48 @@ pub struct Kubernetes {
     pub packages: Packages,
 }
 
+impl Kubernetes {
+    /// `None` for plain machines, or with a fault in `errors`.
+    fn parse(
+        spec: &ClusterSpec,
+        ranges: Option<Ranges>,
+        built: Option<&Built>,
+        errors: &mut FieldErrors,
+    ) -> Option<Self> {
+        let kubernetes = spec.kubernetes.as_ref()?;
+        let version = errors.check(VERSION, version(kubernetes.version.as_deref(), built));
+        if let Some((ranges, built)) = ranges.zip(built) {
+            check_unchanged(&ranges, &built.ranges, errors);
+        }
+        if let Some(built) = built.filter(|built| built.distribution != kubernetes.distribution) {
+            let message =
+                format!("cannot change once the cluster is built; set it back to {}", spelling(&built.distribution));
+            errors.push("spec.kubernetes.distribution", message);
+        }
+        let fabric = spec.network.fabric.as_ref().map(|fabric| fabric.name.clone());
+        if let Some(built) = built.filter(|built| built.fabric != fabric) {
+            let remedy = built.fabric.as_ref().map_or("remove it".into(), |name| format!("set it back to {name}"));
+            errors.push("spec.network.fabric.name", format!("cannot change once the cluster is built; {remedy}"));
+        }
+        let packages = Packages {
+            containerd: kubernetes.containerd_version.clone(),
+            cri_tools: kubernetes.cri_tools_version.clone(),
+        };
+        let extra_names = spec.control_plane.iter().flat_map(|plane| plane.extra_sans.clone()).collect();
+        let (endpoint, load_balancers) = floating_addresses(spec, ranges, errors);
+        Some(Self {
+            distribution: kubernetes.distribution,
+            version: version?,
+            ranges: ranges?,
+            extra_names,
+            endpoint,
+            load_balancers,
+            fabric,
+            packages,
+        })
+    }
+}
+
 impl Design {
     /// The one check behind the reconciler, the allocator, the translators and dry runs.
     pub fn parse(spec: &ClusterSpec, record: Option<&Record>) -> Result<Self, FieldErrors> {
@@ -47,40 +89,7 @@ impl Design {
             errors.push("spec.kubernetes", "cannot be added or removed once the hosts are set up; revert the edit");
         }
         let built = record.and_then(|record| record.kubernetes.as_ref());
-        let kubernetes = spec.kubernetes.as_ref().and_then(|kubernetes| {
-            let version = errors.check(VERSION, version(kubernetes.version.as_deref(), built));
-            if let Some((ranges, built)) = ranges.zip(built) {
-                check_unchanged(&ranges, &built.ranges, &mut errors);
-            }
-            if let Some(built) = built.filter(|built| built.distribution != kubernetes.distribution) {
-                let message = format!(
-                    "cannot change once the cluster is built; set it back to {}",
-                    spelling(&built.distribution)
-                );
-                errors.push("spec.kubernetes.distribution", message);
-            }
-            let fabric = spec.network.fabric.as_ref().map(|fabric| fabric.name.clone());
-            if let Some(built) = built.filter(|built| built.fabric != fabric) {
-                let remedy = built.fabric.as_ref().map_or("remove it".into(), |name| format!("set it back to {name}"));
-                errors.push("spec.network.fabric.name", format!("cannot change once the cluster is built; {remedy}"));
-            }
-            let packages = Packages {
-                containerd: kubernetes.containerd_version.clone(),
-                cri_tools: kubernetes.cri_tools_version.clone(),
-            };
-            let extra_names = spec.control_plane.iter().flat_map(|plane| plane.extra_sans.clone()).collect();
-            let (endpoint, load_balancers) = floating_addresses(spec, ranges, &mut errors);
-            Some(Kubernetes {
-                distribution: kubernetes.distribution,
-                version: version?,
-                ranges: ranges?,
-                extra_names,
-                endpoint,
-                load_balancers,
-                fabric,
-                packages,
-            })
-        });
+        let kubernetes = Kubernetes::parse(spec, ranges, built, &mut errors);
         let windows =
             spec.maintenance.as_ref().and_then(|policy| Windows::parse(policy, "spec.maintenance", &mut errors));
         let repair = spec.repair.as_ref().and_then(|repair| errors.check("spec.repair.after", repair.delay()));

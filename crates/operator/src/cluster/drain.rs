@@ -20,10 +20,15 @@ pub async fn advance(api: &ClusterApi, node: Option<&Node>) -> Result<Option<Str
     let Some(node) = node else { return Ok(None) };
     let waiting = evict(api, node).await?;
     if waiting.is_none() {
-        let nodes = Api::<Node>::all(api.client());
-        nodes.delete(&node.name_any(), &Default::default()).await.map_err(|error| api.error(error))?;
+        remove(api, &node.name_any()).await?;
     }
     Ok(waiting)
+}
+
+/// Deletes a Node, unless it is gone already.
+pub async fn remove(api: &ClusterApi, name: &str) -> Result<()> {
+    let nodes = Api::<Node>::all(api.client());
+    nodes.delete_opt(name, &Default::default()).await.map(drop).map_err(|error| api.error(error))
 }
 
 /// As [`advance`], for a node that stays. `None` once it is empty.
@@ -47,10 +52,15 @@ pub async fn evict(api: &ClusterApi, node: &Node) -> Result<Option<String>> {
     Ok(Some(waiting))
 }
 
+/// Selects the pods of a node that have not ended.
+pub fn unfinished_on(node: &Node) -> ListParams {
+    let fields = format!("spec.nodeName={},status.phase!=Succeeded,status.phase!=Failed", node.name_any());
+    ListParams::default().fields(&fields)
+}
+
 /// Those that have not ended and would not come straight back.
 async fn pods_to_move(api: &ClusterApi, node: &Node) -> Result<Vec<Pod>> {
-    let fields = format!("spec.nodeName={},status.phase!=Succeeded,status.phase!=Failed", node.name_any());
-    let listed = Api::<Pod>::all(api.client()).list(&ListParams::default().fields(&fields)).await;
+    let listed = Api::<Pod>::all(api.client()).list(&unfinished_on(node)).await;
     let mut pods = listed.map_err(|error| api.error(error))?.items;
     pods.retain(|pod| !pod.owner_references().iter().any(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node")));
     Ok(pods)

@@ -11,7 +11,7 @@ use skerry_provision::vanilla::fingerprint;
 use skerry_reconcile::{Error, Result, Verdict};
 
 use super::api::ClusterApi;
-use super::applications::layout;
+use super::applications::layout::{self, Role};
 use super::blueprint::Blueprint;
 use super::marks::{Applied, mark_software};
 use super::{Design, Record, Roster, claim, group, internal, nodes, probe, vanilla_error};
@@ -117,8 +117,8 @@ impl Invitation {
 
         let (Some((fabric, around)), catalogue) = (&self.fabric, context.catalogue()) else { return Ok(()) };
         let recipe = catalogue.get(fabric.recipe()).map_err(|why| Error::stalled("InvalidSpec", why))?;
-        let job =
-            Job::new(&catalogue, recipe, fabric, around, &layout::place(host, "worker", false)).map_err(internal)?;
+        let job = Job::new(&catalogue, recipe, fabric, around, &layout::place(host, Role::Worker, false))
+            .map_err(internal)?;
         machine.provide(&context.environment.depot, kit.version(), &recipe.programs()).await.map_err(vanilla_error)?;
         machine.install(job).await.map(drop).map_err(vanilla_error)
     }

@@ -48,6 +48,17 @@ impl fmt::Display for Applied {
     }
 }
 
+/// Skerry's own keys among a Host's software. Each has a dot, which no application's name does.
+pub mod piece {
+    pub const ACCOUNTS: &str = "host.accounts";
+    pub const FILES: &str = "host.files";
+    pub const IMAGES: &str = "host.images";
+
+    pub fn is_application(key: &str) -> bool {
+        !key.contains('.')
+    }
+}
+
 /// The Host as it is after a visit, unless it has passed to other hands meanwhile.
 fn latest(context: &Context, host: &Host) -> Result<Arc<Host>> {
     context.hosts.get(None, &host.name_any()).filter(|latest| latest.claim() == host.claim()).ok_or(Error::Conflict)

@@ -15,6 +15,7 @@ use skerry_reconcile::{Error, Result, Verdict};
 use super::marks::PENDING;
 use super::roster::{fills, pool_of};
 use super::{Pass, nodes};
+use crate::access::UNREACHABLE;
 
 /// The value of the mark where it is repair's, and so repair's to take back.
 const DEAD: &str = "dead";
@@ -81,6 +82,6 @@ impl Pass<'_> {
 
 /// A machine that answers, and only refuses the key, is not dead.
 fn silent_since(host: &Host) -> Option<Timestamp> {
-    let ready = condition::find(host.conditions(), READY).filter(|ready| ready.reason == "Unreachable")?;
+    let ready = condition::find(host.conditions(), READY).filter(|ready| ready.reason == UNREACHABLE)?;
     Some(ready.last_transition_time.0)
 }

@@ -1,7 +1,6 @@
 //! Holds a cordoned node back from its drain while the pods that its pool waits for have time left.
 
 use k8s_openapi::api::core::v1::{Node, Pod};
-use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use skerry_api::field::FieldErrors;
 use skerry_api::keys::{self, annotation};
@@ -32,8 +31,7 @@ impl Pass<'_> {
         if now >= end {
             return Ok(false);
         }
-        let fields = format!("spec.nodeName={},status.phase!=Succeeded,status.phase!=Failed", node.name_any());
-        let awaited = ListParams::default().fields(&fields).labels_from(&grace.pods);
+        let awaited = drain::unfinished_on(node).labels_from(&grace.pods);
         let pods = Api::<Pod>::all(api.client()).list_metadata(&awaited).await.map_err(|error| api.error(error))?.items;
         let Some(first) = pods.first() else { return Ok(false) };
 

@@ -14,7 +14,7 @@ use skerry_api::skerry::{CONTROL_PLANE, Host, HostSpec, SecretRef, Ssh, check_ad
 use skerry_api::swn::{ComputeResource, ComputeResourceStatus, Manager, ResourceState, ResourceType, Testbed};
 use skerry_reconcile::{Cache, Driver, Error, Outcome, Reconciler, Result, Verdict};
 
-use crate::cluster::PENDING;
+use crate::cluster::marks::{PENDING, piece};
 use crate::context::Context;
 use crate::{Settings, access};
 
@@ -31,7 +31,9 @@ pub async fn run(context: &Arc<Context>) {
         .watches(&context.hosts, move |change| {
             references(change.sides().take(1).flat_map(|host| by_name.find(&host.name_any())).collect())
         })
-        .watches(&context.secrets, move |_| references(by_key.filter(|resource| resource.standing().reason == "NoKey")))
+        .watches(&context.secrets, move |_| {
+            references(by_key.filter(|resource| resource.standing().reason == access::NO_KEY))
+        })
         .run()
         .await;
 }
@@ -154,7 +156,7 @@ impl Inventory {
             (Some(_), None | Some(PENDING)) => ResourceState::Reserved,
             (Some(_), Some(_)) => ResourceState::Allocated,
         };
-        let applications = host.software().into_keys().filter(|name| !name.contains('.'));
+        let applications = host.software().into_keys().filter(|name| piece::is_application(name));
         BTreeMap::from([
             ("status", json!(state)),
             ("slice", json!(slice.map_or("", String::as_str))),

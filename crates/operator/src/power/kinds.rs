@@ -11,7 +11,7 @@ use skerry_api::power::{
 use skerry_power::PowerObject;
 use skerry_power::profile::default_profile;
 use skerry_power::schedule::Schedule;
-use skerry_reconcile::{Kind, Outcome, Result, Verdict};
+use skerry_reconcile::{Kind, Outcome, Result, Verdict, is_owned_by};
 
 use super::{Context, Rollup};
 
@@ -124,10 +124,7 @@ async fn keep_default_profiles(config: &PowerConfig, context: &Context) -> Resul
             context.profiles.create(&profile).await?;
         }
     }
-    let is_ours = |profile: &PowerProfile| {
-        profile.namespace() == config.namespace()
-            && profile.owner_references().iter().any(|owner| Some(&owner.uid) == config.metadata.uid.as_ref())
-    };
+    let is_ours = |profile: &PowerProfile| profile.namespace() == config.namespace() && is_owned_by(profile, config);
     for profile in context.profiles.filter(|profile| is_ours(profile) && !listed.contains(&profile.name_any())) {
         context.profiles.delete(&profile).await?;
     }

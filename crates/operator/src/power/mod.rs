@@ -8,13 +8,12 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Node;
 use kinds::Reported;
-use kube::runtime::reflector::ObjectRef;
 use kube::runtime::watcher;
 use kube::{Api, Client, ResourceExt};
 use rollup::Rollup;
 use skerry_api::power::{CStates, PowerConfig, PowerNode, PowerProfile, PowerWorkload, TimeOfDay, Uncore};
 use skerry_power::Objects;
-use skerry_reconcile::{Cache, Change, Driver, Kind, Outcome, Reconciler, Result, Starting, Verdict};
+use skerry_reconcile::{Cache, Driver, Outcome, Reconciler, Result, Starting, Verdict};
 
 struct Context {
     /// Where power objects take effect.
@@ -40,9 +39,7 @@ pub async fn run(client: Client, namespace: String, starting: Starting) {
     let context = Arc::new(Context { namespace, nodes, reports, configs, profiles });
     drop(starting);
     tokio::join!(
-        driver(&context, &context.configs)
-            .watches(&context.profiles, all_if(&context.configs, |change| change.is_edit()))
-            .run(),
+        driver(&context, &context.configs).watches(&context.profiles, context.configs.all_on_edit()).run(),
         driver(&context, &context.profiles).run(),
         driver(&context, &workloads).run(),
         driver(&context, &cstates).run(),
@@ -53,24 +50,12 @@ pub async fn run(client: Client, namespace: String, starting: Starting) {
 
 fn driver<K: Reported>(context: &Arc<Context>, objects: &Cache<K>) -> Driver<Objectwise<K>> {
     Driver::new(Objectwise(context.clone(), PhantomData), objects)
-        .watches(&context.nodes, all_if(objects, |change| change.is_edit()))
-        .watches(&context.configs, all_if(objects, |change| change.is_edit()))
+        .watches(&context.nodes, objects.all_on_edit())
+        .watches(&context.configs, objects.all_on_edit())
         .watches(
             &context.reports,
-            all_if(objects, |change| change.old.map(rollup::gist) != change.new.map(rollup::gist)),
+            objects.all_if::<PowerNode>(|change| change.old.map(rollup::gist) != change.new.map(rollup::gist)),
         )
-}
-
-/// Every one of `objects`, whenever a change to another kind matters.
-fn all_if<K: Kind, O: Kind>(
-    objects: &Cache<K>,
-    matters: fn(&Change<O>) -> bool,
-) -> impl Fn(&Change<O>) -> Vec<ObjectRef<K>> + use<K, O> {
-    let objects = objects.clone();
-    move |change| {
-        let affected = if matters(change) { objects.all() } else { Vec::new() };
-        affected.iter().map(|object| ObjectRef::from_obj(&**object)).collect()
-    }
 }
 
 struct Objectwise<K>(Arc<Context>, PhantomData<K>);
@@ -93,7 +78,7 @@ impl Context {
     /// What stalls an object before any node is asked.
     fn admit(&self, object: &impl Reported) -> Result<(), Verdict> {
         object.check().map_err(|errors| Verdict::stalled("InvalidSpec", errors))?;
-        if self.nodes.all().is_empty() {
+        if self.nodes.count() == 0 {
             let remedy = "apply it to a cluster that Skerry built, with `skerry --cluster NAME apply`";
             return Err(Verdict::stalled("NoNodes", format!("this cluster has no nodes to tune; {remedy}")));
         }

@@ -10,7 +10,7 @@ use skerry_reconcile::{Result, Verdict};
 use super::design::NAME_LABEL;
 
 /// Every pod of the present template is ready, and no other is left.
-pub fn is_rolled_out(deployment: &Deployment) -> bool {
+fn is_rolled_out(deployment: &Deployment) -> bool {
     let (Some(spec), Some(status)) = (&deployment.spec, &deployment.status) else { return false };
     let counts = [status.replicas, status.updated_replicas, status.ready_replicas].map(|count| count.unwrap_or(0));
     status.observed_generation >= deployment.metadata.generation && counts == [spec.replicas.unwrap_or(1); 3]

@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
 use skerry_api::federatorai::install::{self, HTTP_PORT, HTTPS_PORT, MANAGED_BY, REST_SERVICE, Role, TLS_SECRET};
-use skerry_api::federatorai::{AlamedaService, Storage};
+use skerry_api::federatorai::{AlamedaService, Storage, StorageUsage};
 use skerry_api::keys::label;
 use skerry_provision::pki::{self, Authority, Request};
 
@@ -104,7 +104,7 @@ impl Manifests<'_> {
     }
 
     fn deployment(self, workload: &Workload) -> Value {
-        let (role, name) = (workload.role, workload.role.object_name());
+        let name = workload.role.object_name();
         let mut labels = workload.labels.clone();
         let ours = [
             (NAME_LABEL, name.clone()),
@@ -113,6 +113,22 @@ impl Manifests<'_> {
         ];
         labels.extend(ours.map(|(key, value)| (key.to_owned(), value)));
 
+        let pod = self.pod(workload);
+        let spec = json!({
+            "replicas": i32::from(!workload.is_stopped),
+            // Never two at once: one holds the history, and one alone may resize.
+            "strategy": {"type": "Recreate"},
+            "selector": {"matchLabels": {NAME_LABEL: name}},
+            "template": {"metadata": {"labels": labels, "annotations": workload.annotations}, "spec": pod},
+        });
+        let mut deployment = self.namespaced("apps/v1", "Deployment", &name, json!({"spec": spec}));
+        deployment["metadata"]["labels"] = json!(labels);
+        deployment["metadata"]["annotations"] = json!(workload.annotations);
+        deployment
+    }
+
+    fn pod(self, workload: &Workload) -> Value {
+        let role = workload.role;
         let (volumes, mounts): (Vec<_>, Vec<_>) = volumes(workload).into_iter().unzip();
         let container = |name: &str, image: &Image| {
             json!({
@@ -143,8 +159,8 @@ impl Manifests<'_> {
             }
             init
         });
-        let pod = json!({
-            "serviceAccountName": name,
+        json!({
+            "serviceAccountName": role.object_name(),
             "nodeSelector": {"kubernetes.io/os": "linux"},
             "securityContext": {
                 "runAsNonRoot": true, "runAsUser": 65532, "runAsGroup": 65532, "fsGroup": 65532,
@@ -153,18 +169,7 @@ impl Manifests<'_> {
             "initContainers": bootstrap.collect::<Vec<_>>(),
             "containers": [main],
             "volumes": volumes,
-        });
-        let spec = json!({
-            "replicas": i32::from(!workload.is_stopped),
-            // Never two at once: one holds the history, and one alone may resize.
-            "strategy": {"type": "Recreate"},
-            "selector": {"matchLabels": {NAME_LABEL: name}},
-            "template": {"metadata": {"labels": labels, "annotations": workload.annotations}, "spec": pod},
-        });
-        let mut deployment = self.namespaced("apps/v1", "Deployment", &name, json!({"spec": spec}));
-        deployment["metadata"]["labels"] = json!(labels);
-        deployment["metadata"]["annotations"] = json!(workload.annotations);
-        deployment
+        })
     }
 
     fn arguments(self, workload: &Workload) -> Vec<String> {
@@ -173,7 +178,7 @@ impl Manifests<'_> {
         let own = match workload.role {
             Role::Optimizer => vec![
                 "serve".into(),
-                format!("--data={}", folder("data")),
+                format!("--data={}", folder(StorageUsage::Data)),
                 format!("--listen=0.0.0.0:{HTTP_PORT}"),
                 format!("--listen-tls=0.0.0.0:{HTTPS_PORT}"),
                 format!("--tls={TLS_FOLDER}"),
@@ -186,8 +191,8 @@ impl Manifests<'_> {
                 format!("--ca={TLS_FOLDER}/ca.crt"),
             ],
         };
-        let log =
-            workload.volumes.iter().filter(|it| it.name == "log").map(|it| format!("--log-dir={}", folder(it.name)));
+        let log = workload.volumes.iter().filter(|it| it.usage == StorageUsage::Log);
+        let log = log.map(|it| format!("--log-dir={}", folder(it.usage)));
         ["optimizer".into()].into_iter().chain(own).chain(log).collect()
     }
 
@@ -240,23 +245,27 @@ impl Manifests<'_> {
 }
 
 pub fn claim_name(role: Role, volume: &Volume) -> String {
-    format!("{}-{}", role.object_name(), volume.name)
+    format!("{}-{}", role.object_name(), volume.name())
 }
 
-fn folder(volume: &str) -> &'static str {
-    if volume == "log" { "/var/log/skerry" } else { "/var/lib/skerry" }
+fn folder(usage: StorageUsage) -> &'static str {
+    match usage {
+        StorageUsage::Data => "/var/lib/skerry",
+        StorageUsage::Log => "/var/log/skerry",
+    }
 }
 
 /// Each volume, with its mount.
 fn volumes(workload: &Workload) -> Vec<(Value, Value)> {
     let stored = workload.volumes.iter().map(|volume| {
+        let name = volume.name();
         let source = match volume.claim {
             Some(_) => {
-                json!({"name": volume.name, "persistentVolumeClaim": {"claimName": claim_name(workload.role, volume)}})
+                json!({"name": name, "persistentVolumeClaim": {"claimName": claim_name(workload.role, volume)}})
             }
-            None => json!({"name": volume.name, "emptyDir": {}}),
+            None => json!({"name": name, "emptyDir": {}}),
         };
-        (source, json!({"name": volume.name, "mountPath": folder(volume.name)}))
+        (source, json!({"name": name, "mountPath": folder(volume.usage)}))
     });
     let secret = match workload.role {
         Role::Optimizer => Some(json!({"secretName": TLS_SECRET})),

@@ -13,12 +13,11 @@ pub(crate) use design::Design;
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{Node, Service};
 use kube::core::PartialObjectMeta;
-use kube::runtime::reflector::ObjectRef;
 use kube::runtime::watcher;
 use kube::{Api, Client};
 use skerry_api::autoscaling::AlamedaScaler;
 use skerry_api::federatorai::{AlamedaService, install};
-use skerry_reconcile::{Cache, Change, Driver, Error, Kind, Result, Starting};
+use skerry_reconcile::{Cache, Driver, Error, Result, Starting};
 
 struct Context {
     client: Client,
@@ -64,28 +63,23 @@ pub async fn run(client: Client, image: String, starting: Starting) {
         Driver::new(service::Services(context.clone()), services)
             .owns(&context.installed)
             .owns(&exposed)
-            .watches(services, all_on_edit(services))
-            .watches(&context.nodes, all_on_edit(services))
+            .watches(services, services.all_on_edit())
+            .watches(&context.nodes, services.all_on_edit())
             .run(),
         Driver::new(scaler::Scalers(context.clone()), scalers)
-            .watches(scalers, all_on_edit(scalers))
-            .watches(services, all_on_edit(scalers))
-            .watches(&context.nodes, all_on_edit(scalers))
-            .watches(&context.deployments, all_on_edit(scalers))
-            .watches(&context.stateful_sets, all_on_edit(scalers))
-            .watches(&context.daemon_sets, all_on_edit(scalers))
+            .watches(scalers, scalers.all_on_edit())
+            .watches(services, scalers.all_on_edit())
+            .watches(&context.nodes, scalers.all_on_edit())
+            .watches(&context.deployments, scalers.all_on_edit())
+            .watches(&context.stateful_sets, scalers.all_on_edit())
+            .watches(&context.daemon_sets, scalers.all_on_edit())
             .run(),
     );
 }
 
-fn all_on_edit<K: Kind, O: Kind>(objects: &Cache<K>) -> impl Fn(&Change<O>) -> Vec<ObjectRef<K>> + use<K, O> {
-    let objects = objects.clone();
-    move |change| objects.filter(|_| change.is_edit()).iter().map(|object| ObjectRef::from_obj(&**object)).collect()
-}
-
 impl Context {
     fn require_nodes(&self) -> Result<()> {
-        if self.nodes.all().is_empty() {
+        if self.nodes.count() == 0 {
             let remedy = "apply it to a cluster that Skerry built, with `skerry --cluster NAME apply`";
             return Err(Error::stalled(
                 "NoNodes",

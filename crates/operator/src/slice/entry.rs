@@ -54,6 +54,12 @@ impl Entry {
         entry
     }
 
+    /// Says that the hosts of the pool at `pool` are those that the request's `field` asks for.
+    fn hosts_come_from(&mut self, pool: &str, field: &str) {
+        self.comes_from(format!("{pool}.placement.login"), format_args!("infrastructure.{field}.osaccount"));
+        self.comes_from(pool, format_args!("infrastructure.{field}"));
+    }
+
     fn comes_from(&mut self, field: impl Into<String>, origin: impl std::fmt::Display) {
         self.origins.push((field.into(), format!("{}.{origin}", self.path)));
     }
@@ -128,18 +134,7 @@ impl Entry {
             let count = u32::try_from(count.unwrap_or(0)).ok().filter(|count| *count <= MAX_POOL_SIZE);
             let count = count.ok_or(format!("is outside 0 to {MAX_POOL_SIZE}"));
             let count = errors.check(format!("{}.infrastructure.{field}.count", self.path), count).unwrap_or(1);
-            let traits = [(label::OS_IMAGE, image), (label::TYPE, host_type)].into_iter();
-            let traits = traits.filter(|(_, value)| !["", "none"].contains(value));
-            let is_balanced = strategy == DeploymentStrategy::Balanced;
-            let placement = Placement {
-                domain: text(&asked.deployment_domain),
-                traits: traits.map(|(key, value)| (key.into(), to_label_value(value))).collect::<BTreeMap<_, _>>(),
-                spread_by: is_balanced.then(|| label::FAILURE_DOMAIN.into()),
-                pack: !is_balanced,
-                login: text(login),
-                ..Default::default()
-            };
-            Machines { field, count, placement }
+            Machines { field, count, placement: placement(asked, strategy, image, host_type, login) }
         };
         let mut plain = machines("nodes", nodes.count, &nodes.os_image, &nodes.host_type, &nodes.os_account);
         let mut plane = machines("masters", masters.count, &masters.os_image, &masters.host_type, &masters.os_account);
@@ -157,11 +152,7 @@ impl Entry {
         }
         if plane.count > 0 {
             let has_workers = pool.count > 0 || (nodes_join && plain.count > 0);
-            self.comes_from(
-                "spec.controlPlane.placement.login",
-                format_args!("infrastructure.{}.osaccount", plane.field),
-            );
-            self.comes_from("spec.controlPlane", format_args!("infrastructure.{}", plane.field));
+            self.hosts_come_from("spec.controlPlane", plane.field);
             self.spec.control_plane = Some(ControlPlane {
                 count: Some(plane.count),
                 schedulable: has_kubernetes && !has_workers,
@@ -179,8 +170,7 @@ impl Entry {
             pools.into_iter().filter(|pool| pool.1.count > 0)
         {
             let pool = format!("spec.pools[{}]", self.spec.pools.len());
-            self.comes_from(format!("{pool}.placement.login"), format_args!("infrastructure.{field}.osaccount"));
-            self.comes_from(pool, format_args!("infrastructure.{field}"));
+            self.hosts_come_from(&pool, field);
             self.spec.pools.push(Pool { name: name.into(), count, plain, placement, kubelet, ..Default::default() });
         }
         if self.spec.host_count() == 0 {
@@ -245,6 +235,26 @@ impl Entry {
         }
         self.spec.applications.push(application);
         self.application_paths.push(path);
+    }
+}
+
+fn placement(
+    asked: &SliceCluster,
+    strategy: DeploymentStrategy,
+    image: &str,
+    host_type: &str,
+    login: &str,
+) -> Placement {
+    let traits = [(label::OS_IMAGE, image), (label::TYPE, host_type)].into_iter();
+    let traits = traits.filter(|(_, value)| !["", "none"].contains(value));
+    let is_balanced = strategy == DeploymentStrategy::Balanced;
+    Placement {
+        domain: text(&asked.deployment_domain),
+        traits: traits.map(|(key, value)| (key.into(), to_label_value(value))).collect::<BTreeMap<_, _>>(),
+        spread_by: is_balanced.then(|| label::FAILURE_DOMAIN.into()),
+        pack: !is_balanced,
+        login: text(login),
+        ..Default::default()
     }
 }
 

@@ -14,6 +14,7 @@ use skerry_api::{duration, names};
 use skerry_fleet::allocation::Group;
 use skerry_provision::catalogue::{Catalogue, UPDATES};
 use skerry_provision::vanilla::fingerprint;
+use skerry_reconcile::is_owned_by;
 
 use super::entry::{Entry, Findings};
 use super::limits::{self, Limits};
@@ -62,7 +63,7 @@ pub fn translate<R: Request>(request: &R, id: &str, world: &impl Surroundings) -
     let (spec, namespace, mut findings) =
         (request.spec(), request.namespace().unwrap_or_default(), Findings::default());
     let (own, others): (Vec<_>, Vec<_>) =
-        world.clusters_in(&namespace).into_iter().partition(|cluster| children::is_child(cluster, request));
+        world.clusters_in(&namespace).into_iter().partition(|cluster| is_owned_by(&**cluster, request));
     let asked = Some(&spec.duration).filter(|text| !text.trim().is_empty());
     let asked = asked.and_then(|text| findings.errors.check("spec.duration", duration::parse(text)));
     let kubeconfigs_to = Some(&spec.user_namespace).filter(|name| !name.is_empty() && **name != namespace);
@@ -104,9 +105,15 @@ pub fn translate<R: Request>(request: &R, id: &str, world: &impl Surroundings) -
     let staying = Vec::from_iter(own.into_iter().filter(|child| !skerry_api::keys::is_deleting(&**child)));
     limits.check_hosts(wanted, hosts(&staying), hosts(&others)).map_err(Refusal::OverQuota)?;
 
+    annotate(&mut clusters, id, lease, kubeconfigs_to);
+    Ok(Translation { clusters, lease, ignored })
+}
+
+/// Makes the Clusters one group, and gives each the request's terms.
+fn annotate(clusters: &mut [Cluster], id: &str, lease: Option<SignedDuration>, kubeconfigs_to: Option<&String>) {
     let shape = Vec::from_iter(clusters.iter().map(|cluster| (cluster.name_any(), cluster.spec.all_pools())));
     let group = Group { id: id.into(), revision: fingerprint(&shape), size: clusters.len() };
-    for cluster in &mut clusters {
+    for cluster in clusters {
         let annotations = [
             (annotation::GROUP, Some(group.to_annotation())),
             (annotation::LEASE_DURATION, lease.map(duration::format)),
@@ -114,7 +121,6 @@ pub fn translate<R: Request>(request: &R, id: &str, world: &impl Surroundings) -
         ];
         cluster.annotations_mut().extend(annotations.into_iter().filter_map(|(key, value)| Some((key.into(), value?))));
     }
-    Ok(Translation { clusters, lease, ignored })
 }
 
 fn entries<R: Request>(spec: &MultiClusterSliceRequestSpec, findings: &mut Findings) -> Vec<Entry> {

@@ -48,48 +48,7 @@ pub fn translate(object: &WorkloadCluster, built: Option<(&Cluster, &Record)>) -
     let (spec, mut errors) = (&object.spec, FieldErrors::default());
     names::check_labels(&spec.labels, "spec.labels", &mut errors);
 
-    let site = keys::annotation_of(object, annotation::SITE).or(spec.zone.as_deref());
-    let in_site = |own: &Placement| Placement { domain: own.domain.clone().or(site.map(Into::into)), ..own.clone() };
-    let region = BTreeMap::from([(label::REGION.to_owned(), names::to_label_value(&spec.location))]);
-    let plane = spec.control_plane.clone().unwrap_or_default();
-    if plane.placement.domain.is_some() {
-        let remedy = "the control plane is in the cluster's site; name that in zone or the annotation skerry.dev/site";
-        errors.push("spec.controlPlane.placement.domain", remedy);
-    }
-    let pools = spec.node_pools.iter().enumerate().map(|(index, pool)| Pool {
-        name: pool_name(&pool.name),
-        count: errors.check(format!("spec.nodePools[{index}].nodeCount"), node_count(pool)).unwrap_or(1),
-        labels: region.clone().into_iter().chain(pool.labels.clone()).collect(),
-        plain: false,
-        taints: vec![],
-        placement: in_site(&pool.placement),
-        scale_down: pool.scale_down(),
-        kubelet: pool.kubelet.clone(),
-    });
-    let mut cluster_spec = ClusterSpec {
-        kubernetes: Some(Kubernetes { version: spec.kubernetes_version.clone(), ..Default::default() }),
-        pools: pools.collect(),
-        control_plane: Some(ControlPlane {
-            count: Some(if plane.node_count == Some(1) { 1 } else { 3 }),
-            endpoint: plane.endpoint,
-            schedulable: plane.shared_deployment_policy == Some(SharedDeploymentPolicy::Allowed),
-            extra_sans: spec.nat_gateway_ip.iter().filter(|address| !address.is_empty()).cloned().collect(),
-            labels: region,
-            placement: in_site(&plane.placement),
-            kubelet: plane.kubelet,
-        }),
-        network: Network {
-            pods: spec.pod_range.clone(),
-            services: spec.service_range.clone(),
-            max_pods_per_node: spec.default_max_pods_per_node,
-            load_balancer_pools: spec.external_load_balancer_ipv4_address_pools.clone().unwrap_or_default(),
-            ..Default::default()
-        },
-        maintenance: spec.window(),
-        repair: spec.repair.clone(),
-        admins: spec.admin_user.iter().cloned().collect(),
-        ..Default::default()
-    };
+    let mut cluster_spec = to_cluster_spec(object, &mut errors);
     if errors.check(annotation_path(annotation::COMPACT), asks_for_compact(object)) == Some(true) {
         compact(&mut cluster_spec);
     }
@@ -113,6 +72,52 @@ pub fn translate(object: &WorkloadCluster, built: Option<(&Cluster, &Record)>) -
         }
     }
     errors.or(Translation { cluster, ignored: ignored(object) })
+}
+
+fn to_cluster_spec(object: &WorkloadCluster, errors: &mut FieldErrors) -> ClusterSpec {
+    let spec = &object.spec;
+    let site = keys::annotation_of(object, annotation::SITE).or(spec.zone.as_deref());
+    let in_site = |own: &Placement| Placement { domain: own.domain.clone().or(site.map(Into::into)), ..own.clone() };
+    let region = BTreeMap::from([(label::REGION.to_owned(), names::to_label_value(&spec.location))]);
+    let plane = spec.control_plane.clone().unwrap_or_default();
+    if plane.placement.domain.is_some() {
+        let remedy = "the control plane is in the cluster's site; name that in zone or the annotation skerry.dev/site";
+        errors.push("spec.controlPlane.placement.domain", remedy);
+    }
+    let pools = spec.node_pools.iter().enumerate().map(|(index, pool)| Pool {
+        name: pool_name(&pool.name),
+        count: errors.check(format!("spec.nodePools[{index}].nodeCount"), node_count(pool)).unwrap_or(1),
+        labels: region.clone().into_iter().chain(pool.labels.clone()).collect(),
+        plain: false,
+        taints: vec![],
+        placement: in_site(&pool.placement),
+        scale_down: pool.scale_down(),
+        kubelet: pool.kubelet.clone(),
+    });
+    ClusterSpec {
+        kubernetes: Some(Kubernetes { version: spec.kubernetes_version.clone(), ..Default::default() }),
+        pools: pools.collect(),
+        control_plane: Some(ControlPlane {
+            count: Some(if plane.node_count == Some(1) { 1 } else { 3 }),
+            endpoint: plane.endpoint,
+            schedulable: plane.shared_deployment_policy == Some(SharedDeploymentPolicy::Allowed),
+            extra_sans: spec.nat_gateway_ip.iter().filter(|address| !address.is_empty()).cloned().collect(),
+            labels: region,
+            placement: in_site(&plane.placement),
+            kubelet: plane.kubelet,
+        }),
+        network: Network {
+            pods: spec.pod_range.clone(),
+            services: spec.service_range.clone(),
+            max_pods_per_node: spec.default_max_pods_per_node,
+            load_balancer_pools: spec.external_load_balancer_ipv4_address_pools.clone().unwrap_or_default(),
+            ..Default::default()
+        },
+        maintenance: spec.window(),
+        repair: spec.repair.clone(),
+        admins: spec.admin_user.iter().cloned().collect(),
+        ..Default::default()
+    }
 }
 
 fn asks_for_compact(object: &WorkloadCluster) -> Result<bool, String> {

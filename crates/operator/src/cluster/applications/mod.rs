@@ -10,11 +10,9 @@ use skerry_api::skerry::{Application, ApplicationState, ApplicationStatus, Host,
 use skerry_reconcile::{Error, Result, State, Verdict};
 
 use super::files::Shared;
-use super::marks::mark_software;
+use super::marks::{mark_software, piece};
 use super::{Pass, claim, vanilla_error};
 
-/// The key of the shared files among a Host's software. No application's name has a dot.
-const FILES: &str = "host.files";
 /// How soon a recipe that is waiting for something runs again.
 const RETRY: Duration = Duration::from_secs(3);
 
@@ -42,10 +40,10 @@ impl Pass<'_> {
         let (context, id) = (self.context, self.id);
         let Some(wanted) = &shared.fingerprint() else { return Ok(true) };
         let mut due = self.installed();
-        due.retain(|host| host.software().get(FILES) != Some(wanted));
+        due.retain(|host| host.software().get(piece::FILES) != Some(wanted));
         let done = self.on_each(due.iter().map(|host| (host.clone(), ())), async move |host, ()| {
             claim(context, &host, id).await?.receive_shared(shared.files()).await.map_err(vanilla_error)?;
-            mark_software(context, &host, FILES, Some(wanted)).await
+            mark_software(context, &host, piece::FILES, Some(wanted)).await
         });
         Ok(done.await?.len() == due.len())
     }
@@ -54,7 +52,7 @@ impl Pass<'_> {
         let (context, id, catalogue) = (self.context, self.id, self.catalogue.clone());
         let is_unwanted =
             |host: &Host, name: &str| match self.cluster.spec.applications.iter().find(|entry| entry.name == name) {
-                None => !name.contains('.'),
+                None => piece::is_application(name),
                 // What acts on the whole cluster must stay when another host becomes the first.
                 Some(entry) if entry.skip || entry.scope == Scope::Cluster => false,
                 Some(entry) => catalogue

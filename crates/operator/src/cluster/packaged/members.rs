@@ -195,10 +195,7 @@ async fn dismiss(crew: &Crew<'_>, api: &ClusterApi, roll: &Roll, host: &Host) ->
     if is_control_plane(host) {
         roll.sponsor(crew).await?.dismiss(&name, node_address(host)?).await.map_err(vanilla_error)?;
     }
-    match Api::<Node>::all(api.client()).delete(&name, &Default::default()).await {
-        Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
-        deleted => deleted.map(drop).map_err(|error| api.error(error)),
-    }
+    drain::remove(api, &name).await
 }
 
 fn about(host: &Host, error: Error) -> Error {

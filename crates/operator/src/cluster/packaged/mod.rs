@@ -15,15 +15,13 @@ use skerry_reconcile::{Error, Result, Verdict};
 
 use super::api::ClusterApi;
 use super::blueprint::{Blueprint, node_address};
-use super::marks::{Applied, mark_applied, mark_software};
+use super::marks::{Applied, mark_applied, mark_software, piece};
 use super::roster::{is_control_plane, pool_of};
 use super::{Built, Design, Pass, Roster, claim, nodes, vanilla_error};
 use crate::context::Context;
 
 /// The reason of a Cluster that is Ready, although some hosts have earlier settings.
 pub const SETTINGS_KEPT: &str = "SettingsKept";
-/// The key of Skerry's images among a Host's software. No application's name has a dot.
-const IMAGES: &str = "host.images";
 
 /// Makes the visits of one pass.
 struct Crew<'a> {
@@ -64,7 +62,7 @@ impl Crew<'_> {
             services: fingerprint(node),
             api_servers: String::new(),
         };
-        mark_software(self.context, host, IMAGES, None).await?;
+        mark_software(self.context, host, piece::IMAGES, None).await?;
         mark_applied(self.context, host, &applied.to_string()).await
     }
 }
@@ -124,10 +122,12 @@ impl Pass<'_> {
     async fn load_images(&mut self, crew: &Crew<'_>) -> Result<bool> {
         let wanted = crew.blueprint.kit.build();
         let mut due = self.installed();
-        due.retain(|host| Applied::of(host).is_some() && host.software().get(IMAGES).is_none_or(|has| has != wanted));
+        due.retain(|host| {
+            Applied::of(host).is_some() && host.software().get(piece::IMAGES).is_none_or(|has| has != wanted)
+        });
         let done = self.on_each(due.iter().map(|host| (host.clone(), ())), async move |host, ()| {
             crew.visit(&host).await?.load_images().await.map_err(vanilla_error)?;
-            mark_software(crew.context, &host, IMAGES, Some(wanted)).await
+            mark_software(crew.context, &host, piece::IMAGES, Some(wanted)).await
         });
         Ok(done.await?.len() == due.len())
     }

@@ -39,10 +39,15 @@ pub struct Image {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Volume {
-    /// `data` or `log`.
-    pub name: &'static str,
+    pub usage: StorageUsage,
     /// The field that asks for a claim, and what it asks. Without one the volume is an emptyDir.
     pub claim: Option<(String, Storage)>,
+}
+
+impl Volume {
+    pub fn name(&self) -> &'static str {
+        name_of(self.usage)
+    }
 }
 
 pub struct Builder<'a> {
@@ -145,18 +150,21 @@ impl Builder<'_> {
     }
 
     fn volumes(&mut self) -> Vec<Volume> {
-        let entry = |(index, it): (usize, &Storage)| (usage(it).to_owned(), format!("storages[{index}]"), it.clone());
+        let entry =
+            |(index, it): (usize, &Storage)| (name_of(it.usage).to_owned(), format!("storages[{index}]"), it.clone());
         let entries = |it: &Component| it.storages.iter().enumerate().map(entry).collect::<Vec<_>>();
         let (role, mut volumes) = (self.role, vec![]);
-        let objection = |usage: &str, _: &Storage| {
-            (usage == "data" && role != Role::Optimizer).then(|| format!("the {} keeps no data", role.as_str()))
+        let objection = |_: &str, storage: &Storage| {
+            (storage.usage == StorageUsage::Data && role != Role::Optimizer)
+                .then(|| format!("the {} keeps no data", role.as_str()))
         };
-        for (name, first) in [("data", self.history), ("log", None)] {
+        for (usage, first) in [(StorageUsage::Data, self.history), (StorageUsage::Log, None)] {
             let layers: Vec<_> = first.into_iter().chain(self.layers.iter().copied()).collect();
-            let of_usage = |it: &Component| entries(it).into_iter().filter(|(usage, ..)| usage == name).collect();
+            let of_usage =
+                |it: &Component| entries(it).into_iter().filter(|(.., storage)| storage.usage == usage).collect();
             let picked = self.account.merge(&layers, of_usage, objection).pop();
-            if picked.is_some() || (name == "data" && role == Role::Optimizer) {
-                volumes.push(Volume { name, claim: picked.and_then(|picked| self.claim(picked)) });
+            if picked.is_some() || (usage == StorageUsage::Data && role == Role::Optimizer) {
+                volumes.push(Volume { usage, claim: picked.and_then(|picked| self.claim(picked)) });
             }
         }
         volumes
@@ -181,8 +189,8 @@ impl Builder<'_> {
     }
 }
 
-fn usage(storage: &Storage) -> &'static str {
-    match storage.usage {
+fn name_of(usage: StorageUsage) -> &'static str {
+    match usage {
         StorageUsage::Log => "log",
         StorageUsage::Data => "data",
     }

@@ -21,7 +21,7 @@ use skerry_api::keys::{self, FIELD_MANAGER, label};
 use skerry_api::names;
 use skerry_api::tna::{ClusterType, WorkloadCluster, WorkloadClusterStatus};
 use skerry_fleet::count;
-use skerry_reconcile::{Error, Events, Outcome, Result, Verdict};
+use skerry_reconcile::{Error, Events, Outcome, Result, Verdict, is_owned_by};
 
 use self::child::Kind;
 pub use self::rules::check;
@@ -119,8 +119,9 @@ impl Google {
                 listed => listed?,
             };
             self.watch(kind, api);
-            children
-                .extend(listed.into_iter().filter(|object| owns(owner, object)).map(|object| Child { kind, object }));
+            children.extend(
+                listed.into_iter().filter(|object| is_owned_by(object, owner)).map(|object| Child { kind, object }),
+            );
         }
         Ok(children)
     }
@@ -135,7 +136,7 @@ impl Google {
                     format!("the CRD {}.{} is missing; install Config Connector", resource.plural, resource.group);
                 Err(Error::Stopped(Verdict::progressing("WaitingForCRDs", message)))
             }
-            Ok(Some(other)) if !owns(owner, &other) => {
+            Ok(Some(other)) if !is_owned_by(&other, owner) => {
                 let name = format!("{}/{}", other.namespace().unwrap_or_default(), other.name_any());
                 let message =
                     format!("the {kind:?} {name} belongs to something else; choose another name, or delete it");
@@ -215,10 +216,6 @@ impl Google {
 
 /// A kind that is not served answers with this code but without a Status, so its reason cannot be asked.
 const NOT_FOUND: u16 = 404;
-
-fn owns(owner: &WorkloadCluster, object: &DynamicObject) -> bool {
-    object.owner_references().iter().any(|reference| Some(&reference.uid) == owner.metadata.uid.as_ref())
-}
 
 fn status(owner: &WorkloadCluster, mut children: Vec<Child>) -> WorkloadClusterStatus {
     children.sort_by_cached_key(|child| (child.kind, child.object.name_any()));
