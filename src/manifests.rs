@@ -149,7 +149,7 @@ fn explain(error: &serde_saphyr::Error) -> Unreadable {
         AliasError, AliasReplayLimitExceeded, AliasReplayStackDepthExceeded, Budget, ExternalMessage,
     };
     let too_deep = || format!("it nests more than {MAX_DEPTH} levels deep");
-    let line = error.location().and_then(|location| location.line().try_into().ok());
+    let line = error.location().and_then(|location| usize::try_from(location.line()).ok()).filter(|line| *line > 0);
     let message = match error {
         AliasError { error, .. } => explain(error).message,
         Budget { breach: BudgetBreach::Depth { .. }, .. } => too_deep(),
@@ -206,6 +206,15 @@ mod tests {
     fn scalars_read_as_kubectl_reads_them() {
         let read = documents("[0644, 0x10, 10:30, yes, '007', 2027-01-02T03:04:05Z, 1e3]").unwrap().remove(0).object;
         assert_eq!(read, serde_json::json!([0o644, 16, "10:30", true, "007", "2027-01-02T03:04:05Z", 1000.0]));
+    }
+
+    #[test]
+    fn a_document_that_is_only_a_tag_shifts_no_other_documents_lines() {
+        for tag in ["!", "!!str", "!!null"] {
+            let read = documents(&format!("--- {tag}\n---\nkind: A\n---\nkind: B\n")).unwrap();
+            let objects = read.iter().filter(|document| document.object.is_object());
+            assert_eq!(Vec::from_iter(objects.map(|document| document.lines.of("kind"))), [3, 5], "{tag}");
+        }
     }
 
     #[test]

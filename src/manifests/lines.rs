@@ -21,7 +21,7 @@ impl Lines {
         let mut events = events.map(|(event, span)| (event, span.start.line()));
         let mut documents = Vec::new();
         while let Some(root) = events.next() {
-            let is_empty = matches!(root.0.scalar(), Some(("" | "~" | "null" | "Null" | "NULL", ScalarStyle::Plain)));
+            let is_empty = is_null(&root.0);
             let lines = Self::read(root, &mut events);
             documents.extend((!is_empty).then_some(lines));
         }
@@ -52,13 +52,22 @@ impl Lines {
     }
 
     /// The line of a field such as `spec.pools[1].name`, or else of the nearest one around it that the text has.
+    /// Where none is known, it is the first.
     pub fn of(&self, path: &str) -> usize {
-        self.below(&format!(".{path}"))
+        self.below(&format!(".{path}")).max(1)
     }
 
     fn below(&self, path: &str) -> usize {
         // Longest first, since a label's key has dots of its own.
         let mut ends = [path.len()].into_iter().chain(path.rmatch_indices(['.', '[']).map(|(at, _)| at));
         ends.find_map(|end| Some(self.inside.get(&path[..end])?.below(&path[end..]))).unwrap_or(self.line)
+    }
+}
+
+/// Whether `serde_saphyr` skips a document with this root. Lines are paired with its values by position.
+fn is_null(root: &Event<'_>) -> bool {
+    match root.tag() {
+        Some(tag) => tag.is_yaml_core_schema_tag("null") || tag.suffix() == "null",
+        None => matches!(root.scalar(), Some(("" | "~" | "null" | "Null" | "NULL", ScalarStyle::Plain))),
     }
 }
