@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use skerry_api::field::FieldError;
 use skerry_operator::preview::{Plan, World};
 
+use crate::manifests;
 use crate::objects::{self, Applied};
-use crate::output::{self, Format};
+use crate::output::{self, Format, printable};
 use crate::target::TargetArgs;
-use crate::{manifests, output::printable};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,11 +49,12 @@ async fn apply(client: &Client, objects: &[Value], args: &Args) -> anyhow::Resul
     let (mut applied, mut refused) = (Vec::new(), Vec::new());
     for object in objects {
         match objects::apply(client, object, false).await {
-            Ok(object) => {
+            Ok(stored) => {
                 if args.output == Format::Table {
-                    output::print(format_args!("{} {}", object.title(), object.effect.as_str()))?;
+                    output::print(format_args!("{} {}", stored.title(), stored.effect.as_str()))?;
                 }
-                applied.push(object);
+                warn_of_dropped_fields(object, &stored);
+                applied.push(stored);
             }
             Err(error) => {
                 eprintln!("error: {}: {}", objects::title(object), printable(&format!("{error:#}")));
@@ -94,7 +95,10 @@ async fn preview(client: &Client, objects: &[Value], format: Format, is_manageme
     let (mut plans, mut reports, mut succeeded) = (plans.into_iter(), Vec::new(), true);
     for (object, checked) in objects.iter().zip(checked) {
         let (effect, absent_namespace, plan) = match checked {
-            Ok((applied, absent)) => (applied.effect.as_str(), absent, plans.next().unwrap_or_default()),
+            Ok((applied, absent)) => {
+                warn_of_dropped_fields(object, &applied);
+                (applied.effect.as_str(), absent, plans.next().unwrap_or_default())
+            }
             Err(error) => (
                 "",
                 None,
@@ -135,9 +139,47 @@ async fn dry_run(client: &Client, object: &Value) -> anyhow::Result<(Applied, Op
     }
 }
 
+/// An AlamedaService's spec keeps unknown keys, so the API server refuses none below it, and drops those in its blocks.
+fn warn_of_dropped_fields(given: &Value, stored: &Applied) {
+    if stored.kind() == "AlamedaService" {
+        for path in dropped_fields(&given["spec"], &stored.object.data["spec"], "spec") {
+            eprintln!("warning: {}: {}: there is no such field, so it has no effect", stored.title(), printable(&path));
+        }
+    }
+}
+
+/// The paths of the fields that have a value in `given` and are absent from `stored`.
+fn dropped_fields(given: &Value, stored: &Value, path: &str) -> Vec<String> {
+    let mut dropped = Vec::new();
+    for (index, entry) in given.as_array().into_iter().flatten().enumerate() {
+        dropped.extend(dropped_fields(entry, &stored[index], &format!("{path}[{index}]")));
+    }
+    for (name, value) in given.as_object().into_iter().flatten() {
+        let path = format!("{path}.{name}");
+        match stored.get(name) {
+            Some(kept) => dropped.extend(dropped_fields(value, kept, &path)),
+            None if value.is_null() || value.as_object().is_some_and(|fields| fields.is_empty()) => {}
+            None => dropped.push(path),
+        }
+    }
+    dropped
+}
+
 fn identity(object: &Value, mut report: Value) -> Value {
     report["kind"] = object["kind"].clone();
     report["namespace"] = object["metadata"]["namespace"].clone();
     report["name"] = object["metadata"]["name"].clone();
     report
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_field_with_a_value_counts_as_dropped() {
+        let given = json!({"ai": {"env": [{"name": "A", "vaule": "b"}], "image": null, "labels": {}, "replics": 0}});
+        let stored = json!({"ai": {"env": [{"name": "A"}], "replicas": 1}});
+        assert_eq!(dropped_fields(&given, &stored, "spec"), ["spec.ai.env[0].vaule", "spec.ai.replics"]);
+    }
 }
