@@ -67,7 +67,7 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
 pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     let Action::Add(args) = args.action;
     ensure!(args.name.is_none() || args.machines.len() == 1, "--name goes with one machine");
-    let client = target.client().await?;
+    let client = target.management_client().await?;
     let key = registry::operator_key(&client, &Home::from_env()?).await?;
 
     let (mut hosts, mut succeeded) = (Vec::new(), true);
