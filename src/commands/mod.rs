@@ -168,5 +168,5 @@ async fn until_stopped(role: impl Future<Output = anyhow::Result<()>>) -> anyhow
 
 /// Reads a flag such as `--timeout 5m`.
 fn duration(text: &str) -> Result<Duration, String> {
-    skerry_api::duration::parse(text)?.try_into().map_err(|_| "must not be negative".into())
+    Ok(skerry_api::duration::parse(text)?.unsigned_abs())
 }

@@ -89,8 +89,7 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
         anyhow::ensure!(!history.is_empty(), "no container is in namespace {}", args.namespaces.join(" or "));
     }
     // The usual kubeconfig is never used unasked, since the history may well be another cluster's.
-    let cluster_named = target.kubeconfig.is_some() || target.context.is_some() || target.cluster.is_some();
-    if args.live || (cluster_named && !args.example) {
+    if args.live || (target.is_given() && !args.example) {
         let found = live::describe(&target.client().await?, &mut history).await?;
         eprintln!("The cluster's pod templates have {found} of the {} containers.", history.len());
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use serde_json::json;
-use skerry_local::plane::{Component, Up, UpOptions, parse_listen};
+use skerry_local::plane::{Component, Up, parse_listen};
 use skerry_local::{Home, Plane, Sandbox, is_root};
 use skerry_operator::install;
 use tokio::net::TcpStream;
@@ -97,7 +97,7 @@ pub async fn start_plane(home: &Home, listen: Option<SocketAddr>) -> anyhow::Res
     if !plane.is_running() {
         eprintln!("Starting the control plane in {}", home.path().display());
     }
-    let up = plane.up(UpOptions { listen, executable: None }).await?;
+    let up = plane.up(listen).await?;
     let target = Target::embedded(home)?;
     let served = timeout(OPERATOR_START, install::wait_until_served(&target.client().await?)).await;
     let log = plane.log_path(Component::Operator);

@@ -1,12 +1,11 @@
 //! What commands print: tables for people, JSON for programs.
 
+pub mod backtest;
 pub mod log;
 pub mod overview;
 pub mod plan;
-pub mod progress;
-
-pub mod backtest;
 pub mod power;
+pub mod progress;
 pub mod recommend;
 
 use std::io::Write;

@@ -15,7 +15,7 @@ use crate::ssh_key;
 /// The version of the home's layout and of every file in it.
 const FORMAT: u32 = 1;
 const STATE: &str = "state.json";
-/// All that Skerry puts beside the state file, and so all that a purge deletes.
+/// What a purge deletes beside the state file. `power` stays, since its journals hold simulated trees' original values.
 const ENTRIES: [&str; 6] = ["kubeconfig", "logs", "plane", "sandbox", "snapshots", "ssh"];
 
 #[derive(Serialize, Deserialize)]

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::fs::File;
 use std::net::SocketAddr;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -37,14 +37,6 @@ use readiness::Probe;
 const START_DEADLINE: Duration = Duration::from_secs(300);
 const STOP_DEADLINE: Duration = Duration::from_secs(30);
 const START_POLL: Duration = Duration::from_millis(50);
-
-#[derive(Clone, Debug, Default)]
-pub struct UpOptions {
-    /// Where else the API server is to be reachable. Remembered until another is given.
-    pub listen: Option<SocketAddr>,
-    /// The `skerry` binary that supervises and operates; by default, the running one.
-    pub executable: Option<PathBuf>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Up {
@@ -116,10 +108,12 @@ impl Plane {
     }
 
     /// Starts the plane unless it runs as asked. Returns once the API server is ready and the operator is launched.
-    pub async fn up(&self, options: UpOptions) -> Result<Up> {
+    ///
+    /// `listen` is where else the API server is to be reachable. It is remembered until another is given.
+    pub async fn up(&self, listen: Option<SocketAddr>) -> Result<Up> {
         let _lock = self.blocking(|plane| plane.home.lock(&plane.layout.folder())).await?;
         let previous = self.endpoints()?;
-        let moved = options.listen.filter(|&listen| Some(listen) != previous.and_then(|previous| previous.listen));
+        let moved = listen.filter(|&listen| Some(listen) != previous.and_then(|previous| previous.listen));
         if let (true, None, Some(endpoints)) = (self.is_running(), moved, previous) {
             return self.wait_until_up(&endpoints).await.map(|()| Up::AlreadyRunning);
         }
@@ -133,7 +127,7 @@ impl Plane {
         let endpoints = Endpoints::choose(previous, moved)?;
         credentials::write(&self.home, &self.layout, &endpoints)?;
         self.home.write_json(&self.layout.endpoints(), &endpoints)?;
-        self.spawn_supervisor(options.executable).await?;
+        self.spawn_supervisor().await?;
         self.wait_until_up(&endpoints).await.map(|()| Up::Started)
     }
 
@@ -164,8 +158,8 @@ impl Plane {
     }
 
     /// Returns once the supervisor has recorded itself.
-    async fn spawn_supervisor(&self, executable: Option<PathBuf>) -> Result<()> {
-        let executable = executable.map_or_else(env::current_exe, path::absolute).cannot("locate", "skerry")?;
+    async fn spawn_supervisor(&self) -> Result<()> {
+        let executable = env::current_exe().cannot("locate", "skerry")?;
         let (owner, log_path) = (self.home.owner(), self.layout.log(supervisor::NAME));
         let log = open_log(owner, &log_path)?;
 
