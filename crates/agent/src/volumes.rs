@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use k8s_openapi::api::core::v1::PersistentVolume;
+use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeSpec};
 use kube::runtime::watcher;
 use kube::{Api, Client, ResourceExt};
 use skerry_api::names;
@@ -30,9 +30,7 @@ pub async fn run(client: Client, node: &str) {
 /// vanishes in any other way leaves its folder.
 async fn tend(volumes: &Cache<PersistentVolume>, volume: &PersistentVolume) -> Result<()> {
     let folder = Path::new(FOLDER).join(volume.name_any());
-    let is_here = |spec: &&k8s_openapi::api::core::v1::PersistentVolumeSpec| {
-        spec.local.as_ref().is_some_and(|it| folder == Path::new(&it.path))
-    };
+    let is_here = |spec: &&PersistentVolumeSpec| spec.local.as_ref().is_some_and(|it| folder == Path::new(&it.path));
     let Some(spec) = volume.spec.as_ref().filter(is_here) else { return Ok(()) };
     let is_released = volume.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Released"));
     if is_released && spec.persistent_volume_reclaim_policy.as_deref() == Some("Delete") {

@@ -20,6 +20,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::Notify;
 
 use crate::network::{Error, Table, address_of};
+use crate::notify_of_changes;
 
 /// Nothing here outlasts a reboot, so a machine that was replaced meanwhile claims no address.
 const FOLDER: &str = "/run/skerry/keepalived";
@@ -39,9 +40,10 @@ pub async fn run(client: Client, settings: Settings, starting: Starting) -> Resu
     let nodes = Cache::<Node>::start(&client).await;
     let services = if settings.load_balancers { Some(Cache::<Service>::start(&client).await) } else { None };
     drop(starting);
-    let (by_node, by_service) = (changed.clone(), changed.clone());
-    nodes.subscribe(move |_| by_node.notify_one());
-    services.iter().zip([by_service]).for_each(|(services, notify)| services.subscribe(move |_| notify.notify_one()));
+    notify_of_changes(&changed, &nodes);
+    if let Some(services) = &services {
+        notify_of_changes(&changed, services);
+    }
 
     let mut keepalived = Keepalived::default();
     loop {
@@ -52,9 +54,9 @@ pub async fn run(client: Client, settings: Settings, starting: Starting) -> Resu
             let floats = plan::floats(link.network, &settings, &nodes.all(), &services);
             let values = json!({"folder": FOLDER, "own": own, "interface": link.name, "floats": floats});
             let config = minijinja::Environment::new().render_str(include_str!("keepalived.conf"), Serde(values));
-            Ok::<_, Error>(
-                keepalived.keep(Some(config.map_err(io::Error::other)? + "\n").filter(|_| !floats.is_empty())).await?,
-            )
+            let config = config.map_err(io::Error::other)? + "\n";
+            keepalived.keep((!floats.is_empty()).then_some(config)).await?;
+            Ok::<_, Error>(())
         };
         if let Err(error) = converge.await {
             crate::FAILURES.count(["floating"]);
@@ -87,10 +89,10 @@ impl Keepalived {
             }
             (None, Some(wanted)) => {
                 write(&wanted)?;
-                let files = ["use-file=keepalived.conf", "pid=main.pid", "vrrp_pid=vrrp.pid"];
+                let files = [("use-file", "keepalived.conf"), ("pid", "main.pid"), ("vrrp_pid", "vrrp.pid")];
                 let mut command = Command::new("keepalived");
                 command.args(["--dont-fork", "--log-console", "--no-syslog", "--vrrp"]).stdin(Stdio::null());
-                command.args(files.map(|file| format!("--{}", file.replace('=', &format!("={FOLDER}/")))));
+                command.args(files.map(|(option, file)| format!("--{option}={FOLDER}/{file}")));
                 self.0 = Some((command.spawn()?, wanted));
             }
             (None, None) => {}

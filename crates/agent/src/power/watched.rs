@@ -13,6 +13,7 @@ use skerry_reconcile::{Cache, Kind};
 use tokio::sync::Notify;
 
 use super::Settings;
+use crate::notify_of_changes;
 
 pub struct Watched {
     pub settings: Settings,
@@ -97,11 +98,6 @@ impl Watched {
         notify_of_edits(&due, &self.records);
         due
     }
-}
-
-fn notify_of_changes<K: Kind>(due: &Arc<Notify>, cache: &Cache<K>) {
-    let due = due.clone();
-    cache.subscribe(move |_| due.notify_one());
 }
 
 fn notify_of_edits<K: Kind>(due: &Arc<Notify>, cache: &Cache<K>) {
