@@ -40,6 +40,17 @@ struct Killed {
     kill: OomKill,
 }
 
+/// What one round has read.
+#[derive(Default)]
+struct Measured {
+    /// From the kubelets, by node.
+    usage: HashMap<String, NodeUsage>,
+    /// From Prometheus, by container path.
+    fetched: HashMap<String, Series>,
+    kills: Vec<Killed>,
+    cgroups: Cgroups,
+}
+
 pub struct Collector {
     state: Arc<State>,
     kubelets: Kubelets,
@@ -77,8 +88,23 @@ impl Collector {
     }
 
     async fn round(&mut self, with_throttling: bool) -> Result<(), history::Error> {
-        let (workloads, mut failures) = (self.state.cluster.workloads(), HashMap::new());
-        let (mut usage, mut fetched) = (HashMap::new(), HashMap::new());
+        let workloads = self.state.cluster.workloads();
+        let (mut measured, failures) = self.read_usage(&workloads).await;
+        measured.kills = std::mem::take(&mut *self.kills.lock().unwrap_or_else(PoisonError::into_inner));
+        measured.kills.sort_by_key(|killed| killed.kill.time);
+        let pods = workloads.iter().flat_map(|workload| &workload.pods).map(|pod| &**pod);
+        let limited =
+            pods.filter(|pod| with_throttling && pod.containers.iter().any(|it| it.spec.limits.cpu.is_some()));
+        let mut nodes = self.nodes(limited.chain(measured.kills.iter().map(|killed| &killed.pod)));
+        nodes.retain(|node| !failures.contains_key(&Source::Kubelet(node.name_any())));
+        measured.cgroups = self.cgroups(nodes).await;
+        self.state.note_failures(failures);
+        tokio::task::block_in_place(|| self.record(&workloads, measured, with_throttling))
+    }
+
+    /// The usage, and why each source that failed did so.
+    async fn read_usage(&mut self, workloads: &[Workload]) -> (Measured, HashMap<Source, String>) {
+        let (mut usage, mut fetched, mut failures) = (HashMap::new(), HashMap::new(), HashMap::new());
         if self.prometheus.is_some() {
             match self.fetch().await {
                 Ok(history) => fetched.extend(history.into_iter().map(|series| (series.id.to_string(), series))),
@@ -95,46 +121,41 @@ impl Collector {
                 }
             }
         }
-        let mut kills = std::mem::take(&mut *self.kills.lock().unwrap_or_else(PoisonError::into_inner));
-        kills.sort_by_key(|killed| killed.kill.time);
-        let pods = workloads.iter().flat_map(|workload| &workload.pods).map(|pod| &**pod);
-        let limited =
-            pods.filter(|pod| with_throttling && pod.containers.iter().any(|it| it.spec.limits.cpu.is_some()));
-        let mut nodes = self.nodes(limited.chain(kills.iter().map(|killed| &killed.pod)));
-        nodes.retain(|node| !failures.contains_key(&Source::Kubelet(node.name_any())));
-        let cgroups = self.cgroups(nodes).await;
-        self.state.note_failures(failures);
+        (Measured { usage, fetched, ..Measured::default() }, failures)
+    }
 
+    /// Waits for the disk. The ledger is locked for one container at a time, so that its readers get their turn.
+    fn record(
+        &mut self,
+        workloads: &[Workload],
+        measured: Measured,
+        with_throttling: bool,
+    ) -> Result<(), history::Error> {
+        let Measured { usage, fetched, kills, cgroups } = measured;
         let (rules, now, mut paths) = (self.state.cluster.rules(), crate::now(), HashSet::new());
-        tokio::task::block_in_place(|| {
-            for workload in &workloads {
-                let needs = self.state.needs(rules.governing(workload.subject()));
-                for container in &workload.template.containers {
-                    let (name, path) = (container.name.as_str(), workload.key.path(&container.name));
-                    let subject = Subject { workload, name, path: &path, needs, now };
-                    let mut ledger = self.state.ledger();
-                    // Without kube-state-metrics, a pod's name does not always tell the kind of its workload.
-                    let kindless = || format!("{}/{}/{name}", workload.key.namespace, workload.key.name);
-                    subject.record_usage(
-                        &mut ledger,
-                        &usage,
-                        fetched.get(&path).or_else(|| fetched.get(&kindless())),
-                    )?;
-                    let remembered = self.state.remembered_kill(&workload.key, name);
-                    subject.record_kills(&mut ledger, remembered, &kills, &cgroups)?;
-                    if with_throttling {
-                        ledger.track(&path, needs, now)?.throttled = subject.throttled(&self.periods, &cgroups);
-                    }
-                    paths.insert(path);
+        for workload in workloads {
+            let needs = self.state.needs(rules.governing(workload.subject()));
+            for container in &workload.template.containers {
+                let (name, path) = (container.name.as_str(), workload.key.path(&container.name));
+                let subject = Subject { workload, name, path: &path, needs, now };
+                let mut ledger = self.state.ledger();
+                // Without kube-state-metrics, a pod's name does not always tell the kind of its workload.
+                let kindless = || format!("{}/{}/{name}", workload.key.namespace, workload.key.name);
+                subject.record_usage(&mut ledger, &usage, fetched.get(&path).or_else(|| fetched.get(&kindless())))?;
+                let remembered = self.state.remembered_kill(&workload.key, name);
+                subject.record_kills(&mut ledger, remembered, &kills, &cgroups)?;
+                if with_throttling {
+                    ledger.track(&path, needs, now)?.throttled = subject.throttled(&self.periods, &cgroups);
                 }
+                paths.insert(path);
             }
-            if with_throttling {
-                self.periods = cgroups.0.into_iter().filter(|(_, cgroup)| cgroup.periods > 0.0).collect();
-            }
-            let mut ledger = self.state.ledger();
-            ledger.keep_only(&paths);
-            ledger.save(now)
-        })
+        }
+        if with_throttling {
+            self.periods = cgroups.0.into_iter().filter(|(_, cgroup)| cgroup.periods > 0.0).collect();
+        }
+        let mut ledger = self.state.ledger();
+        ledger.keep_only(&paths);
+        ledger.save(now)
     }
 
     /// The samples that have ended since the last time.

@@ -16,7 +16,7 @@ mod prometheus;
 mod testing;
 
 pub use optimizer::Optimizer;
-use skerry_rightsize::UnixTime;
+use skerry_rightsize::{DAY, HOUR, STEP, UnixTime};
 
 /// Why a program cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -31,11 +31,6 @@ pub enum Error {
     Setting(String),
 }
 
-/// The length of a sample, in seconds.
-const STEP: u32 = 300;
-const HOUR: u32 = 3600;
-const DAY: u32 = 24 * HOUR;
-
 fn now() -> UnixTime {
     unix_time(jiff::Timestamp::now())
 }
@@ -45,5 +40,5 @@ fn unix_time(time: jiff::Timestamp) -> UnixTime {
 }
 
 fn api_time(time: UnixTime) -> k8s_openapi::apimachinery::pkg::apis::meta::v1::Time {
-    jiff::Timestamp::from_second(time.into()).expect("every u32 is within jiff's range").into()
+    skerry_rightsize::timestamp(time).into()
 }

@@ -108,13 +108,11 @@ impl Preloader {
     }
 
     async fn send(&self, source: &str, history: &[Series]) -> Result<(), Error> {
-        let oldest = crate::now() - self.settings.preload_days * DAY;
+        let now = crate::now();
+        let oldest = now - self.settings.preload_days * DAY;
         let container = |series: &Series| ImportedContainer {
             path: series.id.to_string(),
-            samples: Slot::all(series)
-                .filter(|slot| (oldest..=crate::now()).contains(&slot.time))
-                .map(Into::into)
-                .collect(),
+            samples: Slot::all(series).filter(|slot| (oldest..=now).contains(&slot.time)).map(Into::into).collect(),
             kills: series.kills.iter().map(|kill| Kill { time: kill.time, limit: kill.limit }).collect(),
         };
         let (mut added, mut recent, mut unmatched) = (0, 0, vec![]);

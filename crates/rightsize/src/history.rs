@@ -10,11 +10,12 @@ use crate::present::Present;
 /// Seconds since 1970. Four bytes, because histories hold tens of millions of them.
 pub type UnixTime = u32;
 
-pub(crate) const STEP: u32 = 300;
-pub(crate) const HOUR: u32 = 3600;
-pub(crate) const DAY: u32 = 24 * HOUR;
+/// The length of a sample, in seconds.
+pub const STEP: u32 = 300;
+pub const HOUR: u32 = 3600;
+pub const DAY: u32 = 24 * HOUR;
 
-pub(crate) fn timestamp(time: UnixTime) -> Timestamp {
+pub fn timestamp(time: UnixTime) -> Timestamp {
     Timestamp::from_second(time.into()).expect("every u32 is within jiff's range")
 }
 

@@ -20,6 +20,6 @@ mod size;
 mod sizer;
 mod stats;
 
-pub use history::{ContainerId, Kind, Load, OomKill, Sample, Series, UnixTime};
+pub use history::{ContainerId, DAY, HOUR, Kind, Load, OomKill, STEP, Sample, Series, UnixTime, timestamp};
 pub use size::{Bytes, Cores, Size};
 pub use sizer::{Advice, Basis, NotEnoughData, Policy, Settings, Sizer};

@@ -7,7 +7,7 @@ use skerry_rightsize::{Bytes, Size};
 
 use super::Facts;
 use crate::api_time;
-use crate::cluster::Container;
+use crate::cluster::{Container, Workload};
 use crate::history::Reading;
 
 /// A Guaranteed pod's request is also its limit. Running over that kills, so it stays this far above every peak.
@@ -51,16 +51,7 @@ pub(super) fn advise(
             (Amounts::default(), Amounts::default(), lack.hours, vec![lack.to_string()])
         }
     };
-    if let Some((kill, _)) = reading.after_kill {
-        reasons.push(format!("killed at its {} limit on {}", Bytes(kill.limit), api_time(kill.time).0.strftime("%F")));
-    }
-    let is_there = |(pod, _): &&(String, u64)| workload.pods.iter().any(|it| it.metadata.name.as_ref() == Some(pod));
-    if let Some((pod, limit)) = reading.stuck.as_ref().filter(is_there) {
-        let limit = Bytes(*limit);
-        reasons.push(format!(
-            "{pod} is still killed at {limit}, where the kubelet left the pod's own limit; delete that pod"
-        ));
-    }
+    reasons.extend(about_kills(workload, reading));
 
     let mut wanted = if facts.mode == Mode::Resize { next_hour } else { steady }.at_least(floor);
     if is_stale {
@@ -71,16 +62,7 @@ pub(super) fn advise(
     }
     let bounds = facts.rule.map(|rule| rule.bounds).unwrap_or_default();
     let requests = bounds.clamp(wanted);
-    for resource in Resource::ALL {
-        let name = resource.name();
-        if let Some((needed, most)) = wanted[resource].zip(requests[resource]).filter(|(needed, most)| needed > most) {
-            let [needed, most] = [needed, most].map(|amount| resource.format(amount));
-            reasons.push(format!("it needs {needed} of {name}, but the scaler's bounds.max.{name} is {most}"));
-        }
-        if workload.is_autoscaled_on(&template.name, resource) {
-            reasons.push(format!("an HPA scales on {name}, so that is advice only"));
-        }
-    }
+    reasons.extend(about_restraints(workload, &template.name, wanted, requests));
     let present = workload.copies(&template.name).map(|copy| copy.spec.requests).reduce(Amounts::at_least);
     let status = ContainerStatus {
         name: template.name.clone(),
@@ -94,6 +76,37 @@ pub(super) fn advise(
         last_kill: reading.last_kill.map(|kill| Kill { time: api_time(kill.time), limit_bytes: kill.limit }),
     };
     (requests, status)
+}
+
+fn about_kills(workload: &Workload, reading: &Reading) -> Vec<String> {
+    let mut reasons = Vec::new();
+    if let Some((kill, _)) = reading.after_kill {
+        reasons.push(format!("killed at its {} limit on {}", Bytes(kill.limit), api_time(kill.time).0.strftime("%F")));
+    }
+    let is_there = |(pod, _): &&(String, u64)| workload.pods.iter().any(|it| it.metadata.name.as_ref() == Some(pod));
+    if let Some((pod, limit)) = reading.stuck.as_ref().filter(is_there) {
+        let limit = Bytes(*limit);
+        reasons.push(format!(
+            "{pod} is still killed at {limit}, where the kubelet left the pod's own limit; delete that pod"
+        ));
+    }
+    reasons
+}
+
+/// Why a container that needs `wanted` gets only `requests`, or is not resized at all.
+fn about_restraints(workload: &Workload, container: &str, wanted: Amounts, requests: Amounts) -> Vec<String> {
+    let mut reasons = Vec::new();
+    for resource in Resource::ALL {
+        let name = resource.name();
+        if let Some((needed, most)) = wanted[resource].zip(requests[resource]).filter(|(needed, most)| needed > most) {
+            let [needed, most] = [needed, most].map(|amount| resource.format(amount));
+            reasons.push(format!("it needs {needed} of {name}, but the scaler's bounds.max.{name} is {most}"));
+        }
+        if workload.is_autoscaled_on(container, resource) {
+            reasons.push(format!("an HPA scales on {name}, so that is advice only"));
+        }
+    }
+    reasons
 }
 
 fn amounts(size: Size) -> Amounts {

@@ -115,7 +115,7 @@ fn nothing_shrinks_while_a_source_is_away_or_silent() {
 #[test]
 fn a_resource_that_an_hpa_scales_on_gets_advice_and_saves_nothing() {
     let mut case = Case::flat(allocation(["2", ""], ["", ""]));
-    case.workload.autoscaler = Some(Autoscaler { name: "web".into(), resources: vec![("cpu".into(), None)] });
+    case.workload.autoscaler = Some(Autoscaler { name: "web".into(), resources: vec![(Resource::Cpu, None)] });
     let Advised { spec, status, .. } = case.with(advise);
     assert!(spec.containers[0].resources.requests.cpu < Some(400));
     assert!(status.containers[0].reason.ends_with("an HPA scales on cpu, so that is advice only"));

@@ -13,11 +13,11 @@ use kube::api::ObjectMeta;
 use kube::runtime::watcher;
 use kube::{Api, Client, Resource, ResourceExt};
 pub use node::{Node, minor_version};
-pub use pod::{Container, Pod, Qos};
+pub use pod::{Container, Pod, Qos, is_pinned};
 use skerry_api::autoscaling::rules::Rules;
 use skerry_api::autoscaling::{AlamedaRecommendation, AlamedaScaler, TargetKind};
 use skerry_api::federatorai::{AlamedaService, install};
-use skerry_api::keys;
+use skerry_api::{amounts, keys};
 use skerry_reconcile::{Cache, Events, Kind};
 use tokio::sync::Notify;
 #[cfg(test)]
@@ -135,8 +135,9 @@ fn scaled_by(autoscaler: &HorizontalPodAutoscaler) -> Option<(Key, Autoscaler)> 
     let spec = autoscaler.spec.as_ref()?;
     let kind = serde_json::from_value(spec.scale_target_ref.kind.as_str().into()).ok()?;
     let resources = spec.metrics.iter().flatten().filter_map(|metric| {
-        let of_container = metric.container_resource.as_ref().map(|it| (it.name.clone(), Some(it.container.clone())));
-        metric.resource.as_ref().map(|it| (it.name.clone(), None)).or(of_container)
+        let of_container = metric.container_resource.as_ref().map(|it| (it.name.as_str(), Some(it.container.clone())));
+        let (name, container) = metric.resource.as_ref().map(|it| (it.name.as_str(), None)).or(of_container)?;
+        Some((amounts::Resource::ALL.into_iter().find(|resource| resource.name() == name)?, container))
     });
     let key = Key { namespace: autoscaler.meta().namespace.clone()?, kind, name: spec.scale_target_ref.name.clone() };
     Some((key, Autoscaler { name: autoscaler.name_any(), resources: resources.collect() }))

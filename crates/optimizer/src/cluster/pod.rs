@@ -35,6 +35,11 @@ pub enum Qos {
     Guaranteed,
 }
 
+/// A pod is Guaranteed if this holds for all its containers.
+pub fn is_pinned(Allocation { requests, limits }: &Allocation) -> bool {
+    requests == limits && limits.cpu.is_some() && limits.memory.is_some()
+}
+
 /// The kubelet's word on a resize that it has not finished.
 #[derive(Clone, Debug, Serialize)]
 pub struct PendingResize {

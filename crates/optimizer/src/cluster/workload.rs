@@ -14,7 +14,7 @@ use skerry_api::autoscaling::TargetKind;
 use skerry_api::autoscaling::rules::Subject;
 use skerry_api::{amounts, names};
 
-use super::pod::{Container, Pod, Qos};
+use super::pod::{Container, Pod, Qos, is_pinned};
 
 const MAX_NAME: usize = 253;
 
@@ -141,7 +141,7 @@ pub struct Workload {
 pub struct Autoscaler {
     pub name: String,
     /// Each resource whose use it scales on, with the container if it measures only one.
-    pub resources: Vec<(String, Option<String>)>,
+    pub resources: Vec<(amounts::Resource, Option<String>)>,
 }
 
 impl Workload {
@@ -173,18 +173,15 @@ impl Workload {
 
     /// Pods have the last word, since a LimitRange or a webhook may have changed their class.
     pub fn is_guaranteed(&self) -> bool {
-        let is_pinned = |Container { spec, .. }: &Container| {
-            spec.requests == spec.limits && spec.limits.cpu.is_some() && spec.limits.memory.is_some()
-        };
         match &self.pods[..] {
-            [] => self.template.containers.iter().all(is_pinned),
+            [] => self.template.containers.iter().all(|container| is_pinned(&container.spec)),
             pods => pods.iter().any(|pod| pod.qos == Qos::Guaranteed),
         }
     }
 
     pub fn is_autoscaled_on(&self, container: &str, resource: amounts::Resource) -> bool {
         let mut metrics = self.autoscaler.iter().flat_map(|autoscaler| &autoscaler.resources);
-        metrics.any(|(name, only)| name == resource.name() && only.as_ref().is_none_or(|only| only == container))
+        metrics.any(|(scaled, only)| *scaled == resource && only.as_ref().is_none_or(|only| only == container))
     }
 }
 

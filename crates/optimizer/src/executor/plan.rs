@@ -9,7 +9,7 @@ use skerry_rightsize::Bytes;
 
 use super::ranges::Ranges;
 use crate::advice::with_requests;
-use crate::cluster::{Container, Pod, Qos, Workload};
+use crate::cluster::{Container, Pod, Qos, Workload, is_pinned};
 
 /// Use moves between reading it and the resize, so a limit goes no lower than this many times it.
 const HEADROOM: f64 = 1.1;
@@ -88,7 +88,6 @@ pub fn plan<'a>(workload: &Workload, pod: &'a Pod, aim: Aim, ground: &Ground) ->
 
 /// A pod cannot change class, so one whose every request would meet its limit keeps a request just short.
 fn keep_burstable(wanted: &mut [(&Container, Allocation)]) {
-    let is_pinned = |it: &Allocation| it.requests == it.limits && it.limits.cpu.is_some() && it.limits.memory.is_some();
     if wanted.iter().all(|(_, allocation)| is_pinned(allocation))
         && let Some((container, allocation)) = wanted.iter_mut().find(|(container, it)| container.spec != *it)
     {

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
+use skerry_api::amounts::Amounts;
 use skerry_api::autoscaling::{AlamedaRecommendationStatus, Execution, ExecutionState, Mode};
 use skerry_api::field::join;
 
 use super::plan::{Obstacle, pod_spec_patch};
 use crate::advice::with_requests;
 use crate::cluster::Workload;
-use skerry_api::amounts::Amounts;
 
 /// Enough to act on, however many pods there are.
 const MAX_OBSTACLES: usize = 5;

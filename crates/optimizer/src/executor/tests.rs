@@ -99,7 +99,7 @@ fn a_stale_recommendation_may_still_raise() {
 fn a_resource_that_an_hpa_scales_on_goes_back_to_the_template() {
     let mut case = Case::new(burstable());
     case.resize(SMALL);
-    case.workload.autoscaler = Some(Autoscaler { name: "web".into(), resources: vec![("cpu".into(), None)] });
+    case.workload.autoscaler = Some(Autoscaler { name: "web".into(), resources: vec![(Resource::Cpu, None)] });
     assert_eq!(case.resize(SMALL).0.requests, amounts(["1", "200Mi"]));
 }
 

@@ -103,7 +103,8 @@ fn near_reserved(machine: &Machine, pools: &[Pool]) -> CpuSet {
 }
 
 impl Plan {
-    /// Records a write that the kernel refused against the object that asked for it, if one did.
+    /// Records a write that the kernel refused against the node's Uncore or CStates, or the profile of the policy's
+    /// first CPU.
     pub fn blame(&mut self, node: &Node, failure: &Failure) {
         let named = |kind| ObjectRef { kind, name: node.name.clone() };
         let (object, cpus) = match failure.target {

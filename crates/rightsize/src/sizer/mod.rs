@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use self::{cpu::CpuModel, memory::MemoryModel};
 use crate::{
-    Bytes, Cores, OomKill, Sample, Size, UnixTime,
+    Cores, OomKill, Sample, Size, UnixTime,
     forecast::Forecast,
     history::HOUR,
     ring::{FORTNIGHT_HOURS, WEEK_HOURS},
@@ -59,8 +59,6 @@ pub struct Basis {
     pub hours: u32,
     /// The CPU use forecast for the next hour, before the margin.
     pub cpu_forecast: Cores,
-    /// The memory peak that is expected again, before the margin.
-    pub memory_peak: Bytes,
     /// The kill that holds memory higher than usage alone would.
     pub oom_kill: Option<OomKill>,
 }
@@ -130,7 +128,6 @@ impl Sizer {
             basis: Basis {
                 hours: self.hours(),
                 cpu_forecast: Cores::at_least(self.cpu.forecast()),
-                memory_peak: Bytes::at_least(self.memory.peak()),
                 oom_kill: self.memory.deciding_kill(),
             },
         })
