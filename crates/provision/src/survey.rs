@@ -12,7 +12,7 @@ use crate::artifacts::Arch;
 use crate::step::{self, Machine, Step};
 
 const DEADLINE: Duration = Duration::from_secs(30);
-const MAX_SKEW_MINUTES: i64 = 5;
+const MAX_SKEW_MINUTES: u64 = 5;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -100,7 +100,7 @@ fn faults(report: &Report, facts: &Facts, skew_seconds: u64) -> Vec<String> {
     if facts.machine_id.is_empty() {
         faults.push("/etc/machine-id is empty; run systemd-machine-id-setup".into());
     }
-    if skew_seconds > MAX_SKEW_MINUTES.unsigned_abs() * 60 {
+    if skew_seconds > MAX_SKEW_MINUTES * 60 {
         faults.push(format!("its clock is more than {MAX_SKEW_MINUTES} minutes off; run timedatectl set-ntp true"));
     }
     faults.extend(report.all("lacks").map(|what| match what {

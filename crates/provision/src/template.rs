@@ -1,4 +1,4 @@
-//! Renders the files under `templates/`.
+//! Renders the files under `templates/` and `distributions/`, and the templates in recipes.
 
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};

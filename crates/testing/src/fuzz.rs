@@ -119,7 +119,7 @@ impl Edit {
 }
 
 /// Damaged copies of the samples.
-pub fn mutations(samples: &[impl AsRef<[u8]>]) -> BoxedStrategy<Vec<u8>> {
+fn mutations(samples: &[impl AsRef<[u8]>]) -> BoxedStrategy<Vec<u8>> {
     let samples = Vec::from_iter(samples.iter().map(|sample| sample.as_ref().to_vec()));
     let edits = prop::collection::vec((Edit::any(), any::<Index>()), 1..=MAX_EDITS);
     let mutate = (any::<Index>(), edits).prop_map(move |(sample, edits)| {
@@ -130,8 +130,8 @@ pub fn mutations(samples: &[impl AsRef<[u8]>]) -> BoxedStrategy<Vec<u8>> {
     mutate.boxed()
 }
 
-/// `cases` is the number for a quick run. `SKERRY_FUZZ_SEED` gives other inputs than the usual.
-pub fn runner(length: Length, cases: u32) -> TestRunner {
+/// `SKERRY_FUZZ_SEED` gives other inputs than the usual.
+fn runner(length: Length, cases: u32) -> TestRunner {
     let seed = std::env::var("SKERRY_FUZZ_SEED").map_or(1, |seed| seed.parse().expect("SKERRY_FUZZ_SEED is a number"));
     let cases = match length {
         Length::Quick => cases,
@@ -140,6 +140,7 @@ pub fn runner(length: Length, cases: u32) -> TestRunner {
     TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() })
 }
 
+/// `cases` is the number for a quick run.
 pub fn run<F: Form + ?Sized>(length: Length, cases: u32, samples: &[impl AsRef<[u8]>], check: impl Fn(&F)) {
     samples.iter().for_each(|sample| check(&F::of(sample.as_ref())));
     let outcome = runner(length, cases).run(&mutations(samples), |input| {

@@ -137,12 +137,12 @@ fn parse_line(line: &str) -> Result<Option<Pin>, &'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::artifacts::Program;
+    use crate::artifacts::version::PINNED;
 
     #[test]
     fn every_program_is_pinned_for_every_version_on_amd64() {
         for program in Program::ALL {
-            for &version in KubernetesVersion::all() {
+            for version in PINNED {
                 let pin = find(None, program, version, Arch::Amd64).unwrap();
                 assert_eq!(pin.version == version.to_string(), program.package().follows_kubernetes());
             }

@@ -29,8 +29,8 @@ pub struct Source {
 
 #[derive(Clone, Default)]
 enum Location {
-    #[default]
     /// The channel or the maker, as each pin says.
+    #[default]
     Publisher,
     Url(Url),
     Folder(PathBuf),

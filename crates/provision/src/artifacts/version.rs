@@ -10,7 +10,8 @@ pub struct KubernetesVersion {
 }
 
 const NEWEST: KubernetesVersion = KubernetesVersion { minor: 34, patch: 3 };
-const PINNED: [KubernetesVersion; 2] = [KubernetesVersion { minor: 33, patch: 4 }, NEWEST];
+/// Oldest first.
+pub(super) const PINNED: [KubernetesVersion; 2] = [KubernetesVersion { minor: 33, patch: 4 }, NEWEST];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
@@ -22,11 +23,6 @@ pub struct UnknownVersion {
 }
 
 impl KubernetesVersion {
-    /// Every version that can be had, oldest first.
-    pub fn all() -> &'static [Self] {
-        &PINNED
-    }
-
     /// Reads `1.34`, `v1.34.3` or a packaged version such as `1.34.3-00`. A minor stands for its newest patch.
     pub fn resolve(text: &str) -> Result<Self, UnknownVersion> {
         let bare = text.trim().trim_start_matches(['v', 'V']);
@@ -77,4 +73,10 @@ mod tests {
             assert!(message.ends_with("choose one of 1.33.4, 1.34.3"), "{message}");
         }
     }
+
+    skerry_testing::fuzz!(texts, 500, ["1.34", "v1.33.4", "1.33.4-00"], |text: &str| {
+        if let Ok(version) = KubernetesVersion::resolve(text) {
+            assert!(text.contains(&format!("1.{}", version.minor())));
+        }
+    });
 }

@@ -1,3 +1,5 @@
+//! Reading recipes, checking entries against them, and filling them in.
+
 mod built_in;
 
 use std::process::Command;
