@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::harness::{EDGE, TestHome, TunedNode, eventually};
@@ -40,8 +40,8 @@ pub fn measure(test: &TestHome, sys: &Path) -> (f64, f64) {
 
 /// The milliseconds from when a watch shows the pod to when it shows it Running, and from then to its CPU's last write.
 fn run_pod(node: &TunedNode, sys: &Path, name: &str) -> (f64, f64) {
-    let mut kubectl = Command::new(TestHome::program("kubectl"));
-    kubectl.env("HOME", node.test.scratch("")).args(["--kubeconfig", &node.kubeconfig, "get", "pods", "--watch"]);
+    let mut kubectl = node.kubectl.command();
+    kubectl.args(["get", "pods", "--watch"]);
     kubectl.args([r#"--output=jsonpath={.status.phase}{"\n"}"#, &format!("--field-selector=metadata.name={name}")]);
     let mut watch = kubectl.stdout(Stdio::piped()).spawn().unwrap();
     let phases = BufReader::new(watch.stdout.take().unwrap()).lines();
@@ -61,7 +61,7 @@ fn run_pod(node: &TunedNode, sys: &Path, name: &str) -> (f64, f64) {
         |value| eventually("it is written", || fs::read_to_string(&last).ok().filter(|now| now == value).ok_or(()));
     wait_for("1\n");
     let tuned = milliseconds(fs::metadata(&last).unwrap().modified().unwrap());
-    node.kubectl(&["delete", "pod", name]);
+    node.kubectl.run(&["delete", "pod", name]);
     wait_for("0\n");
     (running - created, tuned - running)
 }

@@ -5,7 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::harness::{TestHome, eventually, workload_cluster};
+use crate::harness::{TestHome, workload_cluster};
+use crate::slice::request;
 
 const EDGE: &str = "workloadcluster/edge";
 /// Differs after any restart of a service, and any change to what Skerry put on the machine.
@@ -14,8 +15,7 @@ const FOOTPRINT: &str = "systemctl show -p Id,InvocationID 'skerry-*' | sort; ca
 
 fn slice(name: &str) -> Value {
     let spec = json!({"duration": "8h", "credentials": {"username": name}, "infrastructure": {"nodes": {"count": 1}}});
-    let metadata = json!({"name": name, "namespace": "ada"});
-    json!({"apiVersion": "swn.uom.gr/v1", "kind": "SliceRequest", "metadata": metadata, "spec": spec})
+    request("SliceRequest", "ada", name, spec)
 }
 
 fn scale(test: &TestHome, nodes: u32, message: &str) {
@@ -47,10 +47,10 @@ fn a_fresh_backup_takes_over_without_a_restart_and_a_stale_or_truncated_one_chan
     old.kubectl(&["delete", "-n", "ada", "slr/first", "--timeout=10m"]);
     old.apply(&slice("second"));
     old.wait_until_ready("slr/second -n ada");
-    let kubeconfig = old.kubeconfig_of("edge");
-    let inside = |arguments: &[&str]| old.kubectl(&[&["--kubeconfig", &kubeconfig], arguments].concat());
-    inside(&["run", "talker", &format!("--image={}", skerry_provision::image::SKERRY), "--", "probe", "serve", "hi"]);
-    inside(&["wait", "--for=condition=Ready", "pod/talker", "--timeout=10m"]);
+    let inside = old.kubectl_of("edge");
+    let image = format!("--image={}", skerry_provision::image::SKERRY);
+    inside.run(&["run", "talker", &image, "--", "probe", "serve", "hi"]);
+    inside.run(&["wait", "--for=condition=Ready", "pod/talker", "--timeout=10m"]);
     old.run(&["backup", &fresh]);
     assert_eq!(fs::metadata(&fresh).unwrap().permissions().mode() & 0o777, 0o600);
     let lease = |test: &TestHome| {
@@ -60,7 +60,8 @@ fn a_fresh_backup_takes_over_without_a_restart_and_a_stale_or_truncated_one_chan
     old.plane().down().unwrap();
     let footprint = || {
         let running = "jsonpath={.items[*].metadata.uid} {.items[*].spec.unschedulable} {..containerID}";
-        (["a", "b", "c"].map(|host| old.on_host(host, FOOTPRINT)), inside(&["get", "nodes,pods", "-A", "-o", running]))
+        let objects = inside.run(&["get", "nodes,pods", "-A", "-o", running]);
+        (["a", "b", "c"].map(|host| old.on_host(host, FOOTPRINT)), objects)
     };
     let before = footprint();
     assert!(before.0[1].contains("InvocationID=") && before.1.contains("containerd://"), "{before:?}");
@@ -87,14 +88,14 @@ fn a_fresh_backup_takes_over_without_a_restart_and_a_stale_or_truncated_one_chan
     new.wait_until_ready("slr/second -n ada");
     assert!(new.run(&["restore", &fresh]).starts_with("Created 0 objects"));
     assert_eq!(footprint(), before);
-    assert_eq!(new.run(&["kubeconfig", "edge"]), fs::read_to_string(&kubeconfig).unwrap());
+    assert_eq!(new.run(&["kubeconfig", "edge"]), fs::read_to_string(&inside.kubeconfig).unwrap());
     assert!(!lease_start.is_empty() && lease(&new) == lease_start);
     assert_eq!(new.get("namespace/ada")["metadata"]["annotations"]["skerry.dev/max-hosts"], "1");
 
     // The new home is in charge: owners still own, and hosts are drained and cleaned.
-    inside(&["delete", "pod/talker"]);
+    inside.run(&["delete", "pod/talker"]);
     new.kubectl(&["delete", "-n", "ada", "slr/second", "--timeout=10m"]);
     scale(&new, 1, "1 node");
-    eventually("b and c are free", || Some(new.claimed_hosts()).filter(|claimed| claimed == "a").ok_or(()));
+    new.wait_for_claims("a");
     assert_eq!(["b", "c"].map(|host| old.on_host(host, "ls -d /etc/skerry 2>/dev/null || true")), [""; 2]);
 }

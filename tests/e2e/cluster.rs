@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -18,29 +19,31 @@ pub const TRACES: &str =
 #[test]
 fn a_built_cluster_serves_logs_and_exec_and_is_closed_to_strangers() {
     let fleet = Fleet::get();
-    let pools = fleet.kubectl(&["get", "nodes", "-o", r"jsonpath={.items[*].metadata.labels.skerry\.dev/pool}"]);
+    let pools = fleet.kubectl.run(&["get", "nodes", "-o", r"jsonpath={.items[*].metadata.labels.skerry\.dev/pool}"]);
     assert_eq!(pools, "control-plane general pinned");
     assert!(fleet.test.on_host(Fleet::PINNED, "cat /var/lib/kubelet/cpu_manager_state").contains("static"));
 
     let image = format!("--image={}", skerry_provision::image::SKERRY);
-    fleet.kubectl(&["run", "talker", &image, "--", "probe", "serve", "hello"]);
-    fleet.kubectl(&["wait", "--for=condition=Ready", "pod/talker", "--timeout=10m"]);
-    assert_eq!(fleet.kubectl(&["exec", "talker", "--", "/skerry", "probe", "get", "127.0.0.1:8080"]), "hello");
-    eventually("it has logged", || Some(fleet.kubectl(&["logs", "talker"])).filter(|log| !log.is_empty()).ok_or(()));
-    fleet.kubectl(&["delete", "pod/talker", "--wait=false"]);
+    fleet.kubectl.run(&["run", "talker", &image, "--", "probe", "serve", "hello"]);
+    fleet.kubectl.run(&["wait", "--for=condition=Ready", "pod/talker", "--timeout=10m"]);
+    assert_eq!(fleet.kubectl.run(&["exec", "talker", "--", "/skerry", "probe", "get", "127.0.0.1:8080"]), "hello");
+    eventually("it has logged", || {
+        Some(fleet.kubectl.run(&["logs", "talker"])).filter(|log| !log.is_empty()).ok_or(())
+    });
+    fleet.kubectl.run(&["delete", "pod/talker", "--wait=false"]);
 
     let status = |url| format!("curl -sk -o /dev/null -w '%{{http_code}}' https://127.0.0.1:{url} || true");
     assert_eq!(fleet.test.on_host(Fleet::GENERAL, &status("10250/pods")), "401");
     assert_eq!(fleet.test.on_host(Fleet::CONTROL_PLANE, &status("6443/api/v1/secrets")), "403");
     assert_eq!(fleet.test.on_host(Fleet::CONTROL_PLANE, &status("2379/version")), "000");
-    fleet.kubectl(&["create", "secret", "generic", "hidden", "--from-literal=word=plain-as-day"]);
+    fleet.kubectl.run(&["create", "secret", "generic", "hidden", "--from-literal=word=plain-as-day"]);
     let search = |text| format!("grep -rlaF {text} /var/lib/skerry/etcd/0/member/wal | wc -l");
     assert_ne!(fleet.test.on_host(Fleet::CONTROL_PLANE, &search("default/hidden")), "0");
     assert_eq!(fleet.test.on_host(Fleet::CONTROL_PLANE, &search("plain-as-day")), "0");
 }
 
 /// A mirror like the cache's own, but for one damaged package. Returns that file's path, and the sound one's.
-fn damaged_mirror(test: &TestHome, shared: &std::path::Path) -> (std::path::PathBuf, std::path::PathBuf) {
+fn damaged_mirror(test: &TestHome, shared: &Path) -> (PathBuf, PathBuf) {
     let mut damaged = None;
     for package in shell(&format!("cd {}/packages && ls */*", shared.display())).lines() {
         let (sound, copy) = (shared.join("packages").join(package), test.scratch("mirror").join(package));
@@ -86,9 +89,8 @@ fn each_obstacle_is_named_and_once_mended_the_cluster_is_built_scaled_and_replac
     assert!(message.contains("cni-plugins") && message.contains("corrupt") && message.contains("mend"), "{message}");
     fs::copy(sound, damaged).unwrap();
     test.wait_until_ready(first);
-    let kubeconfig = test.kubeconfig_of("first");
-    let nodes =
-        || test.kubectl(&["--kubeconfig", &kubeconfig, "get", "nodes", "-o", "jsonpath={.items..metadata.name}"]);
+    let kubectl = test.kubectl_of("first");
+    let nodes = || kubectl.run(&["get", "nodes", "-o", "jsonpath={.items..metadata.name}"]);
     assert_eq!(nodes(), "a b");
 
     test.add_hosts(&["c"]);
@@ -99,7 +101,7 @@ fn each_obstacle_is_named_and_once_mended_the_cluster_is_built_scaled_and_replac
     test.wait_for_message(first, "Ready", "3 nodes");
     assert_eq!((nodes(), starts()), ("a b c".into(), before));
     scale(1);
-    eventually("c is free", || Some(test.claimed_hosts()).filter(|claimed| claimed == "a b").ok_or(()));
+    test.wait_for_claims("a b");
     assert_eq!(nodes(), "a b");
 
     test.run(&["--cluster", "first", "apply", "--wait", "-f", EDGE]);

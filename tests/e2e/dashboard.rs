@@ -11,6 +11,7 @@ use skerry_local::SYSFS_MOUNT;
 
 use crate::harness::{Fleet, eventually, workload_cluster};
 use crate::rightsizing::rig::{HOUR, NODE_PORT, Rig, now, recommendation};
+use crate::slice::request;
 
 /// Would leave an attribute, and become an element.
 const MARKUP: &str = r#""'><b data-markup>&amp;</b>"#;
@@ -22,11 +23,6 @@ fn site(name: &str, id: &str, layer: &str, location: [f64; 2], nodes: &[&str]) -
         "apiVersion": "mlsysops.eu/v1", "kind": "MLSysOpsDatacenter", "metadata": {"name": name},
         "datacenter_id": id, "cluster_id": "none", "continuum": layer, "locality": id, "location": location, "nodes": nodes,
     })
-}
-
-fn slice(namespace: &str, name: &str, spec: Value) -> Value {
-    let metadata = json!({"name": name, "namespace": namespace});
-    json!({"apiVersion": "swn.uom.gr/v1", "kind": "SliceRequest", "metadata": metadata, "spec": spec})
 }
 
 /// Gives the Deployment `web` a size, from eight days that are busy by day. Returns a token that may read it.
@@ -86,7 +82,8 @@ fn every_page_shows_a_live_fleet_by_keyboard_narrow_and_dark_with_names_as_text(
     browser.tab_to("nav a[href='/clusters']");
     test.apply(&site("shown-a", MARKUP, "far_edge", [22.94, 39.36], &[MARKUP]));
     test.apply(&site("shown-b", "delft", "cloud", [4.36, 52.01], &[]));
-    test.apply(&slice("default", "shown", json!({"name": MARKUP, "infrastructure": {"nodes": {"count": 9}}})));
+    let too_large = json!({"name": MARKUP, "infrastructure": {"nodes": {"count": 9}}});
+    test.apply(&request("SliceRequest", "default", "shown", too_large));
     test.apply(&workload_cluster(
         "shown-bad",
         json!({"nodePools": [{"name": "a", "nodeCount": 1, "labels": {"a": MARKUP}}]}),

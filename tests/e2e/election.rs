@@ -5,12 +5,11 @@ use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::process::{Child, Command};
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use serde_json::json;
 use skerry_local::plane::Component;
 
-use crate::harness::{TestHome, eventually, output};
+use crate::harness::{TestHome, eventually, output, send_signal};
 use crate::sites::site;
 
 /// An operator beside the plane's own. Killed when dropped.
@@ -44,7 +43,7 @@ impl Operator {
     }
 
     fn signal(&self, signal: Signal) {
-        send(self.process.id().try_into().ok(), signal);
+        send_signal(self.process.id().try_into().ok(), signal);
     }
 
     /// Its exit code and its log.
@@ -59,10 +58,6 @@ impl Drop for Operator {
     fn drop(&mut self) {
         let _ = self.process.kill().and_then(|()| self.process.wait());
     }
-}
-
-fn send(pid: Option<i32>, signal: Signal) {
-    kill(Pid::from_raw(pid.unwrap()), signal).unwrap();
 }
 
 fn lease(controller: &str) -> String {
@@ -87,7 +82,7 @@ fn a_standby_idles_through_the_leaders_crash_and_takes_over_when_it_is_stopped()
 
     let (before, crashed) = (test.get(&lease("clusters"))["spec"].take(), plane.pid(Component::Operator));
     assert_eq!(before["holderIdentity"], "embedded");
-    send(crashed, Signal::SIGKILL);
+    send_signal(crashed, Signal::SIGKILL);
     eventually("it is restarted", || plane.pid(Component::Operator).filter(|&pid| Some(pid) != crashed).ok_or(()));
     serve_a_site(&test, "first");
     assert_eq!(test.get(&lease("clusters"))["spec"]["acquireTime"], before["acquireTime"]);
@@ -97,10 +92,10 @@ fn a_standby_idles_through_the_leaders_crash_and_takes_over_when_it_is_stopped()
     assert_eq!(second.get("healthz").unwrap(), "ok");
 
     // The supervisor would have its operator back before the standby looks.
-    send(plane.supervisor_pid(), Signal::SIGSTOP);
-    send(plane.pid(Component::Operator), Signal::SIGTERM);
+    send_signal(plane.supervisor_pid(), Signal::SIGSTOP);
+    send_signal(plane.pid(Component::Operator), Signal::SIGTERM);
     second.wait_for_metric(r#"skerry_leader{controller="sites"} 1"#);
-    send(plane.supervisor_pid(), Signal::SIGCONT);
+    send_signal(plane.supervisor_pid(), Signal::SIGCONT);
     serve_a_site(&test, "next");
     second.wait_for_metric(r#"skerry_objects{kind="MLSysOpsDatacenter",state="reconciling"} 2"#);
     let metrics = second.get("metrics").unwrap();

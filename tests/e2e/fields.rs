@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
-use kube::config::Kubeconfig;
-use kube::{Api, Client, Config};
+use kube::{Api, Client};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
@@ -31,14 +30,8 @@ pub struct Editor {
 
 impl Editor {
     pub fn new(test: &TestHome) -> Self {
-        skerry_provision::tls::install_provider();
         let runtime = Runtime::new().unwrap();
-        let client = runtime.block_on(async {
-            let kubeconfig = Kubeconfig::read_from(test.plane().kubeconfig_path()).unwrap();
-            let mut config = Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await.unwrap();
-            config.proxy_url = None;
-            Client::try_from(config).unwrap()
-        });
+        let client = runtime.block_on(skerry_simulation::client(&test.plane().kubeconfig_path()));
         Self { runtime, client }
     }
 

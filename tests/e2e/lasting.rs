@@ -27,11 +27,6 @@ fn watchful() -> TestHome {
     test
 }
 
-/// An address on the sandbox's link: 1 is this machine's, and 200 and above are free.
-fn on_link(test: &TestHome, host: &str, last: u8) -> Ipv4Addr {
-    Ipv4Addr::from_bits(test.address_of(host).to_bits() & !0xff | u32::from(last))
-}
-
 /// Two replicas on different nodes, with a disruption budget, behind a Service of this type.
 fn web(service_type: &str) -> Value {
     let (name, labels) = (json!({"name": "web"}), json!({"app": "web"}));
@@ -68,7 +63,7 @@ fn call(address: Ipv4Addr, port: u16, patience: Duration) -> std::io::Result<()>
 /// Has the hosts ignore this machine, and so the operator, while they go on talking to each other.
 fn cut_off(test: &TestHome, hosts: &[&str]) {
     for host in hosts {
-        let chain = format!("type filter hook input priority -10; ip saddr {} drop", on_link(test, host, 1));
+        let chain = format!("type filter hook input priority -10; ip saddr {} drop", test.on_link(host, 1));
         test.on_host(host, &format!("nft 'table ip cut {{ chain input {{ {chain}; }}; }}'"));
     }
 }

@@ -1,10 +1,8 @@
 //! The whole operator, installed by Helm in a cluster that then builds another.
 
-use std::net::Ipv4Addr;
-
 use serde_json::{Value, json};
 
-use crate::harness::{CHART, TestHome, TunedNode, eventually};
+use crate::harness::{CHART, Kubectl, TestHome, TunedNode, eventually};
 use crate::makers::serve;
 use crate::sites::site;
 use crate::workload_cluster::compact;
@@ -12,37 +10,36 @@ use crate::workload_cluster::compact;
 /// A built cluster has the other parts and skerry-system already.
 const CLUSTERS_ONLY: &str =
     "clusters.enabled=true,clusters.createNamespace=false,power.enabled=false,rightsizing.enabled=false";
+const OPERATOR: &str = "tools:skerry-operator";
 const SLICE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/slicerequest.yaml");
 
 /// The cluster that the chart is installed in.
-struct Management<'a>(TunedNode<'a>);
+struct Management<'a> {
+    test: &'a TestHome,
+    kubectl: Kubectl,
+}
 
 impl Management<'_> {
-    /// As [`TestHome::get`] and [`TestHome::wait_for`] take it.
-    fn object(&self, name: &str) -> String {
-        format!("{name} --kubeconfig {}", self.0.kubeconfig)
-    }
-
     fn create(&self, object: Value) {
-        self.0.kubectl(&["create", "-f", &self.0.test.file("object.json", object)]);
+        self.kubectl.run(&["create", "-f", &self.test.file("object.json", object)]);
     }
 
     /// Registers a host of the sandbox, with the key that it lets in.
     fn register(&self, host: &str) {
-        let (key, spec) = (self.0.test.home.ssh_private_key().unwrap(), self.0.test.get(&format!("host/{host}")));
+        let (key, spec) = (self.test.home.ssh_private_key().unwrap(), self.test.get(&format!("host/{host}")));
         let metadata = json!({"name": "skerry-ssh", "namespace": "skerry-system"});
         let data = json!({"ssh-privatekey": key});
         self.create(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}));
         let metadata = json!({"name": host});
         self.create(json!({"apiVersion": "skerry.dev/v1", "kind": "Host", "metadata": metadata, "spec": spec["spec"]}));
-        self.0.test.wait_until_ready(&self.object(&format!("host/{host}")));
+        self.test.wait_until_ready(&self.kubectl.object(&format!("host/{host}")));
     }
 
     /// The pod that holds the lease, once that is not `former`.
     fn leader_after(&self, former: &str) -> String {
         eventually("a pod leads", || {
             let holder = "--output=jsonpath={.spec.holderIdentity}";
-            let pod = self.0.try_kubectl(&["get", "lease/skerry-clusters", "-n", "kube-system", holder])?;
+            let pod = self.kubectl.try_run(&["get", "lease/skerry-clusters", "-n", "kube-system", holder])?;
             if pod.is_empty() || pod == former { Err(pod) } else { Ok(pod) }
         })
     }
@@ -51,20 +48,15 @@ impl Management<'_> {
     fn wait_until_settled(&self, pod: &str) {
         let path = format!("/api/v1/namespaces/tools/pods/{pod}:8080/proxy/metrics");
         eventually("the leader has found the cluster ready", || {
-            let metrics = self.0.try_kubectl(&["get", "--raw", &path])?;
+            let metrics = self.kubectl.try_run(&["get", "--raw", &path])?;
             metrics.find(r#"skerry_passes_total{kind="Cluster",result="ready"}"#).ok_or(metrics)
         });
         self.check_log(pod);
     }
 
     fn check_log(&self, pod: &str) {
-        let log = self.0.kubectl(&["logs", "-n", "tools", pod]);
-        assert!(log.contains("leading") && !log.contains("serviceaccount:tools:skerry-operator"), "{log}");
-    }
-
-    fn may(&self, request: &str) -> bool {
-        let question = ["auth", "can-i", "--as=system:serviceaccount:tools:skerry-operator"];
-        self.0.try_kubectl(&Vec::from_iter(question.into_iter().chain(request.split(' ')))).is_ok()
+        let log = self.kubectl.run(&["logs", "-n", "tools", pod]);
+        assert!(log.contains("leading") && !log.contains(&format!("serviceaccount:{OPERATOR}")), "{log}");
     }
 }
 
@@ -76,58 +68,58 @@ fn installed_by_helm_two_replicas_build_a_cluster_under_their_own_rights() {
     let test = TestHome::new();
     test.run(&["up"]);
     test.add_hosts(&["hub"]);
-    let hub = Management(TunedNode::alone(&test, "hub"));
+    let hub = Management { test: &test, kubectl: TunedNode::alone(&test, "hub").kubectl };
     test.add_hosts(&["leaf"]);
 
-    let [a, b, c, _] = test.address_of("hub").octets();
-    let mirror = serve(Ipv4Addr::new(a, b, c, 1), test.home.cache().join("packages"));
+    let mirror = serve(test.on_link("hub", 1), test.home.cache().join("packages"));
     let values = format!("--set={CLUSTERS_ONLY},operator.replicas=2,clusters.mirror={mirror}");
-    let helm = |arguments: &[&str]| test.helm(&[arguments, &["--kubeconfig", &hub.0.kubeconfig]].concat());
+    let helm = |arguments: &[&str]| test.helm(&[arguments, &["--kubeconfig", &hub.kubectl.kubeconfig]].concat());
     helm(&["install", "skerry", CHART, "--create-namespace", "--wait", "--timeout=10m", &values]);
-    assert_eq!(test.get(&hub.object("deployment/skerry-operator -n tools"))["status"]["readyReplicas"], 2);
-    assert!(hub.may("update leases/skerry-clusters -n kube-system"));
+    assert_eq!(test.get(&hub.kubectl.object("deployment/skerry-operator -n tools"))["status"]["readyReplicas"], 2);
+    assert!(hub.kubectl.may(OPERATOR, "update leases/skerry-clusters -n kube-system"));
     for request in ["create pods", "patch crds", "create clusterrolebindings", "create leases -n kube-system"] {
-        assert!(!hub.may(request), "the operator can {request}");
+        assert!(!hub.kubectl.may(OPERATOR, request), "the operator can {request}");
     }
 
-    let edge = hub.object("workloadcluster/edge");
+    let edge = hub.kubectl.object("workloadcluster/edge");
     hub.register("leaf");
     hub.create(compact("edge"));
     test.wait_for_message(&edge, "Ready", "1 node");
-    let built = test.file("edge.kubeconfig", test.run(&["--kubeconfig", &hub.0.kubeconfig, "kubeconfig", "edge"]));
+    let built =
+        test.file("edge.kubeconfig", test.run(&["--kubeconfig", &hub.kubectl.kubeconfig, "kubeconfig", "edge"]));
     assert_eq!(test.kubectl(&["--kubeconfig", &built, "get", "nodes", "-o", "name"]), "node/leaf");
 
     // With no host to spare the slice only waits, which is enough to try the rights for it.
-    hub.0.kubectl(&["create", "-f", SLICE]);
+    hub.kubectl.run(&["create", "-f", SLICE]);
     eventually("the slice has a Cluster and a status", || {
-        let ready = test.get(&hub.object("slicerequest/afternoon"))["status"]["conditions"][0].take();
-        let clusters = hub.0.kubectl(&["get", "clusters.skerry.dev", "-o", "name"]);
+        let ready = test.get(&hub.kubectl.object("slicerequest/afternoon"))["status"]["conditions"][0].take();
+        let clusters = hub.kubectl.run(&["get", "clusters.skerry.dev", "-o", "name"]);
         if ready.is_null() || clusters.is_empty() { Err(ready) } else { Ok(()) }
     });
-    hub.0.kubectl(&["delete", "-f", SLICE, "--timeout=10m"]);
+    hub.kubectl.run(&["delete", "-f", SLICE, "--timeout=10m"]);
     hub.create(site("lab", &["leaf"], json!({})));
-    test.wait_until_ready(&hub.object("mlsdatacenter/lab"));
+    test.wait_until_ready(&hub.kubectl.object("mlsdatacenter/lab"));
 
-    let cluster = hub.object("clusters.skerry.dev/edge -n skerry-system");
+    let cluster = hub.kubectl.object("clusters.skerry.dev/edge -n skerry-system");
     let snapshots = || test.get(&cluster)["status"]["snapshots"].take();
     let (first, taken) = (hub.leader_after(""), snapshots());
     assert_eq!(taken.as_array().map(Vec::len), Some(1), "{taken}");
     hub.wait_until_settled(&first);
-    hub.0.kubectl(&["delete", "pod", "-n", "tools", &first]);
+    hub.kubectl.run(&["delete", "pod", "-n", "tools", &first]);
     let second = hub.leader_after(&first);
     hub.wait_until_settled(&second);
     assert_eq!(snapshots(), taken);
 
-    hub.0.kubectl(&["delete", "workloadcluster/edge", "--timeout=10m"]);
+    hub.kubectl.run(&["delete", "workloadcluster/edge", "--timeout=10m"]);
     eventually("its host is free", || {
-        let claim = test.get(&hub.object("host/leaf"))["spec"]["claimRef"].take();
+        let claim = test.get(&hub.kubectl.object("host/leaf"))["spec"]["claimRef"].take();
         if claim.is_null() { Ok(()) } else { Err(claim) }
     });
     hub.check_log(&second);
 
     helm(&["uninstall", "--wait", "skerry"]);
     for kept in ["crd/hosts.skerry.dev", "host/leaf", "pvc/skerry-operator -n tools"] {
-        assert_eq!(test.get(&hub.object(kept))["metadata"]["deletionTimestamp"], Value::Null, "{kept}");
+        assert_eq!(test.get(&hub.kubectl.object(kept))["metadata"]["deletionTimestamp"], Value::Null, "{kept}");
     }
 }
 

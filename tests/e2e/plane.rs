@@ -5,16 +5,11 @@ use std::net::TcpListener;
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use serde_json::Value;
 use skerry_local::plane::Component;
 
-use crate::harness::{NOBODY, TestHome, eventually, output, shell};
-
-fn kill_9(pid: Option<i32>) {
-    kill(Pid::from_raw(pid.unwrap()), Signal::SIGKILL).unwrap();
-}
+use crate::harness::{NOBODY, TestHome, eventually, output, send_signal, shell};
 
 /// The HTTP status that a request gets, or 000 if TLS is refused.
 fn status(url: &str, flags: &str) -> String {
@@ -43,7 +38,7 @@ fn without_root_state_survives_down_and_a_crash_and_only_a_purge_deletes_it() {
     assert_eq!((plane.url(), secret()), (url.clone(), before.clone()));
 
     // Its children are left running, and hold the ports and etcd's files.
-    kill_9(plane.supervisor_pid());
+    send_signal(plane.supervisor_pid(), Signal::SIGKILL);
     eventually("the supervisor is dead", || if plane.is_running() { Err(()) } else { Ok(()) });
     test.run(&["up"]);
     assert_eq!((plane.url(), secret()), (url, before));
@@ -55,7 +50,7 @@ fn without_root_state_survives_down_and_a_crash_and_only_a_purge_deletes_it() {
 fn pins_are_remembered_by_the_home_and_carried_by_its_backup() {
     let (test, fresh, text) = (TestHome::new(), TestHome::new(), "# skerry-pins 1\n# ours\n");
     let (pins, backup) = (test.file("pins.txt", text), test.file("backup", ""));
-    crate::harness::output(test.command().env("SKERRY_PINS", &pins).arg("up")).unwrap();
+    output(test.command().env("SKERRY_PINS", &pins).arg("up")).unwrap();
     test.run(&["backup", &backup]);
     test.run(&["down"]);
     fs::remove_file(&pins).unwrap();
@@ -125,7 +120,7 @@ fn what_dies_is_restarted_and_the_controllers_go_on_working() {
     test.run(&["up"]);
     for component in [Component::Etcd, Component::ApiServer, Component::ControllerManager] {
         let old = plane.pid(component);
-        kill_9(old);
+        send_signal(old, Signal::SIGKILL);
         eventually("it is restarted", || plane.pid(component).filter(|&pid| Some(pid) != old).ok_or(component));
     }
     assert!(test.run(&["up"]).contains("already up"));

@@ -19,14 +19,14 @@ const KINDS: &str = "powerconfigs,powerprofiles,powerworkloads,cstates,uncores,t
 fn pinned() -> (MutexGuard<'static, ()>, TunedNode<'static>) {
     static TURN: Mutex<()> = Mutex::new(());
     let (fleet, turn) = (Fleet::get(), TURN.lock().unwrap_or_else(PoisonError::into_inner));
-    let node = TunedNode { test: &fleet.test, kubeconfig: fleet.kubeconfig.clone(), name: Fleet::PINNED };
+    let node = TunedNode { test: &fleet.test, kubectl: fleet.kubectl.clone(), name: Fleet::PINNED };
     delete_all_objects(&node);
     (turn, node)
 }
 
 #[track_caller]
 fn delete_all_objects(node: &TunedNode) {
-    node.kubectl(&["delete", KINDS, "--all", "-n", "intel-power"]);
+    node.kubectl.run(&["delete", KINDS, "--all", "-n", "intel-power"]);
     node.wait_for_settings(|_| ORIGINAL);
 }
 
@@ -58,7 +58,7 @@ fn a_cpu_follows_its_pod(node: &TunedNode, set_agent: impl Fn(bool)) {
         node.wait_for_settings(edge(Some(cpu)));
         eventually("the pod is on record", || {
             let fields = "jsonpath={..cpuIds} {..containers[*].pod} {.status.node:}";
-            let found = node.try_kubectl(&["get", &record, "-n", "intel-power", "-o", fields])?;
+            let found = node.kubectl.try_run(&["get", &record, "-n", "intel-power", "-o", fields])?;
             if found == format!("[{cpu}] {pod} {}", node.name) { Ok(()) } else { Err(found) }
         });
 
@@ -66,19 +66,19 @@ fn a_cpu_follows_its_pod(node: &TunedNode, set_agent: impl Fn(bool)) {
             set_agent(false);
         }
         if fails {
-            node.kubectl(&["patch", "pod", pod, "-p", deadline]);
+            node.kubectl.run(&["patch", "pod", pod, "-p", deadline]);
             node.wait_for_phase(pod, "Failed");
         } else {
-            node.kubectl(&["delete", "pod", pod]);
+            node.kubectl.run(&["delete", "pod", pod]);
         }
         if !agent_is_up {
             assert_eq!(node.settings()[&cpu], PERFORMANCE, "an agent that stops must change nothing");
             set_agent(true);
         }
         node.wait_for_settings(edge(None));
-        node.kubectl(&["wait", "--for=delete", &record, "-n", "intel-power", "--timeout=2m"]);
+        node.kubectl.run(&["wait", "--for=delete", &record, "-n", "intel-power", "--timeout=2m"]);
     }
-    node.kubectl(&["delete", "pod", "failed", "failed-unseen"]);
+    node.kubectl.run(&["delete", "pod", "failed", "failed-unseen"]);
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn a_restart_writes_nothing_and_drift_is_repaired() {
     let (_turn, node) = pinned();
     node.apply(EDGE);
     let versions =
-        || node.kubectl(&["get", &format!("{KINDS},powernodes"), "-A", "-o", "jsonpath={..resourceVersion}"]);
+        || node.kubectl.run(&["get", &format!("{KINDS},powernodes"), "-A", "-o", "jsonpath={..resourceVersion}"]);
     let (before, drift) = (versions(), "cpu1/cpufreq/scaling_max_freq");
 
     // The repair shows that the new agent has made a whole pass.
@@ -107,10 +107,10 @@ fn a_restart_writes_nothing_and_drift_is_repaired() {
     assert_eq!(versions(), before);
 
     let withdrawn = json!({"status": {"capacity": {"power.intel.com/performance": "0"}}}).to_string();
-    node.kubectl(&["patch", "node", node.name, "--subresource=status", "-p", &withdrawn]);
+    node.kubectl.run(&["patch", "node", node.name, "--subresource=status", "-p", &withdrawn]);
     eventually("the profile is advertised again", || {
         let capacity = r"jsonpath={.status.capacity.power\.intel\.com/performance}";
-        Some(node.kubectl(&["get", "node", node.name, "-o", capacity])).filter(|count| count != "0").ok_or(())
+        Some(node.kubectl.run(&["get", "node", node.name, "-o", capacity])).filter(|count| count != "0").ok_or(())
     });
     delete_all_objects(&node);
 }
@@ -141,7 +141,7 @@ fn energy_is_not_measured_without_a_counter_and_is_shared_among_pods_with_one() 
     });
     assert!(part < whole && whole <= f64::from(counted), "{part} of {whole} J, with {counted} J counted");
 
-    node.kubectl(&["delete", "pod", "metered"]);
+    node.kubectl.run(&["delete", "pod", "metered"]);
     delete_all_objects(&node);
     node.shell(&format!("rm -r {SYSFS_MOUNT}/class; systemctl restart skerry-agent"));
 }
@@ -151,7 +151,7 @@ fn an_agent_can_write_only_what_is_its_own() {
     let (_turn, node) = pinned();
     let user = format!("--as=skerry:agent:{}", node.name);
     let attempt = |arguments: &[&str]| {
-        node.try_kubectl(&[arguments, &[&user, "--as-group=skerry:agents", "--dry-run=server"]].concat())
+        node.kubectl.try_run(&[arguments, &[&user, "--as-group=skerry:agents", "--dry-run=server"]].concat())
     };
     // Unlike `patch`, this reads nothing first, and an agent may not get objects.
     let report = |name: &str| {

@@ -1,7 +1,6 @@
 //! `skerry recommend --live`, against a real API server.
 
 use std::fmt::Write;
-use std::fs;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -49,10 +48,7 @@ fn present_requests_come_from_the_cluster_and_it_accepts_the_patches() {
             writeln!(trace, "{name},{},{},{}", sample.time, sample.cpu, sample.memory).unwrap();
         }
     }
-    let [manifest, csv] = [("workloads.yaml", WORKLOADS), ("trace.csv", &trace)].map(|(name, text)| {
-        fs::write(test.scratch(name), text).unwrap();
-        test.scratch(name).display().to_string()
-    });
+    let (manifest, csv) = (test.file("workloads.yaml", WORKLOADS), test.file("trace.csv", trace));
     test.run(&["up"]);
     test.kubectl(&["apply", "-f", &manifest]);
     let recommend = |format| test.run(&["recommend", "--csv", &csv, "--live", "-o", format]);

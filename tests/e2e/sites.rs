@@ -6,16 +6,15 @@ use serde_json::{Value, json};
 use skerry_api::keys::label;
 
 use crate::fields::{Editor, assert_complete, to_rows};
-use crate::harness::{Fleet, TestHome, eventually, output, workload_cluster};
+use crate::harness::{CHART, Fleet, TestHome, eventually, extended, output, workload_cluster};
 
 /// An edge site, with `changes` over its fields.
 pub fn site(id: &str, nodes: &[&str], changes: Value) -> Value {
-    let mut site = json!({
+    let site = json!({
         "apiVersion": "mlsysops.eu/v1", "kind": "MLSysOpsDatacenter", "metadata": {"name": id, "namespace": "default"},
         "datacenter_id": id, "cluster_id": "none", "continuum": "edge", "nodes": nodes,
     });
-    site.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    site
+    extended(site, changes)
 }
 
 /// The labels of a Host or Node that a site could have given it.
@@ -27,8 +26,9 @@ fn site_labels(member: &Value) -> Value {
 #[test]
 fn labels_reach_nodes_follow_edits_and_leave_with_hosts_and_without() {
     let fleet = Fleet::get();
-    let node =
-        || site_labels(&serde_json::from_str(&fleet.kubectl(&["get", "node", Fleet::GENERAL, "-o", "json"])).unwrap());
+    let node = || {
+        site_labels(&serde_json::from_str(&fleet.kubectl.run(&["get", "node", Fleet::GENERAL, "-o", "json"])).unwrap())
+    };
     let wait_for = |labels: &Value| {
         eventually("the labels follow", || Some(node()).filter(|now| now != labels).map_or(Ok(()), Err))
     };
@@ -36,9 +36,8 @@ fn labels_reach_nodes_follow_edits_and_leave_with_hosts_and_without() {
         let before = node();
         let apply =
             |changes| kubectl(&["apply", "-f", &fleet.test.file("site.json", site("lab", &[Fleet::GENERAL], changes))]);
-        let mut labels = before.clone();
         let given = json!({label::SITE: "lab", label::ZONE: "lab", label::LAYER: "edge", label::CITY: "rende"});
-        labels.as_object_mut().unwrap().extend(given.as_object().unwrap().clone());
+        let mut labels = extended(before.clone(), given);
         apply(json!({"city": "render"}));
         wait_for(&labels);
         kubectl(&["wait", "--for=condition=Ready", "mlsdatacenter/lab", "--timeout=10m"]);
@@ -62,18 +61,18 @@ fn labels_reach_nodes_follow_edits_and_leave_with_hosts_and_without() {
     // The chart knows nothing of who built the cluster: it has the sites' CRD, and no Hosts.
     let helm = |arguments: &[&str]| {
         let mut helm = Command::new(TestHome::program("helm"));
-        output(helm.env("HOME", fleet.test.scratch("helm")).args(["--kubeconfig", &fleet.kubeconfig]).args(arguments))
-            .unwrap()
+        helm.env("HOME", fleet.test.scratch("helm")).args(["--kubeconfig", &fleet.kubectl.kubeconfig]);
+        output(helm.args(arguments)).unwrap()
     };
     let (repository, tag) = skerry_provision::image::SKERRY.rsplit_once(':').unwrap();
     let values = format!(
         "sites.enabled=true,power.enabled=false,rightsizing.enabled=false,image.repository={repository},image.tag={tag}"
     );
-    helm(&["install", "sites", concat!(env!("CARGO_MANIFEST_DIR"), "/charts/skerry"), "--set", &values]);
-    fleet.kubectl(&["wait", "--for=condition=Established", "crd/mlsysopsdatacenters.mlsysops.eu"]);
-    fleet.kubectl(&["label", "node", Fleet::GENERAL, &format!("{}=the-clouds-own", label::ZONE)]);
-    come_and_go(&|arguments| fleet.kubectl(arguments), &|| assert_eq!(host(), json!({})));
-    fleet.kubectl(&["label", "node", Fleet::GENERAL, &format!("{}-", label::ZONE)]);
+    helm(&["install", "sites", CHART, "--set", &values]);
+    fleet.kubectl.run(&["wait", "--for=condition=Established", "crd/mlsysopsdatacenters.mlsysops.eu"]);
+    fleet.kubectl.run(&["label", "node", Fleet::GENERAL, &format!("{}=the-clouds-own", label::ZONE)]);
+    come_and_go(&|arguments| fleet.kubectl.run(arguments), &|| assert_eq!(host(), json!({})));
+    fleet.kubectl.run(&["label", "node", Fleet::GENERAL, &format!("{}-", label::ZONE)]);
     helm(&["uninstall", "sites"]);
 }
 

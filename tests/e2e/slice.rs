@@ -8,9 +8,9 @@ mod software;
 
 use serde_json::{Value, json};
 
-use crate::harness::{TestHome, shell};
+use crate::harness::{Kubectl, TestHome, shell};
 
-fn request(kind: &str, namespace: &str, name: &str, spec: Value) -> Value {
+pub fn request(kind: &str, namespace: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": "swn.uom.gr/v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": spec})
 }
 
@@ -23,7 +23,7 @@ fn publish_recipes(test: &TestHome, data: Value) {
 /// Someone with a tenant's kubeconfig and an SSH key.
 struct Tenant<'a> {
     test: &'a TestHome,
-    kubeconfig: String,
+    kubectl: Kubectl,
     key: String,
     public_key: String,
 }
@@ -33,20 +33,15 @@ impl<'a> Tenant<'a> {
         let kubeconfig = test.file(name, test.run(&[&["tenant", "add", name], limits].concat()));
         let key = format!("{kubeconfig}.key");
         let public_key = shell(&format!("ssh-keygen -q -t ed25519 -N '' -f {key} && cat {key}.pub"));
-        Self { test, kubeconfig, key, public_key }
+        Self { test, kubectl: Kubectl { kubeconfig }, key, public_key }
     }
 
     fn skerry(&self, arguments: &[&str]) -> Result<String, String> {
-        self.test.try_run(&[&["--kubeconfig", &self.kubeconfig], arguments].concat())
+        self.test.try_run(&[&["--kubeconfig", &self.kubectl.kubeconfig], arguments].concat())
     }
 
     fn apply(&self, object: &Value) -> Result<String, String> {
         self.skerry(&["apply", "-f", &self.test.file("request.json", object)])
-    }
-
-    fn kubectl(&self, arguments: &str) -> Result<String, String> {
-        self.test
-            .try_kubectl(&Vec::from_iter(["--kubeconfig", &self.kubeconfig].into_iter().chain(arguments.split(' '))))
     }
 
     fn ssh(&self, user: &str, host: &str, script: &str) -> Result<String, String> {

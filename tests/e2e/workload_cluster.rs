@@ -3,15 +3,14 @@
 use std::net::Ipv4Addr;
 
 use jiff::{Timestamp, ToSpan};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 use skerry_api::keys::annotation;
 use skerry_api::tna::NF_WORKLOAD;
 use skerry_local::plane::Component;
 
 use crate::fields::complete;
-use crate::harness::{TestHome, eventually, output, workload_cluster};
+use crate::harness::{Kubectl, TestHome, eventually, output, send_signal, workload_cluster};
 use crate::sites::site;
 
 const EDGE: &str = "workloadcluster/edge";
@@ -20,19 +19,13 @@ const GRACE_SECONDS: i64 = 45;
 struct Edge {
     test: TestHome,
     /// The admin user's.
-    kubeconfig: String,
+    kubectl: Kubectl,
 }
 
 impl Edge {
     #[track_caller]
-    fn kubectl(&self, arguments: &str) -> Result<String, String> {
-        self.test
-            .try_kubectl(&Vec::from_iter(["--kubeconfig", &self.kubeconfig].into_iter().chain(arguments.split(' '))))
-    }
-
-    #[track_caller]
     fn get(&self, object: &str) -> Value {
-        serde_json::from_str(&self.kubectl(&format!("get {object} -o json")).unwrap()).unwrap()
+        serde_json::from_str(&self.kubectl.try_line(&format!("get {object} -o json")).unwrap()).unwrap()
     }
 
     fn scale(&self, count: u32, grace: i64) {
@@ -50,12 +43,6 @@ fn pool(count: u32, grace: i64) -> Value {
     json!({"name": "Radio!", "nodeCount": count, "labels": {"role": "du"}, "scaleDownGracePeriodSeconds": grace})
 }
 
-/// An address of the sandbox's network that no host has.
-fn floating(test: &TestHome, last: u8) -> Ipv4Addr {
-    let [a, b, c, _] = test.address_of("a").octets();
-    Ipv4Addr::new(a, b, c, last)
-}
-
 #[test]
 #[ignore = "builds a cluster of its own"]
 fn every_field_is_in_effect_and_a_network_function_gets_its_whole_grace_period() {
@@ -63,21 +50,21 @@ fn every_field_is_in_effect_and_a_network_function_gets_its_whole_grace_period()
     test.run(&["up"]);
     test.add_hosts(&["a", "b", "c"]);
     test.apply(&site("volos-edge", &["a", "b", "c"], json!({})));
-    let (mut object, address) = (complete("edge"), floating(&test, 210));
+    let (mut object, address) = (complete("edge"), test.on_link("a", 210));
     let spec = &mut object["spec"];
-    spec["externalLoadBalancerIpv4AddressPools"] = json!([format!("{address}-{}", floating(&test, 212))]);
-    spec["controlPlane"]["endpoint"] = json!(floating(&test, 200));
+    spec["externalLoadBalancerIpv4AddressPools"] = json!([format!("{address}-{}", test.on_link("a", 212))]);
+    spec["controlPlane"]["endpoint"] = json!(test.on_link("a", 200));
     spec["nodePools"][0] = pool(2, 0);
     test.apply(&object);
     test.wait_until_ready(EDGE);
     let kubeconfig = test.file("ops.kubeconfig", test.run(&["kubeconfig", "edge", "--user", "ops@example.org"]));
-    let edge = Edge { test, kubeconfig };
+    let edge = Edge { test, kubectl: Kubectl { kubeconfig } };
 
     fields_are_in_effect(&edge, address);
     the_grace_period_outlasts_a_restart_and_can_be_called_off(&edge);
 
     edge.test.patch(EDGE, json!({"spec": {"adminUser": "dev@example.org"}}));
-    eventually("the former admin is refused", || match edge.kubectl("get nodes") {
+    eventually("the former admin is refused", || match edge.kubectl.try_line("get nodes") {
         Err(refusal) if refusal.contains("Forbidden") => Ok(()),
         other => Err(other),
     });
@@ -86,13 +73,16 @@ fn every_field_is_in_effect_and_a_network_function_gets_its_whole_grace_period()
 
     // The host that left is free for a neighbour, which must keep to addresses of its own.
     let mut neighbour = compact("neighbour");
-    neighbour["spec"]["externalLoadBalancerIpv4AddressPools"] = json!([floating(&edge.test, 212)]);
+    neighbour["spec"]["externalLoadBalancerIpv4AddressPools"] = json!([edge.test.on_link("a", 212)]);
     edge.test.apply(&neighbour);
     edge.test.wait_for_message("workloadcluster/neighbour", "AddressesTaken", "skerry-system/edge");
 }
 
 fn fields_are_in_effect(edge: &Edge, address: Ipv4Addr) {
-    assert_eq!(edge.kubectl("auth whoami -o jsonpath={.status.userInfo.username}").unwrap(), "ops@example.org");
+    assert_eq!(
+        edge.kubectl.try_line("auth whoami -o jsonpath={.status.userInfo.username}").unwrap(),
+        "ops@example.org"
+    );
     let node = edge.get("node/b");
     let (labels, range) = (&node["metadata"]["labels"], node["spec"]["podCIDR"].as_str().unwrap());
     assert!(range.starts_with("10.244.") && range.ends_with("/26"), "{range}");
@@ -102,11 +92,11 @@ fn fields_are_in_effect(edge: &Edge, address: Ipv4Addr) {
     assert_eq!(edge.get("node/a")["spec"].get("taints"), None);
     assert_eq!(edge.get("service/kubernetes")["spec"]["clusterIP"], "10.96.0.1");
     assert_eq!(edge.test.get("cluster/edge -n skerry-system")["metadata"]["labels"]["team"], "ran");
-    edge.kubectl("get nodes --tls-server-name=203.0.113.7").unwrap();
-    assert!(edge.kubectl("get nodes --tls-server-name=203.0.113.8").unwrap_err().contains("certificate"));
+    edge.kubectl.try_line("get nodes --tls-server-name=203.0.113.7").unwrap();
+    assert!(edge.kubectl.try_line("get nodes --tls-server-name=203.0.113.8").unwrap_err().contains("certificate"));
 
     let status = edge.test.get(EDGE)["status"].take();
-    assert_eq!(status["endpoint"], json!(floating(&edge.test, 200)));
+    assert_eq!(status["endpoint"], json!(edge.test.on_link("a", 200)));
     assert!(status["maintenance"].to_string().contains("T12:00:00Z"), "{status}");
     let ignored =
         status["conditions"].as_array().unwrap().iter().find(|condition| condition["type"] == "FieldsIgnored");
@@ -118,11 +108,9 @@ fn fields_are_in_effect(edge: &Edge, address: Ipv4Addr) {
     );
 
     let (image, on_c) = (skerry_provision::image::SKERRY, json!({"spec": {"nodeName": "c"}}));
-    edge.kubectl(&format!(
-        "run upf --image={image} --labels={NF_WORKLOAD}=upf --overrides={on_c} -- probe serve hello"
-    ))
-    .unwrap();
-    edge.kubectl("expose pod/upf --type=LoadBalancer --port=80 --target-port=8080").unwrap();
+    let run = format!("run upf --image={image} --labels={NF_WORKLOAD}=upf --overrides={on_c} -- probe serve hello");
+    edge.kubectl.try_line(&run).unwrap();
+    edge.kubectl.try_line("expose pod/upf --type=LoadBalancer --port=80 --target-port=8080").unwrap();
     let answer = eventually("the Service answers on the pool's first address", || {
         output(edge.test.command().args(["probe", "get", &format!("{address}:80")]))
     });
@@ -143,12 +131,11 @@ fn the_grace_period_outlasts_a_restart_and_can_be_called_off(edge: &Edge) {
     edge.test.wait_for_message(EDGE, "GracePeriod", "default/upf");
     let start = edge.grace_start().unwrap();
     assert!(start >= asked);
-    kill(Pid::from_raw(edge.test.plane().pid(Component::Operator).unwrap()), Signal::SIGKILL).unwrap();
+    send_signal(edge.test.plane().pid(Component::Operator), Signal::SIGKILL);
     let mut recorded = start;
     eventually("the pod is evicted", || {
-        let pod =
-            edge.kubectl("get pod/upf --ignore-not-found -o jsonpath={.metadata.name}{.metadata.deletionTimestamp}");
-        if pod.unwrap() != "upf" {
+        let get = "get pod/upf --ignore-not-found -o jsonpath={.metadata.name}{.metadata.deletionTimestamp}";
+        if edge.kubectl.try_line(get).unwrap() != "upf" {
             return Ok(());
         }
         recorded = edge.grace_start().unwrap_or(recorded);
@@ -176,16 +163,16 @@ fn a_compact_cluster_runs_its_pools_pods_on_a_single_host() {
     test.add_hosts(&["a"]);
     test.apply(&compact("edge"));
     test.wait_for_message(EDGE, "Ready", "1 node");
-    let edge = Edge { kubeconfig: test.kubeconfig_of("edge"), test };
+    let edge = Edge { kubectl: test.kubectl_of("edge"), test };
     let (image, in_pool) = (skerry_provision::image::SKERRY, json!({"spec": {"nodeSelector": {"role": "du"}}}));
     eventually("a pod is admitted", || {
-        edge.kubectl(&format!("run du --image={image} --overrides={in_pool} -- probe serve hello"))
+        edge.kubectl.try_line(&format!("run du --image={image} --overrides={in_pool} -- probe serve hello"))
     });
-    edge.kubectl("wait --for=condition=Ready pod/du --timeout=10m").unwrap();
+    edge.kubectl.try_line("wait --for=condition=Ready pod/du --timeout=10m").unwrap();
 
     edge.test.patch(EDGE, json!({"spec": {"location": "elsewhere", "clusterIPv4CIDR": ["10.8.0.0/16"]}}));
     edge.test.wait_for_message(EDGE, "InvalidSpec", "spec.location: cannot change");
-    assert_eq!(edge.kubectl("exec du -- /skerry probe get 127.0.0.1:8080").unwrap(), "hello");
+    assert_eq!(edge.kubectl.try_line("exec du -- /skerry probe get 127.0.0.1:8080").unwrap(), "hello");
     edge.test.patch(EDGE, json!({"spec": compact("edge")["spec"]}));
     edge.test.wait_until_ready(EDGE);
 }

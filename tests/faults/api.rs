@@ -3,12 +3,11 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use skerry_local::plane::Component;
 use skerry_simulation::objects;
 
-use crate::harness::eventually;
+use crate::harness::{eventually, send_signal};
 use crate::story::{AT_REST, Stage, life_of_a_cluster};
 
 /// More than twice as long as a write waits for its cache.
@@ -63,7 +62,7 @@ fn a_cluster_takes_along_the_secrets_that_the_cache_has_yet_to_show() {
 fn an_api_server_that_is_killed_changes_nothing_but_the_time_taken() {
     disturb(&mut Stage::new(), &[0.1], |stage| {
         let server = stage.test.plane().pid(Component::ApiServer).unwrap();
-        kill(Pid::from_raw(server), Signal::SIGKILL).unwrap();
+        send_signal(Some(server), Signal::SIGKILL);
         eventually("it is back", || {
             stage.test.plane().pid(Component::ApiServer).filter(|pid| *pid != server).ok_or_else(String::new)?;
             stage.test.try_kubectl(&["get", "--raw=/readyz"])

@@ -3,14 +3,13 @@
 use std::thread::sleep;
 use std::time::Instant;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 use skerry_simulation::objects;
 
-use crate::harness::{TestHome, eventually, shell};
+use crate::harness::{TestHome, eventually, send_signal, shell};
 use crate::story::lab;
 
 const HOSTS: [&str; 3] = ["a", "b", "c"];
@@ -73,7 +72,7 @@ fn an_operator_that_is_killed_at_seeded_moments_ends_where_an_undisturbed_one_do
                 eventually("it runs", || test.plane().operator_pid().filter(|pid| Some(*pid) != killed).ok_or(()));
             sleep(took.mul_f64(random.random_range(0.0..1.5)) / KILLS);
             if is_settled(&test, act.as_ref()).is_err() {
-                kill(Pid::from_raw(operator), Signal::SIGKILL).unwrap();
+                send_signal(Some(operator), Signal::SIGKILL);
                 (kills, killed) = (kills + 1, Some(operator));
             }
         }

@@ -5,8 +5,9 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::browser::{Browser, ENTER};
-use super::{assert_says, site, slice, walk};
+use super::{assert_says, site, walk};
 use crate::harness::{TestHome, output};
+use crate::slice::request;
 
 /// The status and the body.
 fn get(test: &TestHome, url: &str, arguments: &[&str]) -> (u16, String) {
@@ -33,7 +34,7 @@ fn loopback_is_open_under_its_own_name_and_elsewhere_a_token_sees_only_what_it_m
     let [ada, _] = ["ada", "bob"].map(|tenant| {
         let kubeconfig = test.file(tenant, test.run(&["tenant", "add", tenant]));
         let spec = json!({"duration": "2h", "infrastructure": {"nodes": {"count": 1}}});
-        test.apply(&slice(tenant, &format!("work-of-{tenant}"), spec));
+        test.apply(&request("SliceRequest", tenant, &format!("work-of-{tenant}"), spec));
         test.wait_for(
             &format!("slr/work-of-{tenant} -n {tenant}"),
             if tenant == "ada" { "Ready" } else { "WaitingForHosts" },

@@ -5,19 +5,19 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 
-use super::{TestHome, succeeded};
+use super::{Kubectl, TestHome};
 
 /// A WorkloadCluster on three sandbox hosts. A test keeps to names of its own, and leaves the nodes as it found them.
 pub struct Fleet {
     pub test: TestHome,
-    /// The path of the built cluster's admin kubeconfig.
-    pub kubeconfig: String,
+    /// As the built cluster's admin.
+    pub kubectl: Kubectl,
     /// A static is never dropped, so this purges the home once its input closes, which is when the tests end.
     _janitor: Child,
 }
 
 impl Fleet {
-    pub const CLUSTER: &str = "shared";
+    const CLUSTER: &str = "shared";
     pub const CONTROL_PLANE: &str = "shared-1";
     /// The only node of the pool `general`.
     pub const GENERAL: &str = "shared-2";
@@ -42,17 +42,6 @@ impl Fleet {
         janitor.args(["-c", r#"cat; "$0" down --purge --force; rm -r "$HOME""#]).arg(test.command().get_program());
         janitor.envs(test.command().get_envs().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned()))));
         let _janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        Self { kubeconfig: test.kubeconfig_of(Self::CLUSTER), test, _janitor }
-    }
-
-    /// Runs kubectl against the built cluster.
-    #[track_caller]
-    pub fn try_kubectl(&self, arguments: &[&str]) -> Result<String, String> {
-        self.test.try_kubectl(&[&["--kubeconfig", &self.kubeconfig], arguments].concat())
-    }
-
-    #[track_caller]
-    pub fn kubectl(&self, arguments: &[&str]) -> String {
-        succeeded(self.try_kubectl(arguments))
+        Self { kubectl: test.kubectl_of(Self::CLUSTER), test, _janitor }
     }
 }

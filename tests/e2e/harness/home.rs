@@ -94,6 +94,12 @@ impl TestHome {
         self.sandbox().hosts().unwrap().into_iter().find(|other| other.name == host).unwrap().address
     }
 
+    /// An address on the link of a sandbox host: 1 is this machine's, and 200 and above are free.
+    pub fn on_link(&self, host: &str, last: u8) -> Ipv4Addr {
+        let [a, b, c, _] = self.address_of(host).octets();
+        Ipv4Addr::new(a, b, c, last)
+    }
+
     /// The binary, aimed at this home and at no cluster of the developer's.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.binary);

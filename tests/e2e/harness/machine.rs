@@ -4,6 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use nix::sched::{CloneFlags, unshare};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use super::shell;
 
@@ -30,4 +32,10 @@ pub fn processes_where(test: impl Fn(&Path) -> bool) -> Vec<String> {
         .filter(|line| !line.is_empty())
         .map(|line| String::from_utf8_lossy(&line).replace('\0', " "))
         .collect()
+}
+
+/// The test fails if there is no such process.
+#[track_caller]
+pub fn send_signal(pid: Option<i32>, signal: Signal) {
+    kill(Pid::from_raw(pid.expect("the process runs")), signal).unwrap();
 }

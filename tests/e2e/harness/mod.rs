@@ -2,6 +2,7 @@
 
 mod fleet;
 mod home;
+mod kubectl;
 mod machine;
 mod objects;
 mod tuned;
@@ -13,8 +14,9 @@ use std::time::{Duration, Instant};
 
 pub use fleet::Fleet;
 pub use home::{CHART, NOBODY, TestHome};
-pub use machine::{enter_private_network, processes_where};
-pub use objects::workload_cluster;
+pub use kubectl::Kubectl;
+pub use machine::{enter_private_network, processes_where, send_signal};
+pub use objects::{extended, workload_cluster};
 pub use tuned::{EDGE, TunedNode};
 
 const DEADLINE: Duration = Duration::from_secs(600);

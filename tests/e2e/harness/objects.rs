@@ -4,11 +4,17 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{TestHome, eventually};
+use super::{Kubectl, TestHome, eventually};
+
+/// `base`, with each field of `changes` in place of its own.
+pub fn extended(mut base: Value, changes: Value) -> Value {
+    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    base
+}
 
 /// A WorkloadCluster of one control-plane host and one worker, with `changes` over its spec.
 pub fn workload_cluster(name: &str, changes: Value) -> Value {
-    let mut spec = json!({
+    let spec = json!({
         "type": "GDCE",
         "location": "lab",
         "clusterIPv4CIDR": ["10.244.0.0/16"],
@@ -16,7 +22,7 @@ pub fn workload_cluster(name: &str, changes: Value) -> Value {
         "controlPlane": {"nodeCount": 1},
         "nodePools": [{"name": "main", "nodeCount": 1}],
     });
-    spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    let spec = extended(spec, changes);
     let api_version = "infra.tna.cloud.google.com/v1alpha1";
     json!({"apiVersion": api_version, "kind": "WorkloadCluster", "metadata": {"name": name}, "spec": spec})
 }
@@ -82,8 +88,23 @@ impl TestHome {
         self.file(&format!("{cluster}.kubeconfig"), self.run(&["kubeconfig", cluster]))
     }
 
+    /// kubectl as a built cluster's admin.
+    #[track_caller]
+    pub fn kubectl_of(&self, cluster: &str) -> Kubectl {
+        Kubectl { kubeconfig: self.kubeconfig_of(cluster) }
+    }
+
     /// The names of the Hosts that are claimed, in order.
     pub fn claimed_hosts(&self) -> String {
         self.kubectl(&["get", "hosts", "-o", "jsonpath={.items[?(@.spec.claimRef)].metadata.name}"])
+    }
+
+    /// Waits until these Hosts are claimed, and no other.
+    #[track_caller]
+    pub fn wait_for_claims(&self, hosts: &str) {
+        eventually(&format!("just {hosts} are claimed"), || {
+            let claimed = self.claimed_hosts();
+            if claimed == hosts { Ok(()) } else { Err(claimed) }
+        });
     }
 }

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use skerry_local::SYSFS_MOUNT;
 
-use super::{TestHome, eventually, succeeded};
+use super::{Kubectl, TestHome, eventually};
 
 /// Leaves CPU 0 alone, gives the rest the profile `frugal`, and offers `performance`.
 pub const EDGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/power/edge.yaml");
 
 pub struct TunedNode<'a> {
     pub test: &'a TestHome,
-    /// The path of its cluster's admin kubeconfig.
-    pub kubeconfig: String,
+    /// As its cluster's admin.
+    pub kubectl: Kubectl,
     pub name: &'a str,
 }
 
@@ -25,28 +25,18 @@ impl<'a> TunedNode<'a> {
         let metadata = json!({"name": name, "namespace": "skerry-system"});
         test.apply(&json!({"apiVersion": "skerry.dev/v1", "kind": "Cluster", "metadata": metadata, "spec": spec}));
         test.wait_until_ready(&format!("clusters.skerry.dev/{name} -n skerry-system"));
-        Self { test, kubeconfig: test.kubeconfig_of(name), name }
-    }
-
-    #[track_caller]
-    pub fn try_kubectl(&self, arguments: &[&str]) -> Result<String, String> {
-        self.test.try_kubectl(&[&["--kubeconfig", &self.kubeconfig], arguments].concat())
-    }
-
-    #[track_caller]
-    pub fn kubectl(&self, arguments: &[&str]) -> String {
-        succeeded(self.try_kubectl(arguments))
+        Self { test, kubectl: test.kubectl_of(name), name }
     }
 
     /// Applies a file or folder, and waits until all its objects are Ready.
     #[track_caller]
     pub fn apply(&self, path: &str) {
-        self.test.run(&["--kubeconfig", &self.kubeconfig, "apply", "--wait", "-f", path]);
+        self.test.run(&["--kubeconfig", &self.kubectl.kubeconfig, "apply", "--wait", "-f", path]);
     }
 
     /// A power object, as [`TestHome::get`] and [`TestHome::wait_for`] take it.
     pub fn object(&self, name: &str) -> String {
-        format!("{name} -n intel-power --kubeconfig {}", self.kubeconfig)
+        self.kubectl.object(&format!("{name} -n intel-power"))
     }
 
     #[track_caller]
@@ -66,18 +56,18 @@ impl<'a> TunedNode<'a> {
         let node = json!({"kubernetes.io/hostname": self.name});
         let spec = json!({"containers": [container], "nodeSelector": node, "restartPolicy": "Never"});
         let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec});
-        self.kubectl(&["create", "-f", &self.test.file(&format!("{name}.json"), pod)]);
+        self.kubectl.run(&["create", "-f", &self.test.file(&format!("{name}.json"), pod)]);
     }
 
     #[track_caller]
     pub fn wait_for_phase(&self, pod: &str, phase: &str) {
-        self.kubectl(&["wait", &format!("--for=jsonpath={{.status.phase}}={phase}"), "pod", pod, "--timeout=4m"]);
+        self.kubectl.run(&["wait", &format!("--for=jsonpath={{.status.phase}}={phase}"), "pod", pod, "--timeout=4m"]);
     }
 
     /// The one CPU of a running pod, from the kubelet's own checkpoint, which the agent does not read.
     #[track_caller]
     pub fn cpu_of(&self, pod: &str) -> u32 {
-        let uid = self.kubectl(&["get", "pod", pod, "-o", "jsonpath={.metadata.uid}"]);
+        let uid = self.kubectl.run(&["get", "pod", pod, "-o", "jsonpath={.metadata.uid}"]);
         let state: Value = serde_json::from_str(&self.shell("cat /var/lib/kubelet/cpu_manager_state")).unwrap();
         let containers = state["entries"][uid].as_object().unwrap_or_else(|| panic!("{pod} is not in {state}"));
         containers.values().next().unwrap().as_str().unwrap().parse().unwrap()

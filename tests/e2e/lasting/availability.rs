@@ -3,18 +3,19 @@
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use serde_json::json;
 
-use super::{CLUSTER, call, cluster, cut_off, on_link, watchful, web};
+use super::{CLUSTER, call, cluster, cut_off, watchful, web};
 use crate::cluster::TRACES;
-use crate::harness::{TestHome, eventually};
+use crate::harness::{Kubectl, TestHome, eventually};
 
 const NODES: [&str; 4] = ["a", "b", "c", "w"];
+/// Four rounds of checks, where repair is asked for after a second.
+const REPAIR_OVERDUE: Duration = Duration::from_secs(26);
 
 struct Lab {
     test: TestHome,
-    kubeconfig: String,
+    admin: Kubectl,
     balanced: Ipv4Addr,
 }
 
@@ -23,7 +24,7 @@ impl Lab {
         let test = watchful();
         test.run(&["up"]);
         test.add_hosts(&NODES);
-        let (endpoint, balanced) = (on_link(&test, "a", 200), on_link(&test, "a", 210));
+        let (endpoint, balanced) = (test.on_link("a", 200), test.on_link("a", 210));
         test.apply(&cluster(json!({
             "kubernetes": {},
             "controlPlane": {"count": 3, "schedulable": true, "endpoint": endpoint},
@@ -33,7 +34,7 @@ impl Lab {
         test.wait_until_ready(CLUSTER);
         assert_eq!(test.get(CLUSTER)["status"]["endpoint"], json!(endpoint));
         test.run(&["--cluster", "c", "apply", "--wait", "-f", &test.file("web.json", web("LoadBalancer"))]);
-        let lab = Self { kubeconfig: test.kubeconfig_of("c"), test, balanced };
+        let lab = Self { admin: test.kubectl_of("c"), test, balanced };
         lab.wait_until_serving();
         assert_eq!(lab.kubectl("get service web -o jsonpath={..ingress[0].ip}"), balanced.to_string());
         eventually("two nodes serve DNS", || {
@@ -45,8 +46,7 @@ impl Lab {
 
     /// Through the endpoint. It tries until that works.
     fn kubectl(&self, arguments: &str) -> String {
-        let flags = ["--kubeconfig", &self.kubeconfig, "--request-timeout=5s"];
-        eventually(arguments, || self.test.try_kubectl(&Vec::from_iter(flags.into_iter().chain(arguments.split(' ')))))
+        eventually(arguments, || self.admin.try_line(&format!("--request-timeout=5s {arguments}")))
     }
 
     fn wait_until_serving(&self) {
@@ -72,7 +72,7 @@ impl Lab {
     fn members(&self) -> Vec<String> {
         let etcdctl = "cd /etc/skerry/etcd; /opt/skerry/bin/etcdctl --endpoints https://127.0.0.1:2379 --cacert ca.crt --cert member.crt --key member.key";
         let listed = self.test.on_host("a", &format!("{etcdctl} member list"));
-        assert!(listed.lines().all(|line| line.contains("started") && line.ends_with("false")), "{listed}");
+        assert!(listed.lines().all(|line| line.contains(", started, ") && line.ends_with("false")), "{listed}");
         let mut names = Vec::from_iter(listed.lines().map(|line| line.split(", ").nth(2).unwrap().to_owned()));
         names.iter().for_each(|name| drop(self.test.on_host(name, &format!("{etcdctl} endpoint health"))));
         names.sort();
@@ -85,7 +85,7 @@ impl Lab {
     }
 
     fn each_node_may_lose_power(&self) {
-        let (endpoint, mut moved) = (on_link(&self.test, "a", 200), [false; 2]);
+        let (endpoint, mut moved) = (self.test.on_link("a", 200), [false; 2]);
         let mut left = NODES.to_vec();
         // The holders go first, so that each address has to move.
         while let Some(&host) =
@@ -107,10 +107,8 @@ impl Lab {
         let test = &self.test;
         cut_off(test, &NODES);
         test.wait_for("host/a", "Unreachable");
-        let since = Timestamp::now();
-        eventually("repair is long overdue", || {
-            Some(()).filter(|()| Timestamp::now().duration_since(since).as_secs() > 25).ok_or(())
-        });
+        // Nothing is to happen, so there is no condition to wait for.
+        std::thread::sleep(REPAIR_OVERDUE);
         assert_eq!(test.claimed_hosts(), "a b c w");
         assert!(!test.kubectl(&["get", "hosts", "-o", "jsonpath={..annotations}"]).contains("skerry.dev/re"));
         NODES.iter().for_each(|host| drop(test.on_host(host, "nft delete table ip cut")));
@@ -124,7 +122,7 @@ impl Lab {
         test.wait_until_ready(CLUSTER);
         assert_eq!(self.members(), ["a", "c", "spare"]);
         test.run(&["sandbox", "start", "b"]);
-        eventually("b is free", || Some(test.claimed_hosts()).filter(|claimed| claimed == "a c spare w").ok_or(()));
+        test.wait_for_claims("a c spare w");
         assert_eq!(test.on_host("b", TRACES), clean);
         let nodes = || self.kubectl("get nodes -o jsonpath={.items..metadata.name}");
         eventually("its Node is gone", || Some(()).filter(|()| nodes() == "a c spare w").ok_or_else(nodes));

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{CLUSTER, cluster, cut_off, watchful};
-use crate::harness::{TestHome, eventually};
+use crate::harness::TestHome;
 use crate::host::{ALLOW_SUDO, as_strangers};
 
 #[test]
@@ -55,7 +55,7 @@ fn a_dead_host_is_quarantined_and_one_under_another_claim_is_never_wiped() {
     assert_eq!(test.claimed_hosts(), "dead taken");
 
     test.run(&["sandbox", "start", "dead"]);
-    eventually("it is clean and free", || Some(test.claimed_hosts()).filter(|claimed| claimed == "taken").ok_or(()));
+    test.wait_for_claims("taken");
     test.on_host("dead", "test ! -e /home/ada -a ! -e /etc/skerry");
     test.on_host("taken", "test -d /home/ada");
 

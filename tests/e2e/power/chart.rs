@@ -14,8 +14,8 @@ fn remove_built_in_parts(node: &TunedNode) {
         systemctl daemon-reload; systemctl restart skerry-agent",
     );
     let crds = node.test.file("crds.yaml", node.test.run(&["crds", "--controller", "power"]));
-    node.kubectl(&["delete", "-f", &crds]);
-    node.kubectl(&["delete", "namespace", "skerry-system", "intel-power"]);
+    node.kubectl.run(&["delete", "-f", &crds]);
+    node.kubectl.run(&["delete", "namespace", "skerry-system", "intel-power"]);
 }
 
 /// It makes its socket anew, and admits its pods again. Not in the shared fleet, whose other tests it would upset.
@@ -26,15 +26,17 @@ fn a_restart_of_the_kubelet_changes_nothing(node: &TunedNode) {
     node.wait_for_settings(&tuned);
 
     node.shell("systemctl restart skerry-kubelet");
-    eventually("the kubelet has the pod again", || node.try_kubectl(&["exec", "before", "--", "/skerry", "--version"]));
+    eventually("the kubelet has the pod again", || {
+        node.kubectl.try_run(&["exec", "before", "--", "/skerry", "--version"])
+    });
     node.wait_for_settings(&tuned);
-    node.kubectl(&["delete", "pod", "before"]);
+    node.kubectl.run(&["delete", "pod", "before"]);
     node.wait_for_settings(edge(None));
 
     node.create_pod("after", "64Mi");
     node.wait_for_phase("after", "Running");
     node.wait_for_settings(edge(Some(node.cpu_of("after"))));
-    node.kubectl(&["delete", "pod", "after"]);
+    node.kubectl.run(&["delete", "pod", "after"]);
 }
 
 #[test]
@@ -48,9 +50,10 @@ fn installed_by_helm_the_agent_and_operator_do_the_same() {
     let set_agent = |up: bool| {
         let values = format!("--set=rightsizing.enabled=false,agent.sysfsRoot={SYSFS_MOUNT},agent.enabled={up}");
         let upgrade = ["upgrade", "--install", "--create-namespace", "--wait", "skerry", CHART];
-        test.helm(&[&upgrade[..], &["--kubeconfig", &node.kubeconfig, &values]].concat());
+        test.helm(&[&upgrade[..], &["--kubeconfig", &node.kubectl.kubeconfig, &values]].concat());
         if !up {
-            node.kubectl(&["wait", "--for=delete", "pod", "-n", "tools", "-l", "app.kubernetes.io/component=agent"]);
+            let agents = "app.kubernetes.io/component=agent";
+            node.kubectl.run(&["wait", "--for=delete", "pod", "-n", "tools", "-l", agents]);
         }
     };
     set_agent(true);
@@ -60,14 +63,13 @@ fn installed_by_helm_the_agent_and_operator_do_the_same() {
     for (account, request) in
         [("agent", "get secrets"), ("agent", "patch nodes"), ("operator", "list pods"), ("operator", "create crds")]
     {
-        let user = format!("--as=system:serviceaccount:tools:skerry-{account}");
-        let question = Vec::from_iter(["auth", "can-i", "-A", &user].into_iter().chain(request.split(' ')));
-        assert!(node.try_kubectl(&question).is_err(), "the {account} can {request}");
+        let is_allowed = node.kubectl.may(&format!("tools:skerry-{account}"), &format!("-A {request}"));
+        assert!(!is_allowed, "the {account} can {request}");
     }
 
     delete_all_objects(&node);
     node.apply(EDGE);
-    test.helm(&["uninstall", "--wait", "skerry", "--kubeconfig", &node.kubeconfig]);
+    test.helm(&["uninstall", "--wait", "skerry", "--kubeconfig", &node.kubectl.kubeconfig]);
     assert_eq!(test.get(&node.object("powerworkload/shared"))["metadata"]["deletionTimestamp"], Value::Null);
 }
 

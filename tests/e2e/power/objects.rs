@@ -11,7 +11,7 @@ use crate::reference::reference;
 fn put(node: &TunedNode, kind: &str, name: &str, spec: Value) -> String {
     let metadata = json!({"name": name, "namespace": "intel-power"});
     let object = json!({"apiVersion": "power.intel.com/v1", "kind": kind, "metadata": metadata, "spec": spec});
-    node.kubectl(&["apply", "-f", &node.test.file("power-object.json", object)]);
+    node.kubectl.run(&["apply", "-f", &node.test.file("power-object.json", object)]);
     node.object(&format!("{kind}/{name}"))
 }
 
@@ -44,17 +44,17 @@ fn what_is_wrong_is_named_in_status_and_harms_nothing_else() {
 
     let metadata = json!({"name": node.name});
     let astray = json!({"apiVersion": "power.intel.com/v1", "kind": "Uncore", "metadata": metadata, "spec": {}});
-    node.kubectl(&["apply", "-f", &test.file("astray.json", astray)]);
-    let astray = format!("uncore/{} --kubeconfig {}", node.name, node.kubeconfig);
+    node.kubectl.run(&["apply", "-f", &test.file("astray.json", astray)]);
+    let astray = node.kubectl.object(&format!("uncore/{}", node.name));
     test.wait_for_message(&astray, "WrongNamespace", "only in the namespace intel-power");
-    node.kubectl(&["delete", "uncore", node.name]);
+    node.kubectl.run(&["delete", "uncore", node.name]);
 
     node.create_pod("burstable", "32Mi");
     eventually("the pod is told", || {
-        let events = node.kubectl(&["events", "--for=pod/burstable", "--types=Warning"]);
+        let events = node.kubectl.run(&["events", "--for=pod/burstable", "--types=Warning"]);
         if events.contains("its pod is not Guaranteed") { Ok(()) } else { Err(events) }
     });
-    node.kubectl(&["delete", "pod", "burstable"]);
+    node.kubectl.run(&["delete", "pod", "burstable"]);
 
     node.wait_for_settings(edge(None));
     let shared = node.object("powerworkload/shared");
@@ -66,7 +66,7 @@ fn what_is_wrong_is_named_in_status_and_harms_nothing_else() {
 #[test]
 fn the_workloads_of_two_nodes_leave_each_other_alone() {
     let (_turn, node) = pinned();
-    let other = TunedNode { name: Fleet::GENERAL, kubeconfig: node.kubeconfig.clone(), ..node };
+    let other = TunedNode { name: Fleet::GENERAL, kubectl: node.kubectl.clone(), ..node };
     put(&node, "PowerProfile", "frugal", json!({"name": "a", "epp": "balance_power", "maxPercent": 50}));
     put(&node, "PowerProfile", "slow", json!({"name": "a", "epp": "power", "min": 900, "max": 1000}));
     for (name, profile) in [(node.name, "frugal"), (other.name, "slow")] {
@@ -77,7 +77,7 @@ fn the_workloads_of_two_nodes_leave_each_other_alone() {
     node.wait_for_settings(|_| FRUGAL);
     other.wait_for_settings(|_| "900000 1000000 power 0");
 
-    node.kubectl(&["delete", "powerworkload", other.name, "-n", "intel-power"]);
+    node.kubectl.run(&["delete", "powerworkload", other.name, "-n", "intel-power"]);
     other.wait_for_settings(|_| ORIGINAL);
     node.wait_for_settings(|_| FRUGAL);
     delete_all_objects(&node);
@@ -111,16 +111,17 @@ fn the_examples_of_kubernetes_power_manager_work_on_a_node() {
     }
     node.wait_for_settings(all_but_0("1000000 1000000 power 0"));
     assert_eq!(node.shell("cat intel_uncore_frequency/*/m*_freq_khz"), "2400000\n1500000");
-    let profiles = node.kubectl(&["get", "powerprofiles", "-n", "intel-power", "-o", "jsonpath={.items[*].spec.name}"]);
+    let profiles =
+        node.kubectl.run(&["get", "powerprofiles", "-n", "intel-power", "-o", "jsonpath={.items[*].spec.name}"]);
     assert_eq!(profiles, "balance-performance balance-power performance shared");
 
-    node.kubectl(&["apply", "-f", &example("pod")]);
+    node.kubectl.run(&["apply", "-f", &example("pod")]);
     node.wait_for_phase("example-power-pod", "Running");
     let cpu = node.cpu_of("example-power-pod");
     eventually("its CPU is tuned", || {
         node.settings()[&cpu].starts_with("3400000 3600000 perf").then_some(()).ok_or(())
     });
-    node.kubectl(&["delete", "pod", "example-power-pod"]);
+    node.kubectl.run(&["delete", "pod", "example-power-pod"]);
 
     node.apply(&example("cstates"));
     assert_eq!(node.shell("cat cpu[01]/cpuidle/state3/disable"), "0\n1");

@@ -68,10 +68,8 @@ fn the_api_shows_callers_only_what_kubernetes_would_and_alerts_reach_a_webhook()
         rig.call(&admin, "/api/v1/history", Some(r#"{"source": "a", "containers": [{"path": 1}]}"#));
     assert!(status == 400 && problem.contains("line 1 column"), "{problem}");
 
-    let secret = "get secret/skerry-optimizer-tls -n federatorai -o";
-    let authority = rig
-        .fleet
-        .kubectl(&Vec::from_iter(secret.split(' ').chain([r#"go-template={{index .data "ca.crt" | base64decode}}"#])));
+    let template = r#"go-template={{index .data "ca.crt" | base64decode}}"#;
+    let authority = rig.fleet.kubectl.run(&["get", "secret/skerry-optimizer-tls", "-n", "federatorai", "-o", template]);
     let name = format!("federatorai-rest.federatorai.svc:{TLS_NODE_PORT}");
     let mut curl = Command::new("curl");
     curl.args([
@@ -94,7 +92,9 @@ fn the_api_shows_callers_only_what_kubernetes_would_and_alerts_reach_a_webhook()
     };
     assert_eq!(next_alert(), ["firing", "CpuThrottled", "busy"]);
     assert!(rig.call(&reader, "/api/v1/namespaces/serve/alerts", None).1.contains("its CPU limit holds it back"));
-    assert!(!rig.call(&admin, "/metrics", None).1.contains(r#"skerry_optimizer_alerts{kind="CpuThrottled"} 0"#));
+    let (_, metrics) = rig.call(&admin, "/metrics", None);
+    let firing = metrics.lines().find_map(|line| line.strip_prefix(r#"skerry_optimizer_alerts{kind="CpuThrottled"} "#));
+    assert!(firing.is_some_and(|count| count != "0"), "{metrics}");
     assert!(rig.kubectl("get events -o jsonpath={..reason}").contains("CpuThrottled"));
     rig.kubectl("scale deployment/busy --replicas=0");
     assert_eq!(next_alert(), ["resolved", "CpuThrottled", "busy"]);

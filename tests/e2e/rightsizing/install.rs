@@ -14,7 +14,7 @@ fn the_reference_files_apply_unchanged_and_each_edit_runs_or_is_reported() {
     let Some(examples) = reference("reference/examples/rightsizing") else { return };
     let rig = Rig::new("redis1");
     for name in ["alamedaservice-5.1", "alamedascaler-kafka", "alamedascaler-redis"] {
-        rig.fleet.kubectl(&["apply", "-f", &format!("{}/{name}.yaml", examples.display())]);
+        rig.fleet.kubectl.run(&["apply", "-f", &format!("{}/{name}.yaml", examples.display())]);
     }
     let service = rig.wait_for_service(r#""reason":"Ready""#);
     assert_eq!(service["status"]["installationStatus"]["version"], "latest");

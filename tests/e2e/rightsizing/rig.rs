@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde_json::{Value, json};
 use skerry_api::amounts::Allocation;
 
-use crate::harness::{Fleet, eventually, output};
+use crate::harness::{Fleet, eventually, extended, output};
 
 pub const SERVICE: &str = "alamedaservice/my-alamedaservice -n federatorai";
 pub const NODE_PORT: u16 = 31055;
@@ -29,11 +29,6 @@ pub fn env(variables: &[(&str, &str)]) -> Value {
     quick.iter().chain(variables).map(|(name, value)| json!({"name": name, "value": value})).collect()
 }
 
-fn extended(mut base: Value, changes: Value) -> Value {
-    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    base
-}
-
 impl Rig {
     pub fn new(namespace: &'static str) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
@@ -47,7 +42,7 @@ impl Rig {
     /// Takes arguments that hold no spaces as one line. The namespace is the test's unless the line gives another.
     #[track_caller]
     pub fn try_kubectl(&self, line: &str) -> Result<String, String> {
-        self.fleet.try_kubectl(&Vec::from_iter(["-n", self.namespace].into_iter().chain(line.split(' '))))
+        self.fleet.kubectl.try_line(&format!("-n {} {line}", self.namespace))
     }
 
     #[track_caller]
@@ -64,7 +59,7 @@ impl Rig {
     #[track_caller]
     pub fn apply(&self, object: Value) {
         let file = self.fleet.test.file(&format!("{}.json", self.namespace), object);
-        self.fleet.kubectl(&["apply", "-f", &file]);
+        self.fleet.kubectl.run(&["apply", "-f", &file]);
     }
 
     /// Waits until a part of an object holds `text`, and gives the object.
@@ -150,8 +145,7 @@ impl Rig {
 
     /// The address at which hosts and pods reach this machine.
     pub fn own_address(&self) -> Ipv4Addr {
-        let [a, b, c, _] = self.node_address().octets();
-        Ipv4Addr::new(a, b, c, 1)
+        self.fleet.test.on_link(Fleet::GENERAL, 1)
     }
 
     pub fn node_address(&self) -> Ipv4Addr {

@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use super::{Tenant, request};
 use crate::cluster::TRACES;
-use crate::harness::{TestHome, eventually};
+use crate::harness::{TestHome, eventually, extended, send_signal};
 
 fn machines(count: usize) -> Value {
     json!({"nodes": {"count": count}})
+}
+
+/// The request rN asks for 2, 3 or 4 hosts, in two clusters.
+fn size(request: &str) -> usize {
+    2 + request[1..].parse::<usize>().unwrap() % 3
 }
 
 #[test]
@@ -28,8 +32,6 @@ fn twenty_requests_for_six_hosts_each_get_all_they_need_or_nothing() {
     let history = BufReader::new(watch.stdout.take().unwrap()).lines();
     let history = std::thread::spawn(|| Vec::from_iter(history.map(Result::unwrap)));
 
-    // The request rN asks for 2, 3 or 4 hosts, in two clusters.
-    let size = |request: &str| 2 + request[1..].parse::<usize>().unwrap() % 3;
     let items = (0..20).map(|index| format!("r{index:02}")).map(|name| {
         let clusters = json!([{"name": "x", "infrastructure": machines(1)}, {"name": "y", "infrastructure": machines(size(&name) - 1)}]);
         request("MultiClusterSliceRequest", "default", &name, json!({"clusters": clusters}))
@@ -48,11 +50,13 @@ fn twenty_requests_for_six_hosts_each_get_all_they_need_or_nothing() {
         served.extend(ready.split(' ').map(str::to_owned));
     }
     watch.kill().and_then(|()| watch.wait()).unwrap();
+    assert_all_or_nothing(&history.join().unwrap());
+}
 
-    // No machine passes from one request to another while in use, and none is touched until its request has all.
+/// No machine passes from one request to another while in use, and none is touched until its request has all.
+fn assert_all_or_nothing(history: &[String]) {
     let (mut holders, mut started) = (BTreeMap::<&str, (&str, bool)>::new(), Vec::new());
-    let history = history.join().unwrap();
-    for line in &history {
+    for line in history {
         let [host, cluster, applied] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let (request, is_touched) = (cluster.get(..3).unwrap_or_default(), !applied.is_empty());
         if let Some((earlier, true)) = holders.insert(host, (request, is_touched)) {
@@ -79,8 +83,7 @@ fn a_tenant_keeps_to_its_limits_and_a_lease_ends_across_a_restart_leaving_nothin
         (Tenant::add(&test, "ada", &["--max-hosts", "1", "--max-duration", "1h"]), Tenant::add(&test, "bob", &[]));
     let slice = |tenant: &Tenant, user: &str, name: &str, changes: Value| {
         let credentials = json!({"username": user, "password": "in-the-clear", "sshKeys": [tenant.public_key]});
-        let mut spec = json!({"credentials": credentials, "infrastructure": machines(1)});
-        spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        let spec = extended(json!({"credentials": credentials, "infrastructure": machines(1)}), changes);
         tenant.apply(&request("SliceRequest", user, name, spec))
     };
 
@@ -97,7 +100,7 @@ fn a_tenant_keeps_to_its_limits_and_a_lease_ends_across_a_restart_leaving_nothin
     test.wait_until_ready("slr/first -n ada");
     slice(&ada, "ada", "second", json!({})).unwrap();
     test.wait_for_message("slr/second -n ada", "OverQuota", "its other requests have 1");
-    ada.kubectl("delete slr/second").unwrap();
+    ada.kubectl.try_line("delete slr/second").unwrap();
     for forbidden in [
         "annotate namespace ada --overwrite skerry.dev/max-hosts=9",
         "annotate cluster first skerry.dev/lease-duration-",
@@ -105,7 +108,7 @@ fn a_tenant_keeps_to_its_limits_and_a_lease_ends_across_a_restart_leaving_nothin
         "get slr -n bob",
         "create configmap skerry-recipes -n skerry-system",
     ] {
-        assert!(ada.kubectl(forbidden).unwrap_err().contains("forbidden"), "{forbidden}");
+        assert!(ada.kubectl.try_line(forbidden).unwrap_err().contains("forbidden"), "{forbidden}");
     }
 
     let litter = "touch ~/mine /tmp/mine /var/tmp/mine /dev/shm/mine; setsid -f sleep 9999 >/dev/null 2>&1; sudo getent shadow ada";
@@ -124,8 +127,8 @@ fn a_tenant_keeps_to_its_limits_and_a_lease_ends_across_a_restart_leaving_nothin
     eventually("the lease is cut", || {
         Some(test.get("slr/first -n ada")).filter(|slice| slice["status"]["leaseEnd"] == json!(end)).ok_or(())
     });
-    ada.kubectl("annotate slr/first skerry.dev/paused=true").unwrap();
-    kill(Pid::from_raw(test.plane().operator_pid().unwrap()), Signal::SIGKILL).unwrap();
+    ada.kubectl.try_line("annotate slr/first skerry.dev/paused=true").unwrap();
+    send_signal(test.plane().operator_pid(), Signal::SIGKILL);
 
     test.wait_until_ready("slr/next -n bob");
     let next_start: jiff::Timestamp =
@@ -136,14 +139,14 @@ fn a_tenant_keeps_to_its_limits_and_a_lease_ends_across_a_restart_leaving_nothin
         bob.ssh("bob", "a", "ls -A /home; find /tmp /var/tmp /dev/shm -name mine; pgrep sleep || true").unwrap(),
         "bob"
     );
-    ada.kubectl("annotate slr/first skerry.dev/paused-").unwrap();
+    ada.kubectl.try_line("annotate slr/first skerry.dev/paused-").unwrap();
     slice(&ada, "ada", "first", json!({})).unwrap();
     test.wait_for_message("slr/first -n ada", "Expired", &end.to_string());
     assert_eq!(test.get("slr/first -n ada")["spec"]["status"], "expired");
 
     slice(&bob, "bob", "next", json!({"credentials": {"username": "daemon"}})).unwrap();
     test.wait_for_message("slr/next -n bob", "StepFailed", "already has an account");
-    bob.kubectl("delete slr/next --timeout=10m").unwrap();
+    bob.kubectl.try_line("delete slr/next --timeout=10m").unwrap();
     assert_eq!(test.on_host("a", &traces), clean);
 }
 

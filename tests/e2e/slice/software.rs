@@ -60,12 +60,16 @@ fn spec(tenant: &Tenant, password: &str) -> Value {
     json!({"name": HOSTILE, "credentials": credentials, "clusters": [east, west, plain]})
 }
 
+fn apply(ada: &Tenant, spec: &Value) {
+    ada.apply(&request("MultiClusterSliceRequest", "ada", "lab", spec.clone())).unwrap();
+}
+
 #[test]
 fn a_tenant_gets_two_clusters_and_a_plain_machine_with_their_software_and_can_edit_them() {
     let test = TestHome::new();
     test.run(&["sandbox", "add", "web"]);
     let web = test.address_of("web");
-    let listen = std::net::Ipv4Addr::from_bits(web.to_bits() & !0xff | 1).to_string();
+    let listen = test.on_link("web", 1).to_string();
     test.run(&["up", "--listen", &listen]);
     test.add_hosts(&["east", "west", "plain", "spare"]);
     test.on_host("web", include_str!("repository.sh"));
@@ -77,9 +81,8 @@ fn a_tenant_gets_two_clusters_and_a_plain_machine_with_their_software_and_can_ed
     let clean = ["east", "plain"].map(|host| test.on_host(host, TRACES));
 
     let (ada, password) = (Tenant::add(&test, "ada", &["--max-hosts", "4"]), format!("$6$pepper${}", "x".repeat(86)));
-    let mut spec = spec(&ada, &password);
-    let apply = |spec: &Value| ada.apply(&request("MultiClusterSliceRequest", "ada", "lab", spec.clone())).unwrap();
-    apply(&spec);
+    let spec = spec(&ada, &password);
+    apply(&ada, &spec);
     eventually("both control planes are being installed at once", || {
         let reasons = test.try_kubectl(&[
             "get",
@@ -99,6 +102,24 @@ fn a_tenant_gets_two_clusters_and_a_plain_machine_with_their_software_and_can_ed
     let script = &slice["status"]["clusters"][0]["applications"][2];
     assert!(script["state"] == "Installed" && script["output"].as_str().unwrap().ends_with("shared"), "{script}");
 
+    the_software_is_in_place(&ada, &password);
+    the_token_shows_its_slice_and_nothing_else(&ada);
+    edits_change_only_what_they_name(&ada, spec);
+
+    let statuses = test.kubectl(&["get", "mcslr,clusters,hosts", "-A", "-o", "jsonpath={..status}"]);
+    let seen = [
+        statuses,
+        test.kubectl(&["get", "events", "-A", "-o", "json"]),
+        shell(&format!("cat {}/logs/*", test.home.path().display())),
+    ];
+    assert!(seen.iter().all(|text| text.contains("lab") && !text.contains("pepper")));
+
+    ada.kubectl.try_line("delete mcslr/lab --timeout=10m").unwrap();
+    assert_eq!(["east", "plain"].map(|host| test.on_host(host, TRACES)), clean);
+    assert_eq!(test.kubectl(&["get", "secrets", "-A", "-o", "name"]), "secret/skerry-ssh");
+}
+
+fn the_software_is_in_place(ada: &Tenant, password: &str) {
     let on = |host, script: &str| ada.ssh("ada", host, script).unwrap();
     assert_eq!(on("east", "kubectl get nodes -o name"), "node/east\nnode/plain");
     assert_eq!(on("east", "kubectl get configmap from-chart -o jsonpath={.data.text}"), HOSTILE);
@@ -114,13 +135,15 @@ fn a_tenant_gets_two_clusters_and_a_plain_machine_with_their_software_and_can_ed
     );
     assert!(on("east", "benchmarks/pod-network 1").contains("plain to east: 0."));
     assert_eq!(ada.skerry(&["--cluster", "lab-west", "kubectl", "get", "nodes", "-o", "name"]).unwrap(), "node/west");
+}
 
-    // From another machine, the tenant's token shows its slice and nothing else.
-    let kubeconfig: Value = serde_saphyr::from_str(&std::fs::read_to_string(&ada.kubeconfig).unwrap()).unwrap();
+/// From another machine.
+fn the_token_shows_its_slice_and_nothing_else(ada: &Tenant) {
+    let kubeconfig: Value = serde_saphyr::from_str(&std::fs::read_to_string(&ada.kubectl.kubeconfig).unwrap()).unwrap();
     let [server, token] =
         ["/clusters/0/cluster/server", "/users/0/user/token"].map(|at| kubeconfig.pointer(at).unwrap());
     let get = |path| {
-        test.on_host(
+        ada.test.on_host(
             "web",
             &format!("curl -sk -o /dev/null -w '%{{http_code}}' --oauth2-bearer {token} {server}/apis/{path}"),
         )
@@ -129,27 +152,31 @@ fn a_tenant_gets_two_clusters_and_a_plain_machine_with_their_software_and_can_ed
         [get("swn.uom.gr/v1/namespaces/ada/multiclusterslicerequests/lab"), get("skerry.dev/v1/hosts")],
         ["200", "403"]
     );
+}
 
+fn edits_change_only_what_they_name(ada: &Tenant, mut spec: Value) {
+    let test = ada.test;
+    let on = |host, script: &str| ada.ssh("ada", host, script).unwrap();
     let starts =
         || ["east", "west", "plain"].map(|host| test.on_host(host, "systemctl show -p InvocationID 'skerry-*' | sort"));
     let before = starts();
     spec["clusters"][1]["kubernetes"]["networkcidr"] = json!("10.1.0.0/16");
     spec["clusters"][1]["infrastructure"]["workers"] = json!({"count": 1, "workertype": "spare"});
-    apply(&spec);
+    apply(ada, &spec);
     test.wait_for_message(SLICE, "InvalidSpec", "spec.clusters[1].kubernetes.networkcidr: cannot change");
     assert_eq!(
         (test.claimed_hosts().as_str(), on("west", "kubectl get nodes -o name").as_str()),
         ("east plain west", "node/west")
     );
     spec["clusters"][1]["kubernetes"] = json!({"kubernetestype": "vanilla"});
-    apply(&spec);
+    apply(ada, &spec);
     test.wait_for_message(SLICE, "Ready", "on 4 hosts");
     assert_eq!((starts(), on("spare", "cat /opt/clusterslice/shared/note.txt")), (before, HOSTILE.into()));
 
     spec["clusters"][0]["applications"] = json!([{"recipe": "chart", "parameters": "{'text': 'changed'}"}]);
     spec["clusters"][1]["applications"] = json!([]);
     spec["clusters"][2]["applications"] = json!([]);
-    apply(&spec);
+    apply(ada, &spec);
     test.wait_until_ready(SLICE);
     assert_eq!(
         on("east", "kubectl get configmaps -o 'jsonpath={..metadata.name} {..text}'"),
@@ -158,16 +185,4 @@ fn a_tenant_gets_two_clusters_and_a_plain_machine_with_their_software_and_can_ed
     assert_eq!(on("east", "kubectl get nodes -o name"), "node/east");
     on("west", "test ! -e /srv/copy -a ! -e /usr/local/bin/helm");
     on("plain", "! pgrep kubelet");
-
-    let statuses = test.kubectl(&["get", "mcslr,clusters,hosts", "-A", "-o", "jsonpath={..status}"]);
-    let seen = [
-        statuses,
-        test.kubectl(&["get", "events", "-A", "-o", "json"]),
-        shell(&format!("cat {}/logs/*", test.home.path().display())),
-    ];
-    assert!(seen.iter().all(|text| text.contains("lab") && !text.contains("pepper")));
-
-    ada.kubectl("delete mcslr/lab --timeout=10m").unwrap();
-    assert_eq!(["east", "plain"].map(|host| test.on_host(host, TRACES)), clean);
-    assert_eq!(test.kubectl(&["get", "secrets", "-A", "-o", "name"]), "secret/skerry-ssh");
 }
