@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use kubeadm::{Kit, Rates};
 
-const PARTS: [&str; 3] = ["kubeadm", "growth", "together"];
+const PARTS: [&str; 4] = ["alone", "kubeadm", "growth", "together"];
 
 fn main() -> ExitCode {
     skerry_provision::tls::install_provider();
@@ -30,6 +30,11 @@ fn main() -> ExitCode {
     assert!(runs > 0, "SKERRY_BENCH_RUNS must be at least 1");
 
     let mut targets = vec![];
+    if chosen.iter().any(|part| part == "alone") {
+        let runs = Vec::from_iter((0..runs).map(|_| race::skerry()));
+        median("Skerry, to the first answer", runs.iter().map(|run| run.answer));
+        median("Skerry, to Ready", runs.iter().map(|run| run.ready));
+    }
     if is_chosen("kubeadm") {
         let kit = Kit::prepare();
         let round = |_| (race::skerry(), [Rates::Default, Rates::Skerry].map(|rates| race::kubeadm(&kit, rates)));

@@ -90,6 +90,8 @@ pub fn wait_until_ready(plane: &Client, cluster: &str) {
 pub fn keep_journals(test: &TestHome, side: &str) {
     let Some(folder) = std::env::var_os("SKERRY_BENCH_JOURNALS") else { return };
     std::fs::create_dir_all(&folder).unwrap();
+    // kubeadm's side has none.
+    let _ = std::fs::copy(test.home.path().join("logs/operator.log"), Path::new(&folder).join("operator.log"));
     for host in test.sandbox().hosts().unwrap() {
         let journal = test.on_host(&host.name, "journalctl --output=short-precise");
         std::fs::write(Path::new(&folder).join(format!("{side}-{}.log", host.name)), journal).unwrap();

@@ -27,9 +27,12 @@ pub fn start_in(folder: &Path) -> anyhow::Result<()> {
 }
 
 fn send_to(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static, has_colour: bool) {
-    // kube logs an error for each failed request, even while a server starts, and names neither server nor object.
-    let filter =
-        Targets::new().with_default(LevelFilter::INFO).with_target("kube_client::client::builder", LevelFilter::OFF);
+    let asked = std::env::var("SKERRY_DEBUG").is_ok_and(|value| value == "true");
+    let filter = Targets::new()
+        .with_default(LevelFilter::INFO)
+        .with_target("skerry", if asked { LevelFilter::DEBUG } else { LevelFilter::INFO })
+        // kube logs an error for each failed request, even while a server starts, and names neither server nor object.
+        .with_target("kube_client::client::builder", LevelFilter::OFF);
     let lines = tracing_subscriber::fmt::layer().with_writer(writer).with_ansi(has_colour).with_target(false);
     tracing_subscriber::registry().with(filter).with(lines).init();
 }

@@ -21,7 +21,11 @@ const SILENCE: Duration = Duration::from_secs(8);
 pub async fn run(listen: SocketAddr, servers: &Path) -> io::Result<()> {
     let listener = TcpListener::bind(listen).await?;
     loop {
-        let (near, _) = listener.accept().await?;
+        // A lack of file descriptors passes, and must not end the connections that there are.
+        let Ok((near, _)) = listener.accept().await.inspect_err(|error| tracing::warn!(%error, "cannot accept")) else {
+            sleep(STAGGER).await;
+            continue;
+        };
         let listed = std::fs::read_to_string(servers).unwrap_or_default();
         let servers = Vec::from_iter(listed.lines().filter_map(|line| line.trim().parse().ok()));
         tokio::spawn(async move {

@@ -33,7 +33,7 @@ pub struct Quirks {
 pub struct Claimed {
     machine: Machine,
     id: String,
-    /// The fingerprint of each piece that was in place when the visit began, and of each service started since.
+    /// The fingerprint of each piece that was in place when the visit began, and of each that it has put there since.
     stamps: Mutex<BTreeMap<String, String>>,
     pub quirks: Quirks,
 }
@@ -113,7 +113,8 @@ impl Claimed {
     /// Puts a file at `path`, unless it is there.
     pub async fn upload(&self, artifact: &Artifact, path: &str) -> Result<(), Error> {
         let name = path.rsplit('/').next().unwrap_or(path);
-        if self.has(&format!("{name}.file"), &artifact.sha256) {
+        let piece = format!("{name}.file");
+        if self.has(&piece, &artifact.sha256) {
             return Ok(());
         }
         let task = format!("upload {name}");
@@ -126,7 +127,9 @@ impl Claimed {
             .set("sha256", &artifact.sha256)
             .deadline(Duration::from_secs(60 + artifact.size / SLOWEST_BYTES_PER_SECOND))
             .input(Box::pin(tokio::io::BufReader::with_capacity(1 << 20, file)));
-        self.run(step).await.map(drop)
+        self.run(step).await?;
+        self.note(&piece, artifact.sha256.clone());
+        Ok(())
     }
 }
 

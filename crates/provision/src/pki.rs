@@ -6,7 +6,7 @@ use base64::prelude::*;
 use jiff::SignedDuration;
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -78,7 +78,7 @@ impl Authority {
         let mut params = params(name, vec![], AUTHORITY_LIFETIME)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages.push(KeyUsagePurpose::KeyCertSign);
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Self(Identity { certificate: params.self_signed(&key)?.pem(), key: key.serialize_pem() }))
     }
 
@@ -110,13 +110,18 @@ impl Authority {
         if !request.serves.is_empty() {
             params.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
         }
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Identity { certificate: params.signed_by(&key, &self.issuer()?)?.pem(), key: key.serialize_pem() })
     }
 
     fn issuer(&self) -> Result<Issuer<'static, KeyPair>, Error> {
         Ok(Issuer::from_ca_cert_pem(self.certificate(), KeyPair::from_pem(self.key())?)?)
     }
+}
+
+/// The API server checks a client's certificate at each request, and Go is many times slower on rcgen's default, P-384.
+fn new_key() -> Result<KeyPair, Error> {
+    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
 }
 
 fn params(name: &str, serves: Vec<String>, lifetime: Duration) -> Result<CertificateParams, Error> {
@@ -138,7 +143,7 @@ pub struct TokenKey {
 
 impl TokenKey {
     pub fn generate() -> Result<Self, Error> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Self { private: key.serialize_pem(), public: key.public_key_pem() })
     }
 }
@@ -161,5 +166,19 @@ impl EncryptionKey {
             "resources": [{"resources": ["secrets"], "providers": [secretbox]}],
         })
         .to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_key_is_on_the_curve_that_the_manual_names() {
+        let authority = Authority::generate("lab").unwrap();
+        let issued = authority.issue(&Request::client("user")).unwrap();
+        for key in [authority.key(), &issued.key, &TokenKey::generate().unwrap().private] {
+            assert_eq!(KeyPair::from_pem(key).unwrap().algorithm(), &PKCS_ECDSA_P256_SHA256);
+        }
     }
 }

@@ -118,7 +118,7 @@ impl<S> From<Verdict> for Outcome<S> {
 }
 
 /// Why a pass ended early.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// An object changed under the pass. The next starts at once, and users need not hear of it.
     #[error("an object changed meanwhile")]

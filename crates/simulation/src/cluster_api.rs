@@ -112,10 +112,11 @@ impl Cluster {
             ("POST", [.., "pods"]) => {
                 let object = self.stamp(sent());
                 let path = format!("{path}/{}", object["metadata"]["name"].as_str()?);
-                match self.objects.insert(path, object.to_string().into()) {
-                    Some(_) => refusal(409, "AlreadyExists"),
-                    None => reply(&object),
+                if self.objects.contains_key(&path) {
+                    return Some(refusal(409, "AlreadyExists"));
                 }
+                self.objects.insert(path, object.to_string().into());
+                reply(&object)
             }
             ("PATCH", _) => {
                 self.objects.insert(path.into(), if body.len() > LARGEST_KEPT { vec![] } else { body.into() });

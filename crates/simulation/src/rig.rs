@@ -237,6 +237,7 @@ impl Rig {
                 match outcome.and_then(|outcome| test(&outcome).map(|()| outcome)) {
                     Ok(outcome) if count(&self.world) == last.0 && !self.is_cut_off() => return Ok(outcome),
                     Err(why) if is_late => return Err(format!("it did not settle: {why}")),
+                    Ok(_) if began.elapsed() > DEADLINE => return Err("it is Ready, but goes on writing".into()),
                     _ => {}
                 }
             }

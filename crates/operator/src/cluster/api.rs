@@ -77,11 +77,12 @@ pub fn journal(distribution: Distribution, service: &str) -> String {
     }
 }
 
+#[derive(Clone)]
 pub struct ClusterApi {
     client: Client,
     host: String,
     distribution: Distribution,
-    _tunnel: Option<Tunnel>,
+    _tunnel: Option<Arc<Tunnel>>,
 }
 
 impl ClusterApi {
@@ -130,7 +131,7 @@ impl ClusterApi {
             client: Client::try_from(config).map_err(internal)?,
             host: control_plane.name_any(),
             distribution: *distribution,
-            _tunnel: tunnel,
+            _tunnel: tunnel.map(Arc::new),
         })
     }
 

@@ -10,8 +10,8 @@ use skerry_provision::claim::Claimed;
 use skerry_provision::vanilla::{EtcdHost, Installation};
 use skerry_reconcile::{Error, Result, Verdict};
 
+use super::arrivals::Arrival;
 use super::blueprint::{Blueprint, node_address};
-use super::kubernetes::Arrival;
 use super::marks::{PENDING, mark_applied};
 use super::roster::is_control_plane;
 use super::{Pass, claim, vanilla_error};
@@ -89,7 +89,10 @@ impl Roll {
 }
 
 fn installation<'a, 'b>(arrivals: &'a [Arrival<'b>], host: &Host) -> Option<&'a Installation<'b>> {
-    arrivals.iter().find(|(other, _)| other.metadata.name == host.metadata.name).map(|(_, installation)| installation)
+    arrivals
+        .iter()
+        .find(|(other, _)| other.metadata.name == host.metadata.name)
+        .map(|(_, installation)| &**installation)
 }
 
 impl Pass<'_> {

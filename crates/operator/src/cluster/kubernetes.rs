@@ -1,22 +1,15 @@
 //! The steps of a pass over a cluster that runs Kubernetes, in order.
 
-use std::sync::Arc;
-
 use kube::ResourceExt;
-use skerry_api::skerry::Host;
-use skerry_provision::vanilla::{self, Installation, Origin};
+use skerry_provision::vanilla;
 use skerry_reconcile::{Error, Result, Verdict};
 
 use super::api::ClusterApi;
 use super::blueprint::{Blueprint, node_address};
 use super::marks::{Applied, mark_applied};
 use super::record::{Built, Founding, Record};
-use super::roster::is_control_plane;
 use super::{Pass, claim, guests, internal, kubeconfig, nodes, vanilla_error};
 use crate::store::Stored;
-
-/// A host that has its programs and its runtime, and has yet to join.
-pub type Arrival<'a> = (Arc<Host>, Installation<'a>);
 
 impl Pass<'_> {
     /// Returns whether the cluster can take applications.
@@ -27,13 +20,10 @@ impl Pass<'_> {
         let built = self.choose_founder(built).await?;
         let blueprint = &Blueprint::new(self.context, self.design, built, &self.roster).await?;
 
-        let mut arrivals = self.prepare_arrivals(blueprint).await?;
-        let Some(api) = self.start_control_plane(blueprint, &mut arrivals).await? else { return Ok(false) };
-        self.furnish(&api, blueprint).await?;
-        // Nodes come before their kubelets, so that none is ever seen without its labels and taints.
+        let arrivals = self.prepare_arrivals(blueprint).await?;
+        let Some(api) = self.start_and_join(blueprint, arrivals).await? else { return Ok(false) };
         let nodes = nodes::sync(&api, &self.roster, self.design, blueprint.built.update.as_ref()).await?;
         nodes::remove_strays(self.context, &api, &nodes, &self.roster, &guests::of(self.context, self.cluster)).await?;
-        self.join(blueprint, arrivals).await?;
         self.point_at_api_servers(blueprint).await?;
 
         self.converge_accounts(Some(&blueprint.built)).await?;
@@ -73,56 +63,8 @@ impl Pass<'_> {
         self.store(Built { founding, ..built }).await
     }
 
-    /// A host whose certificates have expired serves nobody, so it is set up like a new one, without waiting its turn.
-    async fn prepare_arrivals<'b>(&mut self, blueprint: &'b Blueprint) -> Result<Vec<Arrival<'b>>> {
-        let (context, id, now) = (self.context, self.id, self.context.now().as_second());
-        let founding = blueprint.built.founding.as_ref();
-        let origin = &match founding.and_then(|founding| founding.snapshot.as_ref()) {
-            Some(name) => Origin::Snapshot(self.snapshots().open(name)?),
-            None => Origin::Empty,
-        };
-        let due = self.roster.members.iter().filter(|host| host.is_reachable());
-        let due = due.filter(|host| Applied::of(host).is_none_or(|applied| applied.expiry <= now));
-        self.on_each(Vec::from_iter(due.map(|host| (host.clone(), ()))), move |host, ()| async move {
-            let installation =
-                blueprint.visit(context, &host, id, blueprint.member(&host)?, blueprint.newcomers_kit()).await?;
-            let origin = founding.filter(|founding| founding.host == host.metadata.name).map(|_| origin);
-            installation.prepare(&blueprint.api_servers, origin).await.map_err(vanilla_error)?;
-            Ok(installation)
-        })
-        .await
-    }
-
-    /// Gives a connection to an API server, unless none can be running. Arrivals that cannot serve yet are dropped.
-    async fn start_control_plane(
-        &mut self,
-        blueprint: &Blueprint,
-        arrivals: &mut Vec<Arrival<'_>>,
-    ) -> Result<Option<ClusterApi>> {
-        if let Some(founding) = &blueprint.built.founding {
-            if arrivals.iter().all(|(host, _)| host.metadata.name != founding.host) {
-                return Ok(None);
-            }
-            self.store(Built { founding: None, ..blueprint.built.clone() }).await?;
-        }
-        self.converge_etcd(blueprint, arrivals).await?;
-        self.restart_for_update(blueprint).await?;
-
-        let started = arrivals.iter().map(|(host, _)| host).filter(|host| is_control_plane(host)).cloned();
-        let started = Vec::from_iter(started);
-        let (built, mut api) = (&blueprint.built, None);
-        for host in &started {
-            api = Some(ClusterApi::once_ready(self.context, host, built).await?);
-        }
-        let running = Vec::from_iter(self.roster.control_planes().filter(|host| Applied::of(host).is_some()).cloned());
-        match api {
-            None if !running.is_empty() => ClusterApi::any_ready(self.context, &running, built).await.map(Some),
-            api => Ok(api),
-        }
-    }
-
     /// Applies the add-ons, and publishes the kubeconfig.
-    async fn furnish(&mut self, api: &ClusterApi, blueprint: &Blueprint) -> Result<()> {
+    pub(super) async fn furnish(&self, api: &ClusterApi, blueprint: &Blueprint) -> Result<()> {
         // They run from the image, so a new one must first be on the control plane.
         if !self.roster.control_planes().any(|host| host.is_reachable() && blueprint.is_outdated(host)) {
             let addons = vanilla::Addons::new(&blueprint.kubernetes.ranges, &self.cluster.spec, &blueprint.kit);
@@ -135,17 +77,6 @@ impl Pass<'_> {
         let server = self.server().ok_or(Error::Conflict)?;
         self.bind_admins(api).await?;
         kubeconfig::publish(self.context, self.cluster, self.id, &built.secrets, &server.url()).await
-    }
-
-    async fn join(&mut self, blueprint: &Blueprint, arrivals: Vec<Arrival<'_>>) -> Result<()> {
-        let context = self.context;
-        self.on_each(arrivals, async move |host, installation: Installation| {
-            installation.join().await.map_err(vanilla_error)?;
-            let applied = blueprint.applied(&blueprint.member(&host)?, blueprint.newcomers_kit());
-            mark_applied(context, &host, &applied.to_string()).await
-        })
-        .await
-        .map(drop)
     }
 
     /// Tells the nodes of a change in the control plane. It restarts nothing, so it waits for no window.

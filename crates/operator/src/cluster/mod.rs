@@ -5,6 +5,7 @@ mod addresses;
 mod admins;
 mod api;
 mod applications;
+mod arrivals;
 mod blueprint;
 mod controllers;
 mod design;

@@ -56,17 +56,24 @@ pub async fn sync(
                 wanted => client.replace(&name, &Default::default(), &wanted).await,
             },
             None if host.release().is_some() => continue,
-            None => {
-                let blank = Node {
-                    metadata: ObjectMeta { name: Some(name.clone()), ..Default::default() },
-                    ..Default::default()
-                };
-                client.create(&Default::default(), &wanted(blank)).await
-            }
+            None => client.create(&Default::default(), &wanted(blank(host))).await,
         };
         nodes.insert(name, written.map_err(failed)?);
     }
     Ok(nodes)
+}
+
+/// Makes a host's Node before its kubelet does, so that it is never seen without its labels and taints.
+pub async fn register(api: &ClusterApi, host: &Host, design: &Design) -> Result<()> {
+    let node = cordon(wanted(blank(host), host, design.pool(pool_of(host))), false);
+    match Api::all(api.client()).create(&Default::default(), &node).await {
+        Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
+        created => created.map(drop).map_err(|error| api.error(error)),
+    }
+}
+
+fn blank(host: &Host) -> Node {
+    Node { metadata: ObjectMeta { name: host.metadata.name.clone(), ..Default::default() }, ..Default::default() }
 }
 
 /// Removes the Nodes of Hosts that have left without a drain: a guest, or a dead machine that came back and registered

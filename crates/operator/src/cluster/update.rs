@@ -27,16 +27,18 @@ impl Pass<'_> {
     pub(super) async fn restart_for_update(&mut self, blueprint: &Blueprint) -> Result<()> {
         let update = blueprint.built.update.as_ref().filter(|update| !update.draining);
         let host = update.and_then(|update| self.member(&update.host));
-        let host = host.filter(|host| host.is_reachable() && blueprint.is_outdated(host));
+        let host = host.filter(|host| host.is_reachable() && blueprint.is_outdated(host) && !self.is_arriving(host));
         let (context, id) = (self.context, self.id);
         self.on_each(host.map(|host| (host, ())), async move |host, ()| {
             let (node, kit) = (blueprint.member(&host)?, &blueprint.kit);
             let applied = blueprint.applied(&node, kit);
             let installation = blueprint.visit(context, &host, id, node, kit).await?;
-            installation.prepare(&blueprint.api_servers, None).await.map_err(vanilla_error)?;
+            installation.prepare(None).await.map_err(vanilla_error)?;
+            installation.equip(&blueprint.api_servers).await.map_err(vanilla_error)?;
             if is_control_plane(&host) {
                 installation.start_control_plane().await.map_err(vanilla_error)?;
                 ClusterApi::once_ready(context, &host, &blueprint.built).await?;
+                installation.start_controllers().await.map_err(vanilla_error)?;
             }
             installation.join().await.map_err(vanilla_error)?;
             mark_applied(context, &host, &applied.to_string()).await

@@ -16,7 +16,7 @@ use crate::step::Step;
 const IMAGES: &str = "/opt/skerry/images.tar";
 const PACKAGES_DEADLINE: Duration = Duration::from_secs(900);
 const START_DEADLINE: Duration = Duration::from_secs(300);
-/// Two lanes of this many stay well within sshd's ten sessions a connection.
+/// Three lanes of this many stay well within sshd's ten sessions a connection.
 const PARALLEL_UPLOADS: usize = 2;
 
 /// A node's services, grouped by what they wait for.
@@ -26,7 +26,8 @@ struct Stages {
     proxy: Vec<Service>,
     etcd: Vec<Service>,
     api: Vec<Service>,
-    /// These back off for seconds if they start before the API server is ready.
+    /// These and the clients back off for seconds if they start before the API server is ready.
+    controllers: Vec<Service>,
     clients: Vec<Service>,
 }
 
@@ -37,6 +38,7 @@ impl Stages {
             proxy: vec![worker::api_proxy(build)],
             etcd: vec![],
             api: vec![],
+            controllers: vec![],
             clients: vec![
                 worker::kubelet(node, quirks, secrets),
                 worker::kube_proxy(node, quirks),
@@ -46,7 +48,7 @@ impl Stages {
         if let Role::ControlPlane(plane) = &node.role {
             stages.etcd.push(control_plane::etcd(node, plane.epoch, secrets));
             stages.api.push(control_plane::api_server(node, &plane.names, secrets));
-            stages.clients.extend([control_plane::controller_manager(node, secrets), control_plane::scheduler()]);
+            stages.controllers = vec![control_plane::controller_manager(node, secrets), control_plane::scheduler()];
         }
         Ok(stages)
     }
@@ -68,8 +70,8 @@ pub async fn send_api_servers(host: &Claimed, node: Ipv4Addr, servers: &[Ipv4Add
     Ok(host.send("list the API servers", [(worker::API_SERVERS.to_owned(), lines)]).await?)
 }
 
-/// One visit to a host: [`prepare`](Self::prepare), then on a control-plane host etcd and the API server, and once an
-/// API server is ready, [`join`](Self::join).
+/// One visit to a host, which begins with [`prepare`](Self::prepare) and ends with [`join`](Self::join). Between them,
+/// [`equip`](Self::equip) may run beside the start of the control plane and then of its controllers.
 pub struct Installation<'a> {
     host: Claimed,
     node: Node,
@@ -84,9 +86,10 @@ impl<'a> Installation<'a> {
         Ok(Self { host, node, secrets, kit, stages })
     }
 
-    /// Does all that needs no API server. With an `origin`, it meanwhile starts the first one here.
-    pub async fn prepare(&self, api_servers: &[Ipv4Addr], origin: Option<&Origin>) -> Result<(), Error> {
-        let (Stages { runtime, proxy, etcd, api, clients }, node) = (&self.stages, &self.node);
+    /// Installs packages, and sends etcd and the API server, which are slowest to start. With an `origin`, it meanwhile
+    /// starts etcd's first member here.
+    pub async fn prepare(&self, origin: Option<&Origin>) -> Result<(), Error> {
+        let (Stages { etcd, api, .. }, node) = (&self.stages, &self.node);
         let packages = Step::new("install packages", include_str!("../../scripts/packages.sh"))
             .set("containerd_version", node.packages.containerd.as_deref().unwrap_or_default())
             .set("cri_tools_version", node.packages.cri_tools.as_deref().unwrap_or_default())
@@ -96,15 +99,17 @@ impl<'a> Installation<'a> {
             tokio::try_join!(packages, self.upload(etcd))?;
             if let Some(origin) = origin { self.found_etcd(origin).await } else { Ok(()) }
         };
-        // The API server is slowest to start, so nothing else is sent before it.
-        tokio::try_join!(founding, self.upload(api))?;
-        let api = self.activate(if origin.is_some() { api } else { &[] });
+        tokio::try_join!(founding, self.upload(api)).map(drop)
+    }
+
+    /// Starts the runtime, and sends the images and programs that any node needs.
+    pub async fn equip(&self, api_servers: &[Ipv4Addr]) -> Result<(), Error> {
         let runtime = async {
-            self.activate(runtime).await?;
-            tokio::try_join!(self.load_images(), send_api_servers(&self.host, node.address, api_servers))?;
-            self.activate(proxy).await
+            self.activate(&self.stages.runtime).await?;
+            tokio::try_join!(self.load_images(), send_api_servers(&self.host, self.node.address, api_servers))?;
+            self.activate(&self.stages.proxy).await
         };
-        tokio::try_join!(api, runtime, self.upload(clients)).map(drop)
+        tokio::try_join!(runtime, self.upload(&self.stages.clients)).map(drop)
     }
 
     async fn found_etcd(&self, origin: &Origin) -> Result<(), Error> {
@@ -133,10 +138,19 @@ impl<'a> Installation<'a> {
 
     /// For a host that is a voting member of etcd. A worker has nothing to start.
     pub async fn start_control_plane(&self) -> Result<(), Error> {
-        self.activate(&self.stages.etcd).await?;
-        self.activate(&self.stages.api).await
+        let serving = async {
+            self.activate(&self.stages.etcd).await?;
+            self.activate(&self.stages.api).await
+        };
+        tokio::try_join!(serving, self.upload(&self.stages.controllers)).map(drop)
     }
 
+    /// Once this host's API server is ready.
+    pub async fn start_controllers(&self) -> Result<(), Error> {
+        self.activate(&self.stages.controllers).await
+    }
+
+    /// Once any API server is ready.
     pub async fn join(&self) -> Result<(), Error> {
         self.activate(&self.stages.clients).await
     }
@@ -232,9 +246,9 @@ mod tests {
     }
 
     fn services(node: &Node, secrets: &Secrets, build: &str) -> Vec<Service> {
-        let Stages { runtime, proxy, etcd, api, clients } =
+        let Stages { runtime, proxy, etcd, api, controllers, clients } =
             Stages::new(node, &Quirks::default(), secrets, build).unwrap();
-        [runtime, proxy, etcd, api, clients].into_iter().flatten().collect()
+        [runtime, proxy, etcd, api, clients, controllers].into_iter().flatten().collect()
     }
 
     #[test]

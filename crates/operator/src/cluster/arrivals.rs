@@ -1,0 +1,111 @@
+//! Sets up the hosts that are to become nodes, and the control plane that they join.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use skerry_api::skerry::Host;
+use skerry_provision::vanilla::{Installation, Origin};
+use skerry_reconcile::Result;
+
+use super::api::ClusterApi;
+use super::blueprint::Blueprint;
+use super::marks::{Applied, mark_applied};
+use super::record::Built;
+use super::roster::is_control_plane;
+use super::{Pass, nodes, on_each, vanilla_error};
+
+/// A host that is prepared, and has yet to join.
+pub type Arrival<'a> = (Arc<Host>, Arc<Installation<'a>>);
+
+/// A control plane that serves.
+#[derive(Clone)]
+struct Serving<'a> {
+    api: ClusterApi,
+    /// The arrivals that may join it: all but those that etcd has yet to take.
+    admitted: Vec<Arrival<'a>>,
+}
+
+impl Pass<'_> {
+    /// A host whose certificates have expired serves nobody, so it is set up like a new one, without waiting its turn.
+    pub(super) fn is_arriving(&self, host: &Host) -> bool {
+        Applied::of(host).is_none_or(|applied| applied.expiry <= self.context.now().as_second())
+    }
+
+    pub(super) async fn prepare_arrivals<'b>(&mut self, blueprint: &'b Blueprint) -> Result<Vec<Arrival<'b>>> {
+        let (context, id, founding) = (self.context, self.id, blueprint.built.founding.as_ref());
+        let origin = &match founding.and_then(|founding| founding.snapshot.as_ref()) {
+            Some(name) => Origin::Snapshot(self.snapshots().open(name)?),
+            None => Origin::Empty,
+        };
+        let due = self.roster.members.iter().filter(|host| host.is_reachable() && self.is_arriving(host));
+        self.on_each(Vec::from_iter(due.map(|host| (host.clone(), ()))), move |host, ()| async move {
+            let installation =
+                blueprint.visit(context, &host, id, blueprint.member(&host)?, blueprint.newcomers_kit()).await?;
+            let origin = founding.filter(|founding| founding.host == host.metadata.name).map(|_| origin);
+            installation.prepare(origin).await.map_err(vanilla_error)?;
+            Ok(Arc::new(installation))
+        })
+        .await
+    }
+
+    /// Starts the control plane while the arrivals are equipped. Each joins once both are done, and waits for no other.
+    /// Gives a connection to an API server, unless none can be running.
+    pub(super) async fn start_and_join<'b>(
+        &mut self,
+        blueprint: &Blueprint,
+        arrivals: Vec<Arrival<'b>>,
+    ) -> Result<Option<ClusterApi>> {
+        let (context, design) = (self.context, self.design);
+        let (serving, joined) = {
+            let serving = &self.start_control_plane(blueprint, arrivals.clone()).boxed().shared();
+            let join = |host: Arc<Host>, installation: Arc<Installation<'b>>| async move {
+                installation.equip(&blueprint.api_servers).await.map_err(vanilla_error)?;
+                let Ok(Some(Serving { api, admitted })) = serving.clone().await else { return Ok(()) };
+                if admitted.iter().all(|(other, _)| other.metadata.name != host.metadata.name) {
+                    return Ok(());
+                }
+                nodes::register(&api, &host, design).await?;
+                installation.join().await.map_err(vanilla_error)?;
+                let applied = blueprint.applied(&blueprint.member(&host)?, blueprint.newcomers_kit());
+                mark_applied(context, &host, &applied.to_string()).await
+            };
+            tokio::join!(serving.clone(), on_each(arrivals, join))
+        };
+        self.findings.extend(joined?.1);
+        Ok(serving?.map(|serving| serving.api))
+    }
+
+    async fn start_control_plane<'b>(
+        &mut self,
+        blueprint: &Blueprint,
+        mut admitted: Vec<Arrival<'b>>,
+    ) -> Result<Option<Serving<'b>>> {
+        let (context, built) = (self.context, &blueprint.built);
+        if let Some(founding) = &built.founding {
+            let founder = admitted.iter().find(|(host, _)| host.metadata.name == founding.host).cloned();
+            let start = |_, installation: Arc<Installation<'b>>| async move {
+                installation.start_control_plane().await.map_err(vanilla_error)
+            };
+            if self.on_each(founder, start).await?.is_empty() {
+                return Ok(None);
+            }
+            self.store(Built { founding: None, ..built.clone() }).await?;
+        }
+        self.converge_etcd(blueprint, &mut admitted).await?;
+        self.restart_for_update(blueprint).await?;
+
+        let mut api = None;
+        for (host, installation) in Vec::from_iter(admitted.iter().filter(|(host, _)| is_control_plane(host))) {
+            api = Some(ClusterApi::once_ready(context, host, built).await?);
+            installation.start_controllers().await.map_err(vanilla_error)?;
+        }
+        let running = Vec::from_iter(self.roster.control_planes().filter(|host| Applied::of(host).is_some()).cloned());
+        let api = match api {
+            Some(api) => api,
+            None if running.is_empty() => return Ok(None),
+            None => ClusterApi::any_ready(context, &running, built).await?,
+        };
+        self.furnish(&api, blueprint).await?;
+        Ok(Some(Serving { api, admitted }))
+    }
+}
