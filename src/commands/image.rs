@@ -1,6 +1,6 @@
 //! `skerry image`: writes Skerry's container image, without Docker.
 
-use std::io::{BufWriter, IsTerminal};
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -17,13 +17,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let scratch = std::env::temp_dir();
     let Some(path) = args.file else {
         ensure!(!std::io::stdout().is_terminal(), "the image is a binary archive; name a file, or redirect the output");
-        image::write_skerry(&args.name, &scratch, BufWriter::new(std::io::stdout().lock()))?;
+        image::write_skerry(&args.name, std::io::stdout().lock())?;
         return Ok(ExitCode::SUCCESS);
     };
-    let written = std::fs::File::create(&path).and_then(|file| image::write_skerry(&args.name, &scratch, file));
+    let written = std::fs::File::create(&path).and_then(|file| image::write_skerry(&args.name, file));
     written.with_context(|| format!("cannot write {}", path.display()))?;
     eprintln!("Wrote {} to {}", args.name, path.display());
     Ok(ExitCode::SUCCESS)

@@ -1,11 +1,12 @@
 # shellcheck shell=bash disable=SC2154
-# Loads the images of $archive into containerd, and unpacks Skerry's own as the node's agent.
+# Loads the images of its input into containerd, and unpacks Skerry's own as the node's agent.
 require_claim "$claim"
 
 ctr() {
   command ctr --address /run/skerry/containerd.sock --namespace k8s.io "$@" >/dev/null
 }
-ctr images import "$archive"
+# It names each part by the digest of what arrived, so a damaged one is missed, and fails the import.
+ctr images import -
 # No registry has these, so the kubelet must never collect them.
 for image in "${images[@]}"; do
   ctr images label "$image" io.cri-containerd.pinned=pinned
@@ -13,7 +14,9 @@ done
 
 mkdir -p "$agent_root"
 for layer in "${agent_layers[@]}"; do
-  tar -x -O -f "$archive" "blobs/sha256/$layer" | tar -x -C "$agent_root" --no-same-owner --touch
+  tar -x -f "$state/containerd/io.containerd.content.v1.content/blobs/sha256/$layer" -C "$agent_root" --no-same-owner --touch
 done
 "${agent[@]}" --version >/dev/null || fail "Skerry's own program does not run on this machine"
+# An earlier release kept the archive.
+rm -f /opt/skerry/images.tar "$state/stamps/images.tar.file"
 stamp images "$fingerprint"

@@ -16,8 +16,6 @@ use crate::tarball;
 const RELEASE_DEADLINE: Duration = Duration::from_secs(600);
 /// Within what is kept of a command's output.
 const CHUNK_BYTES: u64 = 1 << 20;
-/// An upload gets a minute, and the time that it takes at this rate.
-const SLOWEST_BYTES_PER_SECOND: u64 = 100_000;
 
 /// What sets one machine apart from an ordinary server.
 #[derive(Clone, Debug, Default)]
@@ -117,17 +115,8 @@ impl Claimed {
         if self.has(&piece, &artifact.sha256) {
             return Ok(());
         }
-        let task = format!("upload {name}");
-        let file = tokio::fs::File::open(&artifact.path).await.map_err(|error| Error::Failed {
-            step: task.clone(),
-            output: format!("cannot read {}: {error}", artifact.path.display()),
-        })?;
-        let step = Step::new(task, include_str!("../scripts/upload.sh"))
-            .set("path", path)
-            .set("sha256", &artifact.sha256)
-            .deadline(Duration::from_secs(60 + artifact.size / SLOWEST_BYTES_PER_SECOND))
-            .input(Box::pin(tokio::io::BufReader::with_capacity(1 << 20, file)));
-        self.run(step).await?;
+        let step = Step::new(format!("upload {name}"), include_str!("../scripts/upload.sh"));
+        self.run(step.set("path", path).set("sha256", &artifact.sha256).input_file(artifact).await?).await?;
         self.note(&piece, artifact.sha256.clone());
         Ok(())
     }

@@ -4,6 +4,7 @@ pub mod artifacts;
 pub mod catalogue;
 pub mod claim;
 pub mod diagnosis;
+mod hasher;
 pub mod image;
 pub mod kubeconfig;
 pub mod packaged;

@@ -9,12 +9,15 @@ use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 
+use crate::artifacts::Artifact;
 use crate::ssh::{self, Input, Shell};
 
 pub(crate) const PRELUDE: &str = include_str!("../scripts/prelude.sh");
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
 /// The machine ends a late script itself. We wait this much longer, in case it cannot.
 const GRACE: Duration = Duration::from_secs(15);
+/// A step that reads a file also gets the time that the file takes at this rate.
+const SLOWEST_BYTES_PER_SECOND: u64 = 100_000;
 const TAIL_LINES: usize = 8;
 const TAIL_CHARS: usize = 900;
 
@@ -90,6 +93,15 @@ impl Step {
 
     pub fn input_bytes(self, bytes: Vec<u8>) -> Self {
         self.input(Box::pin(Cursor::new(bytes)))
+    }
+
+    pub(crate) async fn input_file(mut self, artifact: &Artifact) -> Result<Self, Error> {
+        let file = tokio::fs::File::open(&artifact.path).await.map_err(|error| Error::Failed {
+            step: self.name.clone(),
+            output: format!("cannot read {}: {error}", artifact.path.display()),
+        })?;
+        self.deadline += Duration::from_secs(artifact.size / SLOWEST_BYTES_PER_SECOND);
+        Ok(self.input(Box::pin(tokio::io::BufReader::with_capacity(1 << 20, file))))
     }
 }
 

@@ -107,7 +107,7 @@ impl Model {
                 disk.stamps.insert(format!("{}.file", path.rsplit('/').next().unwrap()), sha256.into());
             }
             Script::Images => {
-                if !disk.programs.contains_key(call.get("archive")) || !disk.services.contains_key("containerd") {
+                if !disk.services.contains_key("containerd") {
                     return Err("ctr: cannot import the archive".into());
                 }
                 disk.stamps.insert("images".into(), call.get("fingerprint").into());

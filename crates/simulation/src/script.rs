@@ -42,11 +42,12 @@ const SCRIPTS: [(Script, &str); 11] = [
     (Script::Release, text!("release")),
 ];
 
-/// The shell's standard input, less the content of an upload.
+/// The shell's standard input, less the content of an upload or of the images.
 pub async fn read(input: Input) -> Vec<u8> {
     let (mut input, mut sent) = (BufReader::new(input), vec![]);
     input.read_until(0, &mut sent).await.unwrap();
-    if !sent.ends_with(concat!(text!("upload"), "\0").as_bytes()) {
+    let large = [concat!(text!("upload"), "\0"), concat!(text!("images"), "\0")];
+    if !large.iter().any(|script| sent.ends_with(script.as_bytes())) {
         input.read_to_end(&mut sent).await.unwrap();
     }
     sent

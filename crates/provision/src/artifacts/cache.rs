@@ -14,11 +14,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::pins::Pin;
 use super::{Artifact, Error, Program, unpack};
+use crate::hasher::Hasher;
 
 const RECEIPT_VERSION: u32 = 1;
 const LOCK_POLL: Duration = Duration::from_millis(50);
@@ -214,31 +214,8 @@ impl Write for Partial {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Hasher(Sha256);
-
-impl Hasher {
-    pub fn sha256(&self) -> String {
-        skerry_api::names::hex(&self.0.clone().finalize())
-    }
-}
-
-impl Write for Hasher {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 fn has_sha256(path: &Path, expected: &str) -> bool {
-    let mut hasher = Hasher::default();
-    File::open(path)
-        .and_then(|file| io::copy(&mut BufReader::with_capacity(1 << 20, file), &mut hasher))
-        .is_ok_and(|_| hasher.sha256() == expected)
+    Artifact::of_file(path.into()).is_ok_and(|artifact| artifact.sha256 == expected)
 }
 
 fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> Error {

@@ -14,6 +14,8 @@ mod tests;
 mod unpack;
 mod version;
 
+use std::fs::File;
+use std::io::BufReader;
 use std::path::PathBuf;
 
 pub use error::Error;
@@ -22,6 +24,8 @@ pub use source::Source;
 pub use version::{KubernetesVersion, UnknownVersion};
 
 use cache::Entry;
+
+use crate::hasher::Hasher;
 
 /// A program in the cache.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,8 +39,8 @@ pub struct Artifact {
 impl Artifact {
     /// Any other file that is to be uploaded.
     pub fn of_file(path: PathBuf) -> std::io::Result<Self> {
-        let mut hasher = cache::Hasher::default();
-        let size = std::io::copy(&mut std::fs::File::open(&path)?, &mut hasher)?;
+        let mut hasher = Hasher::default();
+        let size = std::io::copy(&mut BufReader::with_capacity(1 << 20, File::open(&path)?), &mut hasher)?;
         Ok(Self { path, sha256: hasher.sha256(), size })
     }
 }

@@ -10,7 +10,8 @@ use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use oci::{Image, Layer, LayerBuilder};
+use oci::{Content, Image, Layer};
+use skerry_api::names::digest;
 
 use crate::artifacts::Artifact;
 
@@ -45,55 +46,75 @@ const ROOT_CERTIFICATES: [&str; 3] =
 pub const PAUSE_PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/pause"));
 
 /// Writes Skerry's image as an OCI archive under `name`.
-pub fn write_skerry(name: &str, scratch: &Path, output: impl Write) -> io::Result<()> {
-    let (libraries, program) = (libraries(scratch)?, program(scratch)?);
-    oci::write_archive(&[Image { name, layers: &[&libraries, &program], entrypoint: PROGRAM }], output)
+pub fn write_skerry(name: &str, output: impl Write) -> io::Result<()> {
+    oci::write_archive(&[Image { name, layers: &[&libraries()?, &program()?], entrypoint: PROGRAM }], output)
 }
 
-/// One archive with every image that a node needs.
-pub struct NodeImages {
-    pub(crate) archive: Artifact,
-    /// The digests of the layers that make up the agent.
-    pub(crate) agent_layers: [String; 2],
-    /// The archive has no name on disk, so nothing is left to tidy however the process ends.
+/// Every image that a node needs.
+pub(crate) struct NodeImages {
+    libraries: Layer,
+    program: Layer,
+    pause: Layer,
+    coredns: Layer,
+    /// Tells one build of Skerry from another.
+    pub build: String,
+}
+
+/// It has no name on disk, so nothing is left to tidy however the process ends.
+pub(crate) struct Archive {
+    pub artifact: Artifact,
     _file: File,
 }
 
 impl NodeImages {
-    pub fn build(coredns: &Path, scratch: &Path) -> io::Result<Self> {
-        let (libraries, program) = (libraries(scratch)?, program(scratch)?);
-        let pause = LayerBuilder::new(scratch)?.write(PAUSE_PROGRAM, "/pause")?.finish()?;
-        let coredns = LayerBuilder::new(scratch)?.copy(coredns, "/coredns")?.finish()?;
+    pub fn new(coredns: &Path) -> io::Result<Self> {
+        let (libraries, program) = (libraries()?, program()?);
+        let pause = Layer::new(vec![("/pause".into(), Content::Bytes(PAUSE_PROGRAM))])?;
+        let coredns = Layer::new(vec![("/coredns".into(), Content::open(coredns)?)])?;
+        let build = digest([&libraries, &program, &pause, &coredns].map(|layer| layer.sha256.as_str()).concat());
+        Ok(Self { libraries, program, pause, coredns, build })
+    }
+
+    /// The digests of the layers that make up the agent.
+    pub fn agent_layers(&self) -> [&str; 2] {
+        [&self.libraries.sha256, &self.program.sha256]
+    }
+
+    pub fn archive(&self, scratch: &Path) -> io::Result<Archive> {
         let images = [
-            Image { name: SKERRY, layers: &[&libraries, &program], entrypoint: PROGRAM },
-            Image { name: PAUSE, layers: &[&pause], entrypoint: "/pause" },
-            Image { name: COREDNS, layers: &[&libraries, &coredns], entrypoint: "/coredns" },
+            Image { name: SKERRY, layers: &[&self.libraries, &self.program], entrypoint: PROGRAM },
+            Image { name: PAUSE, layers: &[&self.pause], entrypoint: "/pause" },
+            Image { name: COREDNS, layers: &[&self.libraries, &self.coredns], entrypoint: "/coredns" },
         ];
         let file = tempfile::tempfile_in(scratch)?;
         oci::write_archive(&images, &file)?;
-        let path = format!("/proc/self/fd/{}", file.as_raw_fd()).into();
-        let archive = Artifact { path, sha256: oci::sha256(&file)?, size: file.metadata()?.len() };
-        Ok(Self { archive, agent_layers: [libraries.sha256, program.sha256], _file: file })
+        let artifact = Artifact::of_file(path_to(&file))?;
+        Ok(Archive { artifact, _file: file })
     }
 }
 
-fn program(scratch: &Path) -> io::Result<Layer> {
-    // Still this program, even if an upgrade has since replaced its file.
-    LayerBuilder::new(scratch)?.copy(Path::new("/proc/self/exe"), PROGRAM)?.finish()
+/// A path that leads to an open file, whatever has become of its name.
+fn path_to(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 
-fn libraries(scratch: &Path) -> io::Result<Layer> {
+fn program() -> io::Result<Layer> {
+    // Still this program, even if an upgrade has since replaced its file.
+    Layer::new(vec![(PROGRAM.into(), Content::open("/proc/self/exe")?)])
+}
+
+fn libraries() -> io::Result<Layer> {
     let folders = library_folders()?;
-    let mut layer = LayerBuilder::new(scratch)?.copy(Path::new(LOADER), LOADER)?;
+    let mut files = vec![(LOADER.into(), Content::open(LOADER)?)];
     for name in LIBRARIES {
         if let Some(source) = folders.iter().map(|folder| folder.join(name)).find(|source| source.exists()) {
-            layer = layer.copy(&source, &format!("/lib/{name}"))?;
+            files.push((format!("/lib/{name}"), Content::open(source)?));
         }
     }
-    if let Some(roots) = ROOT_CERTIFICATES.iter().map(Path::new).find(|roots| roots.exists()) {
-        layer = layer.copy(roots, ROOT_CERTIFICATES[0])?;
+    if let Some(roots) = ROOT_CERTIFICATES.iter().find(|roots| Path::new(roots).exists()) {
+        files.push((ROOT_CERTIFICATES[0].into(), Content::open(roots)?));
     }
-    layer.finish()
+    Layer::new(files)
 }
 
 /// The folders from which this process has loaded libraries.
@@ -110,9 +131,12 @@ mod tests {
     #[test]
     fn building_twice_gives_the_same_archive_so_that_a_restarted_operator_uploads_nothing() {
         let scratch = tempfile::tempdir().unwrap();
-        let build = |coredns: &str| NodeImages::build(Path::new(coredns), scratch.path()).unwrap().archive.sha256;
+        let build = |coredns: &str| {
+            let images = NodeImages::new(Path::new(coredns)).unwrap();
+            (images.archive(scratch.path()).unwrap().artifact.sha256, images.build)
+        };
         assert_eq!(build("/bin/sh"), build("/bin/sh"));
-        assert_ne!(build("/bin/sh"), build("/bin/cat"));
+        assert_ne!(build("/bin/sh").1, build("/bin/cat").1);
         assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0);
     }
 }

@@ -2,45 +2,58 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use skerry_api::names::digest;
 
 use crate::artifacts::Arch;
+use crate::hasher::Hasher;
 
-/// An uncompressed layer, kept in a temporary file.
+const BLOCK: usize = 256 << 10;
+
+pub enum Content {
+    /// Held open, so that a replacement on disk changes nothing.
+    File(File),
+    Bytes(&'static [u8]),
+}
+
+impl Content {
+    pub fn open(source: impl AsRef<Path>) -> io::Result<Self> {
+        let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", source.as_ref().display()));
+        File::open(&source).map(Self::File).map_err(named)
+    }
+}
+
+/// An uncompressed layer, which is packed anew whenever its bytes are needed.
 pub struct Layer {
-    file: File,
+    files: Vec<(String, Content)>,
     pub sha256: String,
     size: u64,
 }
 
-pub struct LayerBuilder(tar::Builder<File>);
-
-impl LayerBuilder {
-    pub fn new(scratch: &Path) -> io::Result<Self> {
-        Ok(Self(tar::Builder::new(tempfile::tempfile_in(scratch)?)))
+impl Layer {
+    pub fn new(files: Vec<(String, Content)>) -> io::Result<Self> {
+        let mut hasher = Hasher::default();
+        pack(&files, &mut hasher)?;
+        Ok(Self { files, size: hasher.size(), sha256: hasher.sha256() })
     }
+}
 
-    pub fn copy(mut self, source: &Path, path: &str) -> io::Result<Self> {
-        let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", source.display()));
-        let file = File::open(source).map_err(named)?;
-        append(&mut self.0, path, file.metadata()?.len(), file)?;
-        Ok(self)
+fn pack(files: &[(String, Content)], output: impl Write) -> io::Result<()> {
+    let mut layer = tar::Builder::new(output);
+    for (path, content) in files {
+        match content {
+            Content::Bytes(bytes) => append(&mut layer, path, bytes.len() as u64, *bytes)?,
+            Content::File(file) => {
+                // Opened anew, for a position of its own.
+                let file = File::open(super::path_to(file))?;
+                append(&mut layer, path, file.metadata()?.len(), BufReader::with_capacity(BLOCK, file))?;
+            }
+        }
     }
-
-    pub fn write(mut self, content: &[u8], path: &str) -> io::Result<Self> {
-        append(&mut self.0, path, content.len() as u64, content)?;
-        Ok(self)
-    }
-
-    pub fn finish(self) -> io::Result<Layer> {
-        let file = self.0.into_inner()?;
-        Ok(Layer { sha256: sha256(&file)?, size: file.metadata()?.len(), file })
-    }
+    layer.finish()
 }
 
 pub struct Image<'a> {
@@ -51,11 +64,12 @@ pub struct Image<'a> {
 }
 
 pub fn write_archive(images: &[Image], output: impl Write) -> io::Result<()> {
-    let mut archive = tar::Builder::new(output);
+    let mut archive = tar::Builder::new(io::BufWriter::with_capacity(BLOCK, output));
     let mut written = BTreeSet::new();
     for layer in images.iter().flat_map(|image| image.layers).filter(|layer| written.insert(&layer.sha256)) {
-        (&layer.file).rewind()?;
-        append(&mut archive, &format!("blobs/sha256/{}", layer.sha256), layer.size, &layer.file)?;
+        // Only the header. The layer fills whole blocks, so it needs no padding.
+        append(&mut archive, &format!("blobs/sha256/{}", layer.sha256), layer.size, io::empty())?;
+        pack(&layer.files, archive.get_mut())?;
     }
     let manifests = images.iter().map(|image| append_manifest(&mut archive, image)).collect::<io::Result<Vec<_>>>()?;
     for (path, content) in [
@@ -101,15 +115,4 @@ fn descriptor(kind: &str, sha256: &str, size: u64) -> Value {
 
 fn append(archive: &mut tar::Builder<impl Write>, path: &str, size: u64, content: impl Read) -> io::Result<()> {
     crate::tarball::append(archive, path, 0o755, size, content)
-}
-
-pub fn sha256(mut file: &File) -> io::Result<String> {
-    file.rewind()?;
-    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 20]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(skerry_api::names::hex(&hasher.finalize())),
-            read => hasher.update(&buffer[..read]),
-        }
-    }
 }

@@ -73,7 +73,7 @@ impl Visit<'_> {
 
     /// Gives the distribution's runtime the image that probes run from.
     pub async fn load_images(&self) -> Result<(), Error> {
-        self.host.upload(&self.kit.images.archive, IMAGES).await?;
+        self.host.upload(self.kit.archive().await?, IMAGES).await?;
         let step = self.node.stage("images", "load images", DEADLINE).set("archive", IMAGES);
         Ok(self.host.run(step.set_list("images", [image::SKERRY])).await.map(drop)?)
     }

@@ -40,8 +40,8 @@ impl Addons {
             dns_replicas: dns_replicas(spec),
             coredns_image: image::COREDNS,
             load_balancer_pools: spec.network.load_balancer_pools.join("\n"),
-            build: kit.images.archive.sha256.clone(),
-            local_part: kit.local_part.clone(),
+            build: kit.build().into(),
+            local_part: kit.local_part(),
         }
     }
 

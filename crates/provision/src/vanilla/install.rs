@@ -13,7 +13,6 @@ use crate::claim::{Claimed, Quirks};
 use crate::image;
 use crate::step::Step;
 
-const IMAGES: &str = "/opt/skerry/images.tar";
 const PACKAGES_DEADLINE: Duration = Duration::from_secs(900);
 const START_DEADLINE: Duration = Duration::from_secs(300);
 /// Three lanes of this many stay well within sshd's ten sessions a connection.
@@ -82,34 +81,34 @@ pub struct Installation<'a> {
 
 impl<'a> Installation<'a> {
     pub fn new(host: Claimed, node: Node, secrets: &'a Secrets, kit: &'a Kit) -> Result<Self, Error> {
-        let stages = Stages::new(&node, &host.quirks, secrets, &kit.images.archive.sha256)?;
+        let stages = Stages::new(&node, &host.quirks, secrets, kit.build())?;
         Ok(Self { host, node, secrets, kit, stages })
     }
 
-    /// Installs packages, and sends etcd and the API server, which are slowest to start. With an `origin`, it meanwhile
+    /// Starts the runtime, and sends etcd and the API server, which are slowest to start. With an `origin`, it meanwhile
     /// starts etcd's first member here.
     pub async fn prepare(&self, origin: Option<&Origin>) -> Result<(), Error> {
-        let (Stages { etcd, api, .. }, node) = (&self.stages, &self.node);
+        let (Stages { runtime, etcd, api, .. }, node) = (&self.stages, &self.node);
         let packages = Step::new("install packages", include_str!("../../scripts/packages.sh"))
             .set("containerd_version", node.packages.containerd.as_deref().unwrap_or_default())
             .set("cri_tools_version", node.packages.cri_tools.as_deref().unwrap_or_default())
             .set("needs_keepalived", node.needs_keepalived());
         let packages = async { Ok(self.host.run(packages.deadline(PACKAGES_DEADLINE)).await.map(drop)?) };
-        let founding = async {
+        let founding = async { if let Some(origin) = origin { self.found_etcd(origin).await } else { Ok(()) } };
+        let starting = async {
             tokio::try_join!(packages, self.upload(etcd))?;
-            if let Some(origin) = origin { self.found_etcd(origin).await } else { Ok(()) }
+            tokio::try_join!(founding, self.activate(runtime))
         };
-        tokio::try_join!(founding, self.upload(api)).map(drop)
+        tokio::try_join!(starting, self.upload(api), self.kit.archive()).map(drop)
     }
 
-    /// Starts the runtime, and sends the images and programs that any node needs.
+    /// Sends the images and the programs that every node needs.
     pub async fn equip(&self, api_servers: &[Ipv4Addr]) -> Result<(), Error> {
-        let runtime = async {
-            self.activate(&self.stages.runtime).await?;
+        let proxy = async {
             tokio::try_join!(self.load_images(), send_api_servers(&self.host, self.node.address, api_servers))?;
             self.activate(&self.stages.proxy).await
         };
-        tokio::try_join!(runtime, self.upload(&self.stages.clients)).map(drop)
+        tokio::try_join!(proxy, self.upload(&self.stages.clients)).map(drop)
     }
 
     async fn found_etcd(&self, origin: &Origin) -> Result<(), Error> {
@@ -166,20 +165,17 @@ impl<'a> Installation<'a> {
     }
 
     async fn load_images(&self) -> Result<(), Error> {
-        let images = &self.kit.images;
-        if self.host.has("images", &images.archive.sha256) {
+        if self.host.has("images", self.kit.build()) {
             return Ok(());
         }
-        self.host.upload(&images.archive, IMAGES).await?;
         let step = Step::new("load images", include_str!("../../scripts/images.sh"))
-            .set("archive", IMAGES)
-            .set("fingerprint", &images.archive.sha256)
+            .set("fingerprint", self.kit.build())
             .set_list("images", [image::SKERRY, image::PAUSE, image::COREDNS])
             .set("agent_root", worker::AGENT_ROOT)
-            .set_list("agent_layers", &images.agent_layers)
+            .set_list("agent_layers", self.kit.images.agent_layers())
             .set_list("agent", worker::skerry_command())
             .deadline(START_DEADLINE);
-        Ok(self.host.run(step).await.map(drop)?)
+        Ok(self.host.run(step.input_file(self.kit.archive().await?).await?).await.map(drop)?)
     }
 
     /// Restarts those of `services` that differ from what runs.

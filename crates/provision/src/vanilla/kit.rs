@@ -1,5 +1,6 @@
 //! The programs and images that go onto nodes.
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,28 +9,28 @@ use tokio::sync::OnceCell;
 use super::Error;
 use super::addons::LocalPart;
 use crate::artifacts::{self, Arch, Artifact, Artifacts, KubernetesVersion, Program};
-use crate::image::NodeImages;
+use crate::image::{Archive, NodeImages};
 
-/// Hands out a [`Kit`] for each Kubernetes version, building the images only once.
+/// Hands out a [`Kit`] for each Kubernetes version. They share the images, which are made once, when first needed.
 #[derive(Clone)]
 pub struct Depot {
     artifacts: Artifacts,
     scratch: PathBuf,
     images: Arc<OnceCell<Arc<NodeImages>>>,
+    archive: Arc<OnceCell<Archive>>,
     local_part: LocalPart,
 }
 
 pub struct Kit {
-    artifacts: Artifacts,
+    depot: Depot,
     version: KubernetesVersion,
-    pub(crate) images: Arc<NodeImages>,
-    pub(super) local_part: LocalPart,
+    pub(super) images: Arc<NodeImages>,
 }
 
 impl Depot {
-    /// `scratch` is a folder with room for a few hundred megabytes.
+    /// `scratch` is a folder with room for the images, which take over a hundred megabytes.
     pub fn new(artifacts: Artifacts, scratch: PathBuf) -> Self {
-        Self { artifacts, scratch, images: Arc::default(), local_part: Arc::default() }
+        Self { artifacts, scratch, images: Arc::default(), archive: Arc::default(), local_part: Arc::default() }
     }
 
     pub(crate) async fn program(&self, program: Program, version: KubernetesVersion) -> Result<Artifact, Error> {
@@ -38,14 +39,15 @@ impl Depot {
 
     pub async fn kit(&self, version: KubernetesVersion) -> Result<Kit, Error> {
         let build = async || {
-            let coredns = self.artifacts.get(Program::CoreDns, version, Arch::native()).await?;
-            let scratch = self.scratch.clone();
-            let images = tokio::task::spawn_blocking(move || NodeImages::build(&coredns.path, &scratch));
-            Ok::<_, Error>(Arc::new(images.await.map_err(std::io::Error::other)??))
+            let coredns = self.program(Program::CoreDns, version).await?;
+            blocking(move || NodeImages::new(&coredns.path).map(Arc::new)).await
         };
-        let images = self.images.get_or_try_init(build).await?.clone();
-        Ok(Kit { artifacts: self.artifacts.clone(), version, images, local_part: self.local_part.clone() })
+        Ok(Kit { images: self.images.get_or_try_init(build).await?.clone(), depot: self.clone(), version })
     }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Result<T, Error> {
+    Ok(tokio::task::spawn_blocking(work).await.map_err(io::Error::other)??)
 }
 
 impl Kit {
@@ -55,11 +57,21 @@ impl Kit {
 
     /// Tells one build of Skerry from another.
     pub fn build(&self) -> &str {
-        &self.images.archive.sha256
+        &self.images.build
+    }
+
+    /// All the images, as an OCI archive.
+    pub(crate) async fn archive(&self) -> Result<&Artifact, Error> {
+        let (images, scratch) = (self.images.clone(), self.depot.scratch.clone());
+        Ok(&self.depot.archive.get_or_try_init(|| blocking(move || images.archive(&scratch))).await?.artifact)
+    }
+
+    pub(super) fn local_part(&self) -> LocalPart {
+        self.depot.local_part.clone()
     }
 
     pub(crate) async fn get(&self, program: Program) -> Result<Artifact, Error> {
-        Ok(self.artifacts.get(program, self.version, Arch::native()).await?)
+        self.depot.program(program, self.version).await
     }
 
     /// The program that restores snapshots, for the etcd that is pinned.
@@ -72,6 +84,6 @@ impl Kit {
 
     /// The images hold Skerry itself, so this also changes with its templates and its pins.
     pub(super) fn revision(&self) -> (String, &str) {
-        (self.version.to_string(), &self.images.archive.sha256)
+        (self.version.to_string(), self.build())
     }
 }
