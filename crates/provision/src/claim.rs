@@ -108,18 +108,29 @@ impl Claimed {
         self.stamps.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Puts a file at `path`, unless it is there.
-    pub async fn upload(&self, artifact: &Artifact, path: &str) -> Result<(), Error> {
-        let name = path.rsplit('/').next().unwrap_or(path);
-        let piece = format!("{name}.file");
-        if self.has(&piece, &artifact.sha256) {
+    /// Puts each file at its path, unless it is there. They share one stream, since sshd is slow to widen a new one.
+    pub async fn upload(&self, files: &[(Artifact, String)]) -> Result<(), Error> {
+        let piece = |path: &str| format!("{}.file", file_name(path));
+        let due = Vec::from_iter(files.iter().filter(|(file, path)| !self.has(&piece(path), &file.sha256)));
+        if due.is_empty() {
             return Ok(());
         }
-        let step = Step::new(format!("upload {name}"), include_str!("../scripts/upload.sh"));
-        self.run(step.set("path", path).set("sha256", &artifact.sha256).input_file(artifact).await?).await?;
-        self.note(&piece, artifact.sha256.clone());
+        let names = Vec::from_iter(due.iter().map(|(_, path)| file_name(path))).join(", ");
+        let mut step = Step::new(format!("upload {names}"), include_str!("../scripts/upload.sh"))
+            .set_list("paths", due.iter().map(|(_, path)| path))
+            .set_list("sizes", due.iter().map(|(file, _)| file.size))
+            .set_list("digests", due.iter().map(|(file, _)| &file.sha256));
+        for (file, _) in &due {
+            step = step.then_file(file).await?;
+        }
+        self.run(step).await?;
+        due.iter().for_each(|(file, path)| self.note(&piece(path), file.sha256.clone()));
         Ok(())
     }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Undoes all that was done to the machine for the cluster `id`. A machine that carries another claim is left alone.

@@ -8,7 +8,7 @@ use crate::artifacts::{KubernetesVersion, Program};
 use crate::catalogue::Job;
 use crate::claim::{Claimed, undoing};
 use crate::step;
-use crate::vanilla::{Depot, Error, path_of};
+use crate::vanilla::{Depot, Error};
 
 /// Where ClusterSlice's users and recipes expect shared files.
 const SHARED: &str = "/opt/clusterslice/shared";
@@ -18,10 +18,7 @@ const MAX_SHARED_FILE: u64 = 256 << 10;
 impl Claimed {
     /// Uploads those of the pinned `programs` that the host lacks.
     pub async fn provide(&self, depot: &Depot, version: KubernetesVersion, programs: &[Program]) -> Result<(), Error> {
-        for program in programs {
-            self.upload(&depot.program(*program, version).await?, &path_of(*program)).await?;
-        }
-        Ok(())
+        Ok(self.upload(&depot.placed(programs, version).await?).await?)
     }
 
     /// Makes and updates `accounts`, and removes the others that Skerry made. `kubeconfig` is for them and for recipes.

@@ -95,13 +95,14 @@ impl Step {
         self.input(Box::pin(Cursor::new(bytes)))
     }
 
-    pub(crate) async fn input_file(mut self, artifact: &Artifact) -> Result<Self, Error> {
+    /// Adds a file to the end of its input.
+    pub(crate) async fn then_file(mut self, artifact: &Artifact) -> Result<Self, Error> {
         let file = tokio::fs::File::open(&artifact.path).await.map_err(|error| Error::Failed {
             step: self.name.clone(),
             output: format!("cannot read {}: {error}", artifact.path.display()),
         })?;
         self.deadline += Duration::from_secs(artifact.size / SLOWEST_BYTES_PER_SECOND);
-        Ok(self.input(Box::pin(tokio::io::BufReader::with_capacity(1 << 20, file))))
+        Ok(Self { input: Box::pin(self.input.chain(tokio::io::BufReader::with_capacity(1 << 20, file))), ..self })
     }
 }
 

@@ -102,9 +102,10 @@ impl Model {
             }
             Script::Packages => {}
             Script::Upload => {
-                let (path, sha256) = (call.get("path"), call.get("sha256"));
-                disk.programs.insert(path.into(), sha256.into());
-                disk.stamps.insert(format!("{}.file", path.rsplit('/').next().unwrap()), sha256.into());
+                for (path, sha256) in call.list("paths").iter().zip(call.list("digests")) {
+                    disk.programs.insert(path.clone(), sha256.clone());
+                    disk.stamps.insert(format!("{}.file", path.rsplit('/').next().unwrap()), sha256.clone());
+                }
             }
             Script::Images => {
                 if !disk.services.contains_key("containerd") {

@@ -101,7 +101,13 @@ impl Call {
 
     /// Tells it from the other steps on its machine, alike in every run.
     pub fn label(&self) -> String {
-        let details = [self.get("path"), self.get("action"), self.get("arguments"), &self.list("services").join(" ")];
+        let details = [
+            self.get("path"),
+            self.get("paths"),
+            self.get("action"),
+            self.get("arguments"),
+            &self.list("services").join(" "),
+        ];
         format!("{:?} {}", self.script, details.concat())
     }
 }

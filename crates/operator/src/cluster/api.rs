@@ -1,21 +1,21 @@
 //! The operator's connection to a built cluster's own API server.
 
+use std::borrow::Borrow;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::select_ok;
-use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, TypeMeta};
 use kube::config::Kubeconfig;
 use kube::{Api, Client, Config, ResourceExt};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use skerry_api::keys::FIELD_MANAGER;
 use skerry_api::skerry::{Distribution, Endpoint, Host};
 use skerry_provision::ssh::Tunnel;
-use skerry_provision::vanilla::{self, API_PORT, Addons};
+use skerry_provision::vanilla::API_PORT;
 use skerry_reconcile::{Error, Result, describe};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep, timeout};
@@ -25,8 +25,6 @@ use crate::access::ssh_error;
 use crate::context::Context;
 
 pub const KUBE_SYSTEM: &str = "kube-system";
-/// The ConfigMap that says which add-ons were last applied. Until they change, users' edits to them stand.
-const STAMP: &str = "skerry-addons";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const START_DEADLINE: Duration = Duration::from_secs(180);
@@ -179,27 +177,9 @@ impl ClusterApi {
         }
     }
 
-    pub async fn apply_addons(&self, addons: &Addons) -> Result<()> {
-        self.apply_once(vanilla::fingerprint(addons), || addons.objects()).await
-    }
-
-    /// Makes and applies the objects, unless those of this fingerprint were the last.
-    pub async fn apply_once(
-        &self,
-        fingerprint: String,
-        objects: impl FnOnce() -> Result<Vec<Arc<Value>>, vanilla::Error>,
-    ) -> Result<()> {
-        let stamp = Api::<ConfigMap>::namespaced(self.client(), KUBE_SYSTEM)
-            .get_opt(STAMP)
-            .await
-            .map_err(|error| self.error(error))?;
-        if stamp.and_then(|stamp| stamp.data?.remove("fingerprint")).as_ref() == Some(&fingerprint) {
-            return Ok(());
-        }
-        let metadata = json!({"name": STAMP, "namespace": KUBE_SYSTEM});
-        let stamp = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"fingerprint": fingerprint}});
-        for object in objects().map_err(internal)?.into_iter().chain([stamp.into()]) {
-            self.apply(&object).await?;
+    pub async fn apply_all(&self, objects: &[impl Borrow<Value>]) -> Result<()> {
+        for object in objects {
+            self.apply(object.borrow()).await?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use skerry_api::skerry::Host;
-use skerry_provision::vanilla::{Installation, Origin};
+use skerry_provision::vanilla::{Addons, Installation, Origin, fingerprint};
 use skerry_reconcile::Result;
 
 use super::api::ClusterApi;
@@ -12,9 +12,9 @@ use super::blueprint::Blueprint;
 use super::marks::{Applied, mark_applied};
 use super::record::Built;
 use super::roster::is_control_plane;
-use super::{Pass, nodes, on_each, vanilla_error};
+use super::{Pass, addons, nodes, on_each, vanilla_error};
 
-/// A host that is prepared, and has yet to join.
+/// A host that has its packages, and has yet to join.
 pub type Arrival<'a> = (Arc<Host>, Arc<Installation<'a>>);
 
 /// A control plane that serves.
@@ -23,6 +23,8 @@ struct Serving<'a> {
     api: ClusterApi,
     /// The arrivals that may join it: all but those that etcd has yet to take.
     admitted: Vec<Arrival<'a>>,
+    /// Present if it lacks their local part.
+    unfinished: Option<Addons>,
 }
 
 impl Pass<'_> {
@@ -31,18 +33,13 @@ impl Pass<'_> {
         Applied::of(host).is_none_or(|applied| applied.expiry <= self.context.now().as_second())
     }
 
-    pub(super) async fn prepare_arrivals<'b>(&mut self, blueprint: &'b Blueprint) -> Result<Vec<Arrival<'b>>> {
-        let (context, id, founding) = (self.context, self.id, blueprint.built.founding.as_ref());
-        let origin = &match founding.and_then(|founding| founding.snapshot.as_ref()) {
-            Some(name) => Origin::Snapshot(self.snapshots().open(name)?),
-            None => Origin::Empty,
-        };
+    pub(super) async fn visit_arrivals<'b>(&mut self, blueprint: &'b Blueprint) -> Result<Vec<Arrival<'b>>> {
+        let (context, id) = (self.context, self.id);
         let due = self.roster.members.iter().filter(|host| host.is_reachable() && self.is_arriving(host));
         self.on_each(Vec::from_iter(due.map(|host| (host.clone(), ()))), move |host, ()| async move {
             let installation =
                 blueprint.visit(context, &host, id, blueprint.member(&host)?, blueprint.newcomers_kit()).await?;
-            let origin = founding.filter(|founding| founding.host == host.metadata.name).map(|_| origin);
-            installation.prepare(origin).await.map_err(vanilla_error)?;
+            installation.install_packages().await.map_err(vanilla_error)?;
             Ok(Arc::new(installation))
         })
         .await
@@ -56,11 +53,11 @@ impl Pass<'_> {
         arrivals: Vec<Arrival<'b>>,
     ) -> Result<Option<ClusterApi>> {
         let (context, design) = (self.context, self.design);
-        let (serving, joined) = {
+        let (api, joined) = {
             let serving = &self.start_control_plane(blueprint, arrivals.clone()).boxed().shared();
             let join = |host: Arc<Host>, installation: Arc<Installation<'b>>| async move {
                 installation.equip(&blueprint.api_servers).await.map_err(vanilla_error)?;
-                let Ok(Some(Serving { api, admitted })) = serving.clone().await else { return Ok(()) };
+                let Ok(Some(Serving { api, admitted, .. })) = serving.clone().await else { return Ok(()) };
                 if admitted.iter().all(|(other, _)| other.metadata.name != host.metadata.name) {
                     return Ok(());
                 }
@@ -69,24 +66,29 @@ impl Pass<'_> {
                 let applied = blueprint.applied(&blueprint.member(&host)?, blueprint.newcomers_kit());
                 mark_applied(context, &host, &applied.to_string()).await
             };
-            tokio::join!(serving.clone(), on_each(arrivals, join))
+            let finish = async {
+                let Some(Serving { api, unfinished, .. }) = serving.clone().await? else { return Result::Ok(None) };
+                if let Some(due) = unfinished {
+                    api.apply_all(&due.local_part().await.map_err(vanilla_error)?).await?;
+                    addons::stamp(&api, &fingerprint(&due)).await?;
+                }
+                Ok(Some(api))
+            };
+            tokio::join!(finish, on_each(arrivals, join))
         };
         self.findings.extend(joined?.1);
-        Ok(serving?.map(|serving| serving.api))
+        api
     }
 
     async fn start_control_plane<'b>(
         &mut self,
         blueprint: &Blueprint,
-        mut admitted: Vec<Arrival<'b>>,
+        arrivals: Vec<Arrival<'b>>,
     ) -> Result<Option<Serving<'b>>> {
         let (context, built) = (self.context, &blueprint.built);
+        let mut admitted = self.prepare_control_plane(built, arrivals).await?;
         if let Some(founding) = &built.founding {
-            let founder = admitted.iter().find(|(host, _)| host.metadata.name == founding.host).cloned();
-            let start = |_, installation: Arc<Installation<'b>>| async move {
-                installation.start_control_plane().await.map_err(vanilla_error)
-            };
-            if self.on_each(founder, start).await?.is_empty() {
+            if admitted.iter().all(|(host, _)| host.metadata.name != founding.host) {
                 return Ok(None);
             }
             self.store(Built { founding: None, ..built.clone() }).await?;
@@ -105,7 +107,42 @@ impl Pass<'_> {
             None if running.is_empty() => return Ok(None),
             None => ClusterApi::any_ready(context, &running, built).await?,
         };
-        self.furnish(&api, blueprint).await?;
-        Ok(Some(Serving { api, admitted }))
+        let unfinished = self.begin_addons(&api, blueprint).await?;
+        self.admit_admins(&api, built).await?;
+        Ok(Some(Serving { api, admitted, unfinished }))
+    }
+
+    /// The founder, if there is one, also starts etcd and the first API server.
+    async fn prepare_control_plane<'b>(
+        &mut self,
+        built: &Built,
+        arrivals: Vec<Arrival<'b>>,
+    ) -> Result<Vec<Arrival<'b>>> {
+        let founding = built.founding.as_ref();
+        let origin = &match founding.and_then(|founding| founding.snapshot.as_ref()) {
+            Some(name) => Origin::Snapshot(self.snapshots().open(name)?),
+            None => Origin::Empty,
+        };
+        self.on_each(arrivals, move |host, installation: Arc<Installation<'b>>| async move {
+            let origin = founding.filter(|founding| founding.host == host.metadata.name).map(|_| origin);
+            installation.prepare_control_plane(origin).await.map_err(vanilla_error)?;
+            if origin.is_some() {
+                installation.start_control_plane().await.map_err(vanilla_error)?;
+            }
+            Ok(installation)
+        })
+        .await
+    }
+
+    /// Applies the essentials, if the add-ons are due.
+    async fn begin_addons(&self, api: &ClusterApi, blueprint: &Blueprint) -> Result<Option<Addons>> {
+        // They run from the image, so a new one must first be on the control plane.
+        let must_wait = self.roster.control_planes().any(|host| host.is_reachable() && blueprint.is_outdated(host));
+        let wanted = Addons::new(&blueprint.kubernetes.ranges, &self.cluster.spec, &blueprint.kit);
+        if must_wait || addons::are_applied(api, &fingerprint(&wanted)).await? {
+            return Ok(None);
+        }
+        api.apply_all(&wanted.essentials().map_err(vanilla_error)?).await?;
+        Ok(Some(wanted))
     }
 }

@@ -112,7 +112,7 @@ impl Invitation {
         let machine = claim(context, host, own_id).await?;
         machine.note_joining(application, &self.id).await.map_err(vanilla_error)?;
         let installation = blueprint.visit(context, host, own_id, blueprint.guest(host)?, kit).await?;
-        installation.prepare(None).await.map_err(vanilla_error)?;
+        installation.install_packages().await.map_err(vanilla_error)?;
         installation.equip(&blueprint.api_servers).await.map_err(vanilla_error)?;
         installation.join().await.map_err(vanilla_error)?;
 

@@ -20,7 +20,7 @@ impl Pass<'_> {
         let built = self.choose_founder(built).await?;
         let blueprint = &Blueprint::new(self.context, self.design, built, &self.roster).await?;
 
-        let arrivals = self.prepare_arrivals(blueprint).await?;
+        let arrivals = self.visit_arrivals(blueprint).await?;
         let Some(api) = self.start_and_join(blueprint, arrivals).await? else { return Ok(false) };
         let nodes = nodes::sync(&api, &self.roster, self.design, blueprint.built.update.as_ref()).await?;
         nodes::remove_strays(self.context, &api, &nodes, &self.roster, &guests::of(self.context, self.cluster)).await?;
@@ -61,16 +61,6 @@ impl Pass<'_> {
         let host = self.roster.control_planes().find(|host| host.is_reachable() && !host.is_being_replaced());
         let founding = Some(Founding { host: host.map(|host| host.name_any()), ..founding.clone() });
         self.store(Built { founding, ..built }).await
-    }
-
-    /// Applies the add-ons, and publishes the kubeconfig.
-    pub(super) async fn furnish(&self, api: &ClusterApi, blueprint: &Blueprint) -> Result<()> {
-        // They run from the image, so a new one must first be on the control plane.
-        if !self.roster.control_planes().any(|host| host.is_reachable() && blueprint.is_outdated(host)) {
-            let addons = vanilla::Addons::new(&blueprint.kubernetes.ranges, &self.cluster.spec, &blueprint.kit);
-            api.apply_addons(&addons).await?;
-        }
-        self.admit_admins(api, &blueprint.built).await
     }
 
     pub(super) async fn admit_admins(&self, api: &ClusterApi, built: &Built) -> Result<()> {

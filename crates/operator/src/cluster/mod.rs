@@ -1,6 +1,7 @@
 //! Cluster: sets up the hosts that the allocator has claimed for it, and hands them back.
 
 mod accounts;
+mod addons;
 mod addresses;
 mod admins;
 mod api;

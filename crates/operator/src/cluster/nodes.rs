@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Node, Taint};
+use k8s_openapi::api::core::v1::{Node, NodeAddress, NodeStatus, Taint};
 use kube::api::ObjectMeta;
 use kube::{Api, ResourceExt};
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,7 @@ use skerry_reconcile::Result;
 
 use super::Design;
 use super::api::ClusterApi;
+use super::blueprint::node_address;
 use super::record::Update;
 use super::roster::{Roster, pool_of};
 use crate::context::Context;
@@ -63,9 +64,13 @@ pub async fn sync(
     Ok(nodes)
 }
 
-/// Makes a host's Node before its kubelet does, so that it is never seen without its labels and taints.
+/// Makes a host's Node before its kubelet does, so that it is never seen without its labels and taints. With its address
+/// there, kube-proxy and the agent need not wait for the kubelet.
 pub async fn register(api: &ClusterApi, host: &Host, design: &Design) -> Result<()> {
-    let node = cordon(wanted(blank(host), host, design.pool(pool_of(host))), false);
+    let address = NodeAddress { type_: "InternalIP".into(), address: node_address(host)?.to_string() };
+    let status = Some(NodeStatus { addresses: Some(vec![address]), ..Default::default() });
+    let node = wanted(Node { status, ..blank(host) }, host, design.pool(pool_of(host)));
+    let node = cordon(node, false);
     match Api::all(api.client()).create(&Default::default(), &node).await {
         Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
         created => created.map(drop).map_err(|error| api.error(error)),

@@ -33,9 +33,10 @@ impl Pass<'_> {
             let (node, kit) = (blueprint.member(&host)?, &blueprint.kit);
             let applied = blueprint.applied(&node, kit);
             let installation = blueprint.visit(context, &host, id, node, kit).await?;
-            installation.prepare(None).await.map_err(vanilla_error)?;
+            installation.install_packages().await.map_err(vanilla_error)?;
             installation.equip(&blueprint.api_servers).await.map_err(vanilla_error)?;
             if is_control_plane(&host) {
+                installation.prepare_control_plane(None).await.map_err(vanilla_error)?;
                 installation.start_control_plane().await.map_err(vanilla_error)?;
                 ClusterApi::once_ready(context, &host, &blueprint.built).await?;
                 installation.start_controllers().await.map_err(vanilla_error)?;

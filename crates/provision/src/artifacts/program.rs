@@ -65,6 +65,8 @@ pub enum Program {
 }
 
 impl Program {
+    pub const CNI_PLUGINS: [Self; 4] = [Self::CniBridge, Self::CniHostLocal, Self::CniLoopback, Self::CniPortmap];
+
     /// Those that every cluster needs.
     pub const ALL: [Self; 14] = [
         Self::Etcd,

@@ -12,11 +12,9 @@ use crate::claim::{self, Claimed};
 use crate::image;
 use crate::pki::Authority;
 use crate::step::{self, Step};
-use crate::vanilla::{Error, Kit, path_of};
+use crate::vanilla::{Error, Kit};
 
 const IMAGES: &str = "/opt/skerry/images.tar";
-const CNI_PLUGINS: [Program; 4] =
-    [Program::CniBridge, Program::CniHostLocal, Program::CniLoopback, Program::CniPortmap];
 const DOWNLOAD_DEADLINE: Duration = Duration::from_secs(1200);
 /// It may pull images meanwhile.
 const START_DEADLINE: Duration = Duration::from_secs(600);
@@ -39,10 +37,8 @@ pub struct Visit<'a> {
 impl Visit<'_> {
     /// Starts nothing that the cluster would see. Returns whether the distribution has been started here before.
     pub async fn download(&self, is_founder: bool) -> Result<bool, Error> {
-        let plugins = CNI_PLUGINS.into_iter().filter(|_| self.node.has_fabric);
-        for program in plugins.chain([Program::Kubectl]) {
-            self.host.upload(&self.kit.get(program).await?, &path_of(program)).await?;
-        }
+        let plugins = Program::CNI_PLUGINS.into_iter().filter(|_| self.node.has_fabric);
+        self.host.upload(&self.kit.placed(&Vec::from_iter(plugins.chain([Program::Kubectl]))).await?).await?;
         let step = self.node.download(self.kit.version(), self.mirror, is_founder)?;
         Ok(step::pairs(&self.host.run(step).await?).any(|(key, _)| key == "launched"))
     }
@@ -73,7 +69,7 @@ impl Visit<'_> {
 
     /// Gives the distribution's runtime the image that probes run from.
     pub async fn load_images(&self) -> Result<(), Error> {
-        self.host.upload(self.kit.archive().await?, IMAGES).await?;
+        self.host.upload(&[(self.kit.archive().await?.clone(), IMAGES.into())]).await?;
         let step = self.node.stage("images", "load images", DEADLINE).set("archive", IMAGES);
         Ok(self.host.run(step.set_list("images", [image::SKERRY])).await.map(drop)?)
     }

@@ -1,13 +1,15 @@
 //! The objects that Skerry keeps inside each cluster.
 
 use std::net::Ipv4Addr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 use skerry_api::keys::{LOAD_BALANCER_CONFIG_MAP, SYSTEM_NAMESPACE};
 use skerry_api::skerry::{CONTROL_PLANE, ClusterSpec, Pool, Ranges, TaintEffect};
+use tokio::sync::OnceCell;
 
+use super::kit::blocking;
 use super::{Error, Kit, local_part};
 use crate::{image, template};
 
@@ -18,7 +20,7 @@ const MANIFESTS: [&str; 3] = [
 ];
 
 /// All that the objects depend on. Its fingerprint says whether they differ, without the work of making them.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Addons {
     dns_address: Ipv4Addr,
     dns_replicas: u64,
@@ -31,7 +33,7 @@ pub struct Addons {
 }
 
 /// The largest of the objects are alike in every cluster, and are made once.
-pub(super) type LocalPart = Arc<OnceLock<Vec<Arc<Value>>>>;
+pub(super) type LocalPart = Arc<OnceCell<Vec<Arc<Value>>>>;
 
 impl Addons {
     pub fn new(ranges: &Ranges, spec: &ClusterSpec, kit: &Kit) -> Self {
@@ -45,17 +47,20 @@ impl Addons {
         }
     }
 
-    /// In the order in which to apply them.
-    pub fn objects(&self) -> Result<Vec<Arc<Value>>, Error> {
+    /// What a node needs in order to join and run pods.
+    pub fn essentials(&self) -> Result<Vec<Value>, Error> {
         let mut objects = Vec::new();
         for manifest in MANIFESTS {
-            objects.extend(render(manifest, &json!(self))?.into_iter().map(Arc::new));
+            objects.extend(render(manifest, &json!(self))?);
         }
-        if self.local_part.get().is_none() {
-            // Fails only if another pass was quicker.
-            let _ = self.local_part.set(local_part::objects(&self.build)?.into_iter().map(Arc::new).collect());
-        }
-        objects.extend(self.local_part.get().into_iter().flatten().cloned());
+        Ok(objects)
+    }
+
+    /// The rest, in the order in which to apply it.
+    pub async fn local_part(&self) -> Result<Vec<Arc<Value>>, Error> {
+        let build = self.build.clone();
+        let make = || blocking(move || Ok(local_part::objects(&build)?.into_iter().map(Arc::new).collect()));
+        let mut objects = self.local_part.get_or_try_init(make).await?.clone();
         let metadata = json!({"name": LOAD_BALANCER_CONFIG_MAP, "namespace": SYSTEM_NAMESPACE});
         let data = json!({"pools": self.load_balancer_pools});
         objects.push(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}).into());

@@ -86,7 +86,7 @@ impl EtcdHost<'_> {
     ) -> Result<(), Error> {
         let step = self.step("set up etcd", "found").set("members", format!("{name}={}", peer_url(address)));
         let Some((snapshot, restorer)) = restore else { return self.run(step.set("snapshot", "")).await };
-        self.host.upload(snapshot, SENT).await?;
+        self.host.upload(&[(snapshot.clone(), SENT.into())]).await?;
         self.run(step.set("snapshot", SENT).set("restorer", path_of(restorer))).await
     }
 

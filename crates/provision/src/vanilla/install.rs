@@ -3,10 +3,9 @@
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt, stream};
 use skerry_fleet::quorum::Member;
 
-use super::service::{Service, path_of};
+use super::service::Service;
 use super::{API_PORT, Error, EtcdHost, Kit, Node, Role, Secrets, control_plane, worker};
 use crate::artifacts::{Artifact, Program};
 use crate::claim::{Claimed, Quirks};
@@ -15,8 +14,6 @@ use crate::step::Step;
 
 const PACKAGES_DEADLINE: Duration = Duration::from_secs(900);
 const START_DEADLINE: Duration = Duration::from_secs(300);
-/// Three lanes of this many stay well within sshd's ten sessions a connection.
-const PARALLEL_UPLOADS: usize = 2;
 
 /// A node's services, grouped by what they wait for.
 struct Stages {
@@ -69,8 +66,8 @@ pub async fn send_api_servers(host: &Claimed, node: Ipv4Addr, servers: &[Ipv4Add
     Ok(host.send("list the API servers", [(worker::API_SERVERS.to_owned(), lines)]).await?)
 }
 
-/// One visit to a host, which begins with [`prepare`](Self::prepare) and ends with [`join`](Self::join). Between them,
-/// [`equip`](Self::equip) may run beside the start of the control plane and then of its controllers.
+/// One visit to a host, which begins with [`install_packages`](Self::install_packages) and ends with
+/// [`join`](Self::join). Between them, [`equip`](Self::equip) may run beside the steps of the control plane.
 pub struct Installation<'a> {
     host: Claimed,
     node: Node,
@@ -85,30 +82,27 @@ impl<'a> Installation<'a> {
         Ok(Self { host, node, secrets, kit, stages })
     }
 
-    /// Starts the runtime, and sends etcd and the API server, which are slowest to start. With an `origin`, it meanwhile
-    /// starts etcd's first member here.
-    pub async fn prepare(&self, origin: Option<&Origin>) -> Result<(), Error> {
-        let (Stages { runtime, etcd, api, .. }, node) = (&self.stages, &self.node);
-        let packages = Step::new("install packages", include_str!("../../scripts/packages.sh"))
-            .set("containerd_version", node.packages.containerd.as_deref().unwrap_or_default())
-            .set("cri_tools_version", node.packages.cri_tools.as_deref().unwrap_or_default())
-            .set("needs_keepalived", node.needs_keepalived());
-        let packages = async { Ok(self.host.run(packages.deadline(PACKAGES_DEADLINE)).await.map(drop)?) };
-        let founding = async { if let Some(origin) = origin { self.found_etcd(origin).await } else { Ok(()) } };
-        let starting = async {
-            tokio::try_join!(packages, self.upload(etcd))?;
-            tokio::try_join!(founding, self.activate(runtime))
-        };
-        tokio::try_join!(starting, self.upload(api), self.kit.archive()).map(drop)
+    pub async fn install_packages(&self) -> Result<(), Error> {
+        let step = Step::new("install packages", include_str!("../../scripts/packages.sh"))
+            .set("containerd_version", self.node.packages.containerd.as_deref().unwrap_or_default())
+            .set("cri_tools_version", self.node.packages.cri_tools.as_deref().unwrap_or_default())
+            .set("needs_keepalived", self.node.needs_keepalived());
+        Ok(self.host.run(step.deadline(PACKAGES_DEADLINE)).await.map(drop)?)
     }
 
-    /// Sends the images and the programs that every node needs.
+    /// Does all that a node needs, and that needs no API server. The images take longest, so they go first.
     pub async fn equip(&self, api_servers: &[Ipv4Addr]) -> Result<(), Error> {
-        let proxy = async {
-            tokio::try_join!(self.load_images(), send_api_servers(&self.host, self.node.address, api_servers))?;
-            self.activate(&self.stages.proxy).await
-        };
-        tokio::try_join!(proxy, self.upload(&self.stages.clients)).map(drop)
+        let listing = send_api_servers(&self.host, self.node.address, api_servers);
+        tokio::try_join!(self.activate(&self.stages.runtime), listing)?;
+        self.load_images().await?;
+        tokio::try_join!(self.activate(&self.stages.proxy), self.upload(&self.stages.clients)).map(drop)
+    }
+
+    /// Sends etcd and the API server. With an `origin`, it meanwhile starts etcd's first member here.
+    pub async fn prepare_control_plane(&self, origin: Option<&Origin>) -> Result<(), Error> {
+        self.upload(&self.stages.etcd).await?;
+        let founding = async { if let Some(origin) = origin { self.found_etcd(origin).await } else { Ok(()) } };
+        tokio::try_join!(founding, self.upload(&self.stages.api)).map(drop)
     }
 
     async fn found_etcd(&self, origin: &Origin) -> Result<(), Error> {
@@ -116,7 +110,7 @@ impl<'a> Installation<'a> {
             Origin::Empty => None,
             Origin::Snapshot(snapshot) => {
                 let restorer = self.kit.restorer().await?;
-                self.upload_program(restorer).await?;
+                self.host.upload(&self.kit.placed(&[restorer]).await?).await?;
                 Some((snapshot, restorer))
             }
         };
@@ -156,12 +150,7 @@ impl<'a> Installation<'a> {
 
     async fn upload(&self, services: &[Service]) -> Result<(), Error> {
         let programs: Vec<Program> = services.iter().flat_map(|service| service.programs.clone()).collect();
-        let uploads = stream::iter(programs).map(|program| self.upload_program(program));
-        uploads.buffer_unordered(PARALLEL_UPLOADS).try_collect().await
-    }
-
-    async fn upload_program(&self, program: Program) -> Result<(), Error> {
-        Ok(self.host.upload(&self.kit.get(program).await?, &path_of(program)).await?)
+        Ok(self.host.upload(&self.kit.placed(&programs).await?).await?)
     }
 
     async fn load_images(&self) -> Result<(), Error> {
@@ -175,7 +164,7 @@ impl<'a> Installation<'a> {
             .set_list("agent_layers", self.kit.images.agent_layers())
             .set_list("agent", worker::skerry_command())
             .deadline(START_DEADLINE);
-        Ok(self.host.run(step.input_file(self.kit.archive().await?).await?).await.map(drop)?)
+        Ok(self.host.run(step.then_file(self.kit.archive().await?).await?).await.map(drop)?)
     }
 
     /// Restarts those of `services` that differ from what runs.

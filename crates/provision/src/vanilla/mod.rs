@@ -23,7 +23,6 @@ pub use install::{Installation, Origin, send_api_servers};
 pub use kit::{Depot, Kit};
 pub use secrets::Secrets;
 use serde::Serialize;
-pub(crate) use service::path_of;
 use skerry_api::names::digest;
 pub use skerry_api::skerry::API_PORT;
 use skerry_api::skerry::{Kubelet, Ranges};

@@ -12,8 +12,7 @@ pub const CNI_BIN: &str = "/opt/skerry/cni";
 
 /// Where a program lies on a node.
 pub fn path_of(program: Program) -> String {
-    use Program::{CniBridge, CniHostLocal, CniLoopback, CniPortmap};
-    let folder = if matches!(program, CniBridge | CniHostLocal | CniLoopback | CniPortmap) { CNI_BIN } else { BIN };
+    let folder = if Program::CNI_PLUGINS.contains(&program) { CNI_BIN } else { BIN };
     format!("{folder}/{}", program.file_name())
 }
 

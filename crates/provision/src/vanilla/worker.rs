@@ -114,7 +114,7 @@ pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets) -> Service {
         .after(&["containerd", "api-proxy"])
         .before_start(["/bin/bash".into(), cpu_policy, super::fingerprint(&node.kubelet)])
         .run(Program::Kubelet)
-        .needs(&[Program::CniBridge, Program::CniHostLocal, Program::CniLoopback, Program::CniPortmap])
+        .needs(&Program::CNI_PLUGINS)
         .flag("config", config)
         .flag("kubeconfig", kubeconfig)
         .flag("hostname-override", &node.name)

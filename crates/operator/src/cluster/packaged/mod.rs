@@ -17,7 +17,7 @@ use super::api::ClusterApi;
 use super::blueprint::{Blueprint, node_address};
 use super::marks::{Applied, mark_applied, mark_software, piece};
 use super::roster::{is_control_plane, pool_of};
-use super::{Built, Design, Pass, Roster, claim, nodes, vanilla_error};
+use super::{Built, Design, Pass, Roster, addons, claim, nodes, vanilla_error};
 use crate::context::Context;
 
 /// The reason of a Cluster that is Ready, although some hosts have earlier settings.
@@ -83,8 +83,11 @@ impl Pass<'_> {
         self.converge_members(crew, &built, newcomers).await?;
 
         let api = self.connect(&built).await?;
-        let addons = packaged::addons().map_err(vanilla_error)?;
-        api.apply_once(fingerprint(&addons), || Ok(addons.into_iter().map(Into::into).collect())).await?;
+        let objects = packaged::addons().map_err(vanilla_error)?;
+        if !addons::are_applied(&api, &fingerprint(&objects)).await? {
+            api.apply_all(&objects).await?;
+            addons::stamp(&api, &fingerprint(&objects)).await?;
+        }
         self.admit_admins(&api, &built).await?;
         // A Node that is there before its kubelet would miss what the distribution gives it as it registers.
         let nodes = nodes::sync(&api, &self.joined(), design, None).await?;
