@@ -22,6 +22,8 @@ use tokio::sync::watch;
 use crate::Settings;
 use crate::site::Register;
 
+const LONGEST_BEAT: Duration = Duration::from_secs(6);
+
 pub type Clock = Box<dyn Fn() -> Timestamp + Send + Sync>;
 
 /// The world outside the API server.
@@ -110,7 +112,7 @@ impl Context {
     /// When to look again at a Host or Cluster that stands so, if nothing calls for it sooner.
     pub fn next_check(&self, verdict: &Verdict) -> Duration {
         match verdict.state {
-            State::Ready => self.settings.routine_interval(self.hosts.count()),
+            State::Ready => on_the_beat(self.settings.routine_interval(self.hosts.count()), self.now()),
             _ => self.settings.check_interval,
         }
     }
@@ -135,6 +137,14 @@ impl Context {
     }
 }
 
+/// Shortens a wait by up to a tenth, so that it ends together with others. Checks cost far less in batches, which wake
+/// the process once and find the processor's caches warm.
+fn on_the_beat(wait: Duration, now: Timestamp) -> Duration {
+    let beat = LONGEST_BEAT.min(wait / 10).as_millis().max(1);
+    let overshoot = now.as_duration().unsigned_abs().saturating_add(wait).as_millis() % beat;
+    wait.saturating_sub(Duration::from_millis(overshoot as u64))
+}
+
 /// For an index that files an object under one term, or none.
 pub fn term(term: Option<&str>) -> Vec<String> {
     Vec::from_iter(term.map(Into::into))
@@ -143,4 +153,18 @@ pub fn term(term: Option<&str>) -> Vec<String> {
 /// A Cluster's id, also in the moment between an edit that drops its label and the pass that puts it back.
 pub fn id_of(cluster: &Cluster) -> Option<&str> {
     keys::id_of(cluster).or_else(|| cluster.status.as_ref()?.id.as_deref().filter(|id| keys::is_id_for(id, cluster)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn checks_that_are_due_near_each_other_come_together_and_never_late() {
+        let due = |now: i64| {
+            let wait = on_the_beat(Duration::from_secs(60), Timestamp::from_millisecond(now).unwrap());
+            now + wait.as_millis() as i64
+        };
+        assert_eq!([0, 1, 5_999, 6_000].map(due), [60_000, 60_000, 60_000, 66_000]);
+    }
 }

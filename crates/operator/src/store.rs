@@ -88,7 +88,14 @@ mod tests {
     fn the_stored_record_opens_and_its_authority_still_signs() {
         let built = open::<crate::cluster::Record>().kubernetes.unwrap();
         assert_eq!((built.version.as_str(), built.ranges.pods().to_string().as_str()), ("1.34.3", "10.244.0.0/16"));
-        assert!(built.secrets.operator_kubeconfig("https://192.0.2.1:6443").unwrap().contains("client-key-data"));
+        assert!(
+            built
+                .secrets
+                .operator_kubeconfig("https://192.0.2.1:6443")
+                .unwrap()
+                .to_string()
+                .contains("client-key-data")
+        );
     }
 
     #[test]

@@ -116,14 +116,11 @@ impl Claimed {
             return Ok(());
         }
         let names = Vec::from_iter(due.iter().map(|(_, path)| file_name(path))).join(", ");
-        let mut step = Step::new(format!("upload {names}"), include_str!("../scripts/upload.sh"))
+        let step = Step::new(format!("upload {names}"), include_str!("../scripts/upload.sh"))
             .set_list("paths", due.iter().map(|(_, path)| path))
             .set_list("sizes", due.iter().map(|(file, _)| file.size))
             .set_list("digests", due.iter().map(|(file, _)| &file.sha256));
-        for (file, _) in &due {
-            step = step.then_file(file).await?;
-        }
-        self.run(step).await?;
+        self.run(step.input_files(&Vec::from_iter(due.iter().map(|(file, _)| file))).await?).await?;
         due.iter().for_each(|(file, path)| self.note(&piece(path), file.sha256.clone()));
         Ok(())
     }

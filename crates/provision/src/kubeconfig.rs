@@ -1,7 +1,7 @@
 //! Kubeconfig files with everything inline.
 
 use base64::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::pki::Identity;
 
@@ -23,7 +23,7 @@ pub struct Kubeconfig<'a> {
 }
 
 impl Kubeconfig<'_> {
-    pub fn to_yaml(&self) -> String {
+    pub fn to_json(&self) -> Value {
         // Unique across clusters, so that kubeconfigs can be merged.
         let user = format!("{}@{}", self.user, self.cluster);
         let encode = |pem: &str| BASE64_STANDARD.encode(pem);
@@ -33,7 +33,7 @@ impl Kubeconfig<'_> {
             }
             Credential::Token(token) => json!({"token": token}),
         };
-        let config = json!({
+        json!({
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{
@@ -46,8 +46,11 @@ impl Kubeconfig<'_> {
                 "context": {"cluster": self.cluster, "user": user, "namespace": self.namespace.unwrap_or("default")},
             }],
             "current-context": self.cluster,
-        });
-        let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+        })
+    }
+
+    pub fn to_yaml(&self) -> String {
+        let (config, options) = (self.to_json(), serde_saphyr::ser_options! { prefer_block_scalars: false });
         // JSON is YAML too.
         serde_saphyr::to_string_with_options(&config, options).unwrap_or_else(|_| config.to_string())
     }

@@ -18,6 +18,7 @@ const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
 const GRACE: Duration = Duration::from_secs(15);
 /// A step that reads a file also gets the time that the file takes at this rate.
 const SLOWEST_BYTES_PER_SECOND: u64 = 100_000;
+const READ_AHEAD: usize = 256 << 10;
 const TAIL_LINES: usize = 8;
 const TAIL_CHARS: usize = 900;
 
@@ -95,14 +96,18 @@ impl Step {
         self.input(Box::pin(Cursor::new(bytes)))
     }
 
-    /// Adds a file to the end of its input.
-    pub(crate) async fn then_file(mut self, artifact: &Artifact) -> Result<Self, Error> {
-        let file = tokio::fs::File::open(&artifact.path).await.map_err(|error| Error::Failed {
-            step: self.name.clone(),
-            output: format!("cannot read {}: {error}", artifact.path.display()),
-        })?;
-        self.deadline += Duration::from_secs(artifact.size / SLOWEST_BYTES_PER_SECOND);
-        Ok(Self { input: Box::pin(self.input.chain(tokio::io::BufReader::with_capacity(1 << 20, file))), ..self })
+    /// Its input is these files, one after another.
+    pub(crate) async fn input_files(mut self, artifacts: &[&Artifact]) -> Result<Self, Error> {
+        let mut input: Input = Box::pin(tokio::io::empty());
+        for artifact in artifacts {
+            let file = tokio::fs::File::open(&artifact.path).await.map_err(|error| Error::Failed {
+                step: self.name.clone(),
+                output: format!("cannot read {}: {error}", artifact.path.display()),
+            })?;
+            input = Box::pin(input.chain(file));
+            self.deadline += Duration::from_secs(artifact.size / SLOWEST_BYTES_PER_SECOND);
+        }
+        Ok(self.input(Box::pin(tokio::io::BufReader::with_capacity(READ_AHEAD, input))))
     }
 }
 

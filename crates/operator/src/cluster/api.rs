@@ -120,7 +120,7 @@ impl ClusterApi {
             |tunnel| format!("https://{}", tunnel.local),
         );
         let kubeconfig =
-            Kubeconfig::from_yaml(&secrets.operator_kubeconfig(&server).map_err(internal)?).map_err(internal)?;
+            Kubeconfig::deserialize(secrets.operator_kubeconfig(&server).map_err(internal)?).map_err(internal)?;
         let mut config = Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await.map_err(internal)?;
         (config.connect_timeout, config.read_timeout) = (Some(CONNECT_TIMEOUT), Some(READ_TIMEOUT));
         // The way there is SSH's, and a disruption budget's refusal is an answer, not a cue to retry.

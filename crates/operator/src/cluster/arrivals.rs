@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use skerry_api::skerry::Host;
-use skerry_provision::vanilla::{Addons, Installation, Origin, fingerprint};
+use skerry_provision::vanilla::{Addons, Installation, Origin};
 use skerry_reconcile::Result;
 
 use super::api::ClusterApi;
@@ -12,19 +12,18 @@ use super::blueprint::Blueprint;
 use super::marks::{Applied, mark_applied};
 use super::record::Built;
 use super::roster::is_control_plane;
-use super::{Pass, addons, nodes, on_each, vanilla_error};
+use super::{Pass, nodes, on_each, vanilla_error};
 
 /// A host that has its packages, and has yet to join.
 pub type Arrival<'a> = (Arc<Host>, Arc<Installation<'a>>);
 
 /// A control plane that serves.
 #[derive(Clone)]
-struct Serving<'a> {
-    api: ClusterApi,
+pub struct Serving<'a> {
+    pub api: ClusterApi,
     /// The arrivals that may join it: all but those that etcd has yet to take.
     admitted: Vec<Arrival<'a>>,
-    /// Present if it lacks their local part.
-    unfinished: Option<Addons>,
+    pub unfinished_addons: Option<Addons>,
 }
 
 impl Pass<'_> {
@@ -46,14 +45,14 @@ impl Pass<'_> {
     }
 
     /// Starts the control plane while the arrivals are equipped. Each joins once both are done, and waits for no other.
-    /// Gives a connection to an API server, unless none can be running.
+    /// Gives nothing if no API server can be running.
     pub(super) async fn start_and_join<'b>(
         &mut self,
         blueprint: &Blueprint,
         arrivals: Vec<Arrival<'b>>,
-    ) -> Result<Option<ClusterApi>> {
+    ) -> Result<Option<Serving<'b>>> {
         let (context, design) = (self.context, self.design);
-        let (api, joined) = {
+        let (serving, joined) = {
             let serving = &self.start_control_plane(blueprint, arrivals.clone()).boxed().shared();
             let join = |host: Arc<Host>, installation: Arc<Installation<'b>>| async move {
                 installation.equip(&blueprint.api_servers).await.map_err(vanilla_error)?;
@@ -66,18 +65,10 @@ impl Pass<'_> {
                 let applied = blueprint.applied(&blueprint.member(&host)?, blueprint.newcomers_kit());
                 mark_applied(context, &host, &applied.to_string()).await
             };
-            let finish = async {
-                let Some(Serving { api, unfinished, .. }) = serving.clone().await? else { return Result::Ok(None) };
-                if let Some(due) = unfinished {
-                    api.apply_all(&due.local_part().await.map_err(vanilla_error)?).await?;
-                    addons::stamp(&api, &fingerprint(&due)).await?;
-                }
-                Ok(Some(api))
-            };
-            tokio::join!(finish, on_each(arrivals, join))
+            tokio::join!(serving.clone(), on_each(arrivals, join))
         };
         self.findings.extend(joined?.1);
-        api
+        serving
     }
 
     async fn start_control_plane<'b>(
@@ -107,9 +98,9 @@ impl Pass<'_> {
             None if running.is_empty() => return Ok(None),
             None => ClusterApi::any_ready(context, &running, built).await?,
         };
-        let unfinished = self.begin_addons(&api, blueprint).await?;
+        let unfinished_addons = self.begin_addons(&api, blueprint).await?;
         self.admit_admins(&api, built).await?;
-        Ok(Some(Serving { api, admitted, unfinished }))
+        Ok(Some(Serving { api, admitted, unfinished_addons }))
     }
 
     /// The founder, if there is one, also starts etcd and the first API server.
@@ -132,17 +123,5 @@ impl Pass<'_> {
             Ok(installation)
         })
         .await
-    }
-
-    /// Applies the essentials, if the add-ons are due.
-    async fn begin_addons(&self, api: &ClusterApi, blueprint: &Blueprint) -> Result<Option<Addons>> {
-        // They run from the image, so a new one must first be on the control plane.
-        let must_wait = self.roster.control_planes().any(|host| host.is_reachable() && blueprint.is_outdated(host));
-        let wanted = Addons::new(&blueprint.kubernetes.ranges, &self.cluster.spec, &blueprint.kit);
-        if must_wait || addons::are_applied(api, &fingerprint(&wanted)).await? {
-            return Ok(None);
-        }
-        api.apply_all(&wanted.essentials().map_err(vanilla_error)?).await?;
-        Ok(Some(wanted))
     }
 }

@@ -5,10 +5,12 @@ use skerry_provision::vanilla;
 use skerry_reconcile::{Error, Result, Verdict};
 
 use super::api::ClusterApi;
+use super::arrivals::Serving;
 use super::blueprint::{Blueprint, node_address};
 use super::marks::{Applied, mark_applied};
 use super::record::{Built, Founding, Record};
-use super::{Pass, claim, guests, internal, kubeconfig, nodes, vanilla_error};
+use super::verify::Newcomers;
+use super::{Pass, addons, claim, guests, internal, kubeconfig, nodes, vanilla_error};
 use crate::store::Stored;
 
 impl Pass<'_> {
@@ -21,14 +23,24 @@ impl Pass<'_> {
         let blueprint = &Blueprint::new(self.context, self.design, built, &self.roster).await?;
 
         let arrivals = self.visit_arrivals(blueprint).await?;
-        let Some(api) = self.start_and_join(blueprint, arrivals).await? else { return Ok(false) };
+        let Some(Serving { api, unfinished_addons, .. }) = self.start_and_join(blueprint, arrivals).await? else {
+            return Ok(false);
+        };
         let nodes = nodes::sync(&api, &self.roster, self.design, blueprint.built.update.as_ref()).await?;
         nodes::remove_strays(self.context, &api, &nodes, &self.roster, &guests::of(self.context, self.cluster)).await?;
         self.point_at_api_servers(blueprint).await?;
 
         self.converge_accounts(Some(&blueprint.built)).await?;
         self.repair(Some(&nodes)).await?;
-        if !self.converge_fabric().await? || self.verify(&api, &nodes).await? {
+        if !self.converge_fabric().await? {
+            return Ok(false);
+        }
+        let newcomers = self.verify(&api, &nodes).await?;
+        // Its many CRDs would keep the control plane from the nodes and their first pods.
+        if let Some(unfinished) = unfinished_addons.filter(|_| newcomers != Newcomers::Joining) {
+            addons::finish(&api, &unfinished).await?;
+        }
+        if newcomers != Newcomers::None {
             return Ok(false);
         }
         // Replacements come first, so that evicted pods have somewhere to go.

@@ -14,10 +14,19 @@ use super::{Pass, drain, nodes, probe};
 
 const QUICKEST_LOOK: Duration = Duration::from_millis(300);
 
+/// How far the last of the new nodes is.
+#[derive(PartialEq)]
+pub enum Newcomers {
+    Joining,
+    Probing,
+    /// All have run a pod, or are overdue.
+    None,
+}
+
 impl Pass<'_> {
-    /// Checks that each installed node is Ready and has run a pod. Returns whether a new one is still on its way.
-    pub(super) async fn verify(&mut self, api: &ClusterApi, nodes: &BTreeMap<String, Node>) -> Result<bool> {
-        let (mut joining, mut probing, mut arriving) = (vec![], vec![], false);
+    /// Checks that each installed node is Ready and has run a pod.
+    pub(super) async fn verify(&mut self, api: &ClusterApi, nodes: &BTreeMap<String, Node>) -> Result<Newcomers> {
+        let (mut joining, mut probing) = (vec![], vec![]);
         for host in self.context.hosts_of(self.id).iter().filter(|host| host.release().is_none() && host.is_reachable())
         {
             let name = host.name_any();
@@ -48,17 +57,19 @@ impl Pass<'_> {
                     }
                 },
             };
-            arriving |= is_new && self.is_recent(since);
             self.roster.mark_not_ready(host);
             self.look_again_after(since);
         }
         if !joining.is_empty() {
             self.findings.push(Verdict::progressing("Joining", format!("waiting for {} to join", joining.join(", "))));
+            Ok(Newcomers::Joining)
         } else if !probing.is_empty() {
             let message = format!("checking that a pod on {} reaches a Service by name", probing.join(", "));
             self.findings.push(Verdict::progressing("Verifying", message));
+            Ok(Newcomers::Probing)
+        } else {
+            Ok(Newcomers::None)
         }
-        Ok(arriving)
     }
 
     pub(super) async fn drain(&mut self, api: &ClusterApi, nodes: &BTreeMap<String, Node>) -> Result<()> {

@@ -164,7 +164,7 @@ impl<'a> Installation<'a> {
             .set_list("agent_layers", self.kit.images.agent_layers())
             .set_list("agent", worker::skerry_command())
             .deadline(START_DEADLINE);
-        Ok(self.host.run(step.then_file(self.kit.archive().await?).await?).await.map(drop)?)
+        Ok(self.host.run(step.input_files(&[self.kit.archive().await?]).await?).await.map(drop)?)
     }
 
     /// Restarts those of `services` that differ from what runs.

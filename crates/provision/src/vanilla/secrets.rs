@@ -90,25 +90,33 @@ impl Secrets {
 
     /// For people. Its rights come from a binding, which can be taken away.
     pub fn admin_kubeconfig(&self, cluster: &str, server: &str) -> String {
-        self.kubeconfig(cluster, server, "admin", &self.admin)
+        self.kubeconfig(cluster, server, "admin", &self.admin).to_yaml()
     }
 
     /// Each named administrator, with a kubeconfig in that name.
     pub fn user_kubeconfigs(&self, cluster: &str, server: &str) -> impl Iterator<Item = (&str, String)> {
-        self.users.iter().map(move |(name, identity)| (name.as_str(), self.kubeconfig(cluster, server, name, identity)))
+        self.users
+            .iter()
+            .map(move |(name, identity)| (name.as_str(), self.kubeconfig(cluster, server, name, identity).to_yaml()))
     }
 
     /// For the operator, which must get in before any binding exists. It lasts a day and is never stored.
-    pub fn operator_kubeconfig(&self, server: &str) -> Result<String, Error> {
+    pub fn operator_kubeconfig(&self, server: &str) -> Result<serde_json::Value, Error> {
         let request = Request::client("skerry:operator").in_group("system:masters");
         let identity = self.kubernetes.issue(&request.lasting(SignedDuration::from_hours(24)))?;
-        Ok(self.kubeconfig("cluster", server, "operator", &identity))
+        Ok(self.kubeconfig("cluster", server, "operator", &identity).to_json())
     }
 
-    pub(super) fn kubeconfig(&self, cluster: &str, server: &str, user: &str, identity: &Identity) -> String {
+    pub(super) fn kubeconfig<'a>(
+        &'a self,
+        cluster: &'a str,
+        server: &'a str,
+        user: &'a str,
+        identity: &'a Identity,
+    ) -> Kubeconfig<'a> {
         let authority = self.servers.as_deref().unwrap_or(self.kubernetes.certificate());
         let credential = Credential::Certificate(identity);
-        Kubeconfig { cluster, server, authority, user, credential, namespace: None }.to_yaml()
+        Kubeconfig { cluster, server, authority, user, credential, namespace: None }
     }
 }
 

@@ -170,7 +170,7 @@ impl Service {
                 }
                 Content::Kubeconfig { server, request } => {
                     let identity = secrets.kubernetes.issue(&request.clone().lasting(secrets.lifetime()))?;
-                    add(path, 0o600, &secrets.kubeconfig("cluster", server, self.name, &identity))?;
+                    add(path, 0o600, &secrets.kubeconfig("cluster", server, self.name, &identity).to_yaml())?;
                 }
             }
         }

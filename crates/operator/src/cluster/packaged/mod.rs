@@ -17,6 +17,7 @@ use super::api::ClusterApi;
 use super::blueprint::{Blueprint, node_address};
 use super::marks::{Applied, mark_applied, mark_software, piece};
 use super::roster::{is_control_plane, pool_of};
+use super::verify::Newcomers;
 use super::{Built, Design, Pass, Roster, addons, claim, nodes, vanilla_error};
 use crate::context::Context;
 
@@ -84,9 +85,9 @@ impl Pass<'_> {
 
         let api = self.connect(&built).await?;
         let objects = packaged::addons().map_err(vanilla_error)?;
-        if !addons::are_applied(&api, &fingerprint(&objects)).await? {
+        if addons::read_stamp(&api).await? != fingerprint(&objects) {
             api.apply_all(&objects).await?;
-            addons::stamp(&api, &fingerprint(&objects)).await?;
+            addons::write_stamp(&api, &fingerprint(&objects)).await?;
         }
         self.admit_admins(&api, &built).await?;
         // A Node that is there before its kubelet would miss what the distribution gives it as it registers.
@@ -94,7 +95,10 @@ impl Pass<'_> {
         nodes::remove_strays(context, &api, &nodes, &self.roster, &[]).await?;
         self.converge_accounts(Some(&built)).await?;
         self.repair(Some(&nodes)).await?;
-        if !self.load_images(crew).await? || !self.converge_fabric().await? || self.verify(&api, &nodes).await? {
+        if !self.load_images(crew).await?
+            || !self.converge_fabric().await?
+            || self.verify(&api, &nodes).await? != Newcomers::None
+        {
             return Ok(false);
         }
         self.retire_master(crew, &built, &nodes).await?;
