@@ -1,9 +1,9 @@
 //! How long clusters take to build on sandbox hosts: beside kubeadm, by their size, and several at once.
 //!
 //! Like the end-to-end tests, this needs root, a filled cache and a network with no route out; `make bench-build` sees
-//! to that. Arguments choose among the parts `kubeadm`, `growth` and `together`. `SKERRY_BENCH_RUNS` lowers the number
-//! of runs, `SKERRY_BENCH_BINARY` names another build to measure, and `SKERRY_BENCH_JOURNALS` a folder for the hosts'
-//! journals of the part `kubeadm`.
+//! to that. Arguments choose among the parts `kubeadm`, `growth` and `together`; `alone` is only Skerry's side of the
+//! first, for tuning. `SKERRY_BENCH_RUNS` lowers the number of runs, `SKERRY_BENCH_BINARY` names another build to
+//! measure, and `SKERRY_BENCH_JOURNALS` a folder for the hosts' journals and the operator's log of that first part.
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
 mod fleet;

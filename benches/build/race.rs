@@ -24,7 +24,6 @@ pub fn skerry() -> Times {
     let (caller, secrets) = (Caller::on(&test, HOSTS[0]), Api::<Secret>::default_namespaced(plane.clone()));
 
     let clock = rig::start_clock();
-    eprintln!("start {}", jiff::Timestamp::now());
     test.run(&[&["sandbox", "add"], &HOSTS[..]].concat());
     test.apply(&rig::cluster("race", 1));
     let secret = poll("the kubeconfig is published", || block_on(secrets.get("race-kubeconfig")));

@@ -30,7 +30,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.purge {
         sandbox.purge().context("the control plane is down, but its state is kept")?;
         home.purge()?;
-        eprintln!("Skerry is down, and no state remains in {}", home.path().display());
+        let kept = if home.path().join("power").exists() { ", but for the power journals" } else { "" };
+        eprintln!("Skerry is down, and no state remains in {}{kept}", home.path().display());
     } else {
         sandbox.stop_all().context("the control plane is down, but the sandbox is not")?;
         eprintln!("Skerry is down; `skerry up` brings it back as it was.");

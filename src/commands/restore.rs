@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use serde_json::json;
-use skerry_fleet::count;
+use skerry_api::wording::count;
 use skerry_local::Home;
 use skerry_operator::backup::{self, Backup, Leases, Note};
 

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use serde_json::json;
 use skerry_api::names;
-use skerry_fleet::count;
+use skerry_api::wording::count;
 
 use crate::output::{self, Format, printable};
 use crate::validation::{self, Finding, Report, Severity};

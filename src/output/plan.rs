@@ -2,7 +2,7 @@
 
 use skerry_api::names::spelling;
 use skerry_api::skerry::{Application, Distribution, Scope};
-use skerry_fleet::count;
+use skerry_api::wording::count;
 use skerry_operator::preview::{ClusterPlan, Plan, PoolPlan};
 
 /// The lines under an object's title.

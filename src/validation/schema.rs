@@ -8,7 +8,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use serde_json::{Map, Value, json};
 use skerry_api::field::{FieldErrors, IgnoredField};
 use skerry_api::typos;
-use skerry_fleet::count;
+use skerry_api::wording::count;
 
 use super::text::{self, quoted};
 use super::types::Type;

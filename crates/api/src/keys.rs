@@ -138,6 +138,12 @@ pub fn id_of(object: &impl kube::Resource) -> Option<&str> {
     label_of(object, label::ID).filter(|id| is_id_for(id, object))
 }
 
+/// Whether `object` names this very `owner`, and not an earlier one of its name.
+pub fn is_owned_by(object: &impl kube::Resource, owner: &impl kube::Resource) -> bool {
+    let mut references = object.meta().owner_references.iter().flatten();
+    references.any(|reference| Some(&reference.uid) == owner.meta().uid.as_ref())
+}
+
 /// An id ends in a digest of its object's namespace and name, so one copied from another object counts for nothing.
 pub fn is_id_for(id: &str, object: &impl kube::Resource) -> bool {
     let random = id.get(..16).and_then(|digits| u64::from_str_radix(digits, 16).ok());

@@ -19,6 +19,7 @@ pub mod swn;
 pub mod tna;
 pub mod typos;
 pub mod volumes;
+pub mod wording;
 
 pub use controller::Controller;
 pub use crds::crds;

@@ -6,9 +6,3 @@ pub mod repair;
 pub mod sites;
 pub mod succession;
 pub mod window;
-
-/// "1 host", "2 hosts".
-pub fn count(number: impl std::fmt::Display, noun: &str) -> String {
-    let number = number.to_string();
-    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
-}

@@ -8,7 +8,7 @@ use skerry_api::condition::Conditioned;
 use skerry_api::field::FieldErrors;
 use skerry_api::keys::{self, label};
 use skerry_api::skerry::{Cluster, ClusterStatus};
-use skerry_reconcile::{Error, Kind, Outcome, Result, Verdict, is_owned_by};
+use skerry_reconcile::{Error, Kind, Outcome, Result, Verdict};
 
 use crate::cluster::Record;
 use crate::context::{Context, id_of};
@@ -21,7 +21,7 @@ pub fn all(context: &Context, owner: &impl Kind) -> Vec<Arc<Cluster>> {
 /// The owner's Cluster of this name. One that is someone else's is never adopted.
 pub fn get(context: &Context, owner: &impl Kind, namespace: &str, name: &str) -> Result<Option<Arc<Cluster>>> {
     match context.clusters.get(Some(namespace), name) {
-        Some(other) if !is_owned_by(&*other, owner) => {
+        Some(other) if !keys::is_owned_by(&*other, owner) => {
             let message =
                 format!("the Cluster {namespace}/{name} belongs to something else; choose another name, or delete it");
             Err(Error::failing("NameTaken", message))

@@ -21,7 +21,7 @@ use skerry_fleet::allocation::{Allocation, Change, Placement};
 use skerry_fleet::sites::{Refusal, Sites};
 use skerry_provision::catalogue::Catalogue;
 use skerry_provision::packaged::Installer;
-use skerry_reconcile::{Kind, is_owned_by};
+use skerry_reconcile::Kind;
 
 use crate::cluster::{Design, Record};
 use crate::context::id_of;
@@ -168,7 +168,7 @@ impl World {
         let id = keys::id_of(request).map_or_else(|| keys::new_id(0, request), str::to_owned);
         let translation = slice::translate(request, &id, self)?;
         self.clusters.retain(|cluster| {
-            !is_owned_by(&**cluster, request)
+            !keys::is_owned_by(&**cluster, request)
                 || translation.clusters.iter().any(|wanted| wanted.metadata.name == cluster.metadata.name)
         });
         let clusters = translation.clusters.into_iter().map(|cluster| self.adopt(cluster)).collect::<Result<_, _>>()?;

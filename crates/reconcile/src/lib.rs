@@ -42,12 +42,6 @@ impl<K> Kind for K where
 {
 }
 
-/// Whether `object` names this very `owner`, and not an earlier one of its name.
-pub fn is_owned_by(object: &impl kube::Resource, owner: &impl kube::Resource) -> bool {
-    let mut references = object.meta().owner_references.iter().flatten();
-    references.any(|reference| Some(&reference.uid) == owner.meta().uid.as_ref())
-}
-
 /// An error with its causes, as one line.
 pub fn describe(error: &dyn std::error::Error) -> String {
     let mut text = error.to_string();

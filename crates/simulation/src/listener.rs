@@ -10,6 +10,8 @@ use hyper::body::{Bytes, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+#[allow(deprecated, reason = "ring is the one provider")]
+use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
@@ -28,7 +30,10 @@ pub fn tls(files: &BTreeMap<String, Vec<u8>>) -> Arc<ServerConfig> {
     authorities.add(certificate("ca.crt")).unwrap();
     let clients = WebPkiClientVerifier::builder(authorities.into()).build().unwrap();
     let key = PrivateKeyDer::from_pem_slice(file("serving.key")).unwrap();
-    let config = ServerConfig::builder().with_client_cert_verifier(clients);
+    // A real API server takes the key share that is offered, where rustls would ask for another.
+    let provider = CryptoProvider { kx_groups: vec![ring::kx_group::X25519], ..ring::default_provider() };
+    let config = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions().unwrap();
+    let config = config.with_client_cert_verifier(clients);
     config.with_single_cert(vec![certificate("serving.crt")], key).unwrap().into()
 }
 

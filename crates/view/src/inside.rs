@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use skerry_api::autoscaling::AlamedaRecommendation;
 use skerry_api::federatorai::AlamedaService;
-use skerry_api::federatorai::install::{self, HTTPS_PORT, MANAGED_BY, REST_SERVICE, Role};
-use skerry_api::keys::{self, AGENT_PORT};
+use skerry_api::federatorai::install::{self, HTTPS_PORT, REST_SERVICE, Role};
+use skerry_api::keys::AGENT_PORT;
 use skerry_api::names::is_dns_subdomain;
 use skerry_api::power::{DEFAULT_NAMESPACE, PowerNode};
 use skerry_api::skerry::Member;
@@ -58,7 +58,7 @@ impl Inside {
 
     pub async fn recommendations(&self) -> Result<Vec<Arc<AlamedaRecommendation>>, Unread> {
         let all = self.list::<AlamedaRecommendation>(None).await?.into_iter();
-        Ok(all.filter(|it| keys::label_of(it, MANAGED_BY.0) == Some(MANAGED_BY.1)).map(Arc::new).collect())
+        Ok(all.filter(install::is_managed).map(Arc::new).collect())
     }
 
     /// The optimizer is shown a token of its own account, from which it learns nothing.

@@ -177,13 +177,14 @@ fn cluster_entries<D: Default>(
     workload_clusters: &[WorkloadCluster],
     details: impl Fn(&Cluster) -> D,
 ) -> Vec<Entry<D>> {
-    let owns = |owner: &WorkloadCluster, cluster: &Cluster| {
-        cluster.owner_references().iter().any(|reference| Some(&reference.uid) == owner.metadata.uid.as_ref())
-    };
     let translated = workload_clusters.iter().map(|owner| {
-        Entry::new(owner, clusters.iter().find(|cluster| owns(owner, cluster)).map(&details).unwrap_or_default())
+        Entry::new(
+            owner,
+            clusters.iter().find(|cluster| keys::is_owned_by(*cluster, owner)).map(&details).unwrap_or_default(),
+        )
     });
-    let others = clusters.iter().filter(|cluster| !workload_clusters.iter().any(|owner| owns(owner, cluster)));
+    let others =
+        clusters.iter().filter(|cluster| !workload_clusters.iter().any(|owner| keys::is_owned_by(*cluster, owner)));
     translated.chain(others.map(|cluster| Entry::new(cluster, details(cluster)))).collect()
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use nix::sys::statvfs::statvfs;
 use nix::unistd::{AccessFlags, access};
-use skerry_fleet::count;
+use skerry_api::wording::count;
 use skerry_local::plane::Component;
 use skerry_local::{Home, Plane, Sandbox};
 use skerry_provision::artifacts::{Arch, Artifacts, KubernetesVersion, Program};

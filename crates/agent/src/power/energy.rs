@@ -12,6 +12,9 @@ use skerry_reconcile::Telemetry;
 
 use super::Watched;
 
+/// On the mirror of a static pod: the UID that the kubelet names its cgroup by.
+const MIRROR_OF: &str = "kubernetes.io/config.mirror";
+
 /// Far within the minutes that a counter takes to wrap, and too coarse to leak what a CPU computes.
 const INTERVAL: Duration = Duration::from_secs(10);
 
@@ -69,7 +72,8 @@ impl Energy {
         let shares = share(joules, &before, &self.cpu_time);
         let total = |pod: &Arc<Pod>| {
             let key = (pod.namespace()?, pod.name_any());
-            let total = self.pod_joules.get(&key).unwrap_or(&0.0) + shares.get(&pod.uid()?)?;
+            let total = self.pod_joules.get(&key).unwrap_or(&0.0)
+                + shares.get(pod.annotations().get(MIRROR_OF).or(pod.metadata.uid.as_ref())?)?;
             Some((key, total))
         };
         self.pod_joules = pods.iter().filter_map(total).collect();

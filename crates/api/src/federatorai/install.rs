@@ -55,6 +55,11 @@ pub fn label_value(service: &AlamedaService) -> String {
     names::to_label_value(&service.name_any())
 }
 
+/// Whether it carries [`MANAGED_BY`].
+pub fn is_managed(object: &impl kube::Resource) -> bool {
+    crate::keys::label_of(object, MANAGED_BY.0) == Some(MANAGED_BY.1)
+}
+
 /// The selector that finds what carries [`MANAGED_BY`].
 pub fn managed_selector() -> String {
     format!("{}={}", MANAGED_BY.0, MANAGED_BY.1)

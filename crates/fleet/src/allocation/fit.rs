@@ -7,8 +7,7 @@ use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
 use skerry_api::keys::{self, label};
 use skerry_api::skerry::{CONTROL_PLANE, Host, Pool, Ranges};
-
-use crate::count;
+use skerry_api::wording::count;
 
 /// What a host is to the group being placed, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use skerry_api::keys;
-use skerry_fleet::count;
+use skerry_api::wording::count;
 use skerry_reconcile::Result;
 
 use super::api::ClusterApi;

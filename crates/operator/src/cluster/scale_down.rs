@@ -5,7 +5,7 @@ use kube::{Api, ResourceExt};
 use skerry_api::field::FieldErrors;
 use skerry_api::keys::{self, annotation};
 use skerry_api::skerry::Host;
-use skerry_fleet::count;
+use skerry_api::wording::count;
 use skerry_reconcile::{Error, Result, Verdict};
 
 use super::api::ClusterApi;

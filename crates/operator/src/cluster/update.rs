@@ -11,7 +11,7 @@ use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
 use skerry_api::skerry::{Host, MaintenanceStatus};
-use skerry_fleet::count;
+use skerry_api::wording::count;
 use skerry_reconcile::{Error, Result, Verdict};
 
 use super::api::ClusterApi;

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use skerry_api::field;
 use skerry_api::keys::{self, annotation};
 use skerry_api::skerry::{Facts, Host, Release};
-use skerry_fleet::count;
+use skerry_api::wording::count;
 use skerry_provision::survey::Survey;
 use skerry_reconcile::Verdict;
 

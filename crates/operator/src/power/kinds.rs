@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 use serde::Serialize;
 use skerry_api::condition::Conditioned;
+use skerry_api::keys;
 use skerry_api::power::{
     CStates, CStatesStatus, PowerConfig, PowerConfigStatus, PowerProfile, PowerProfileStatus, PowerWorkload,
     PowerWorkloadStatus, TimeOfDay, TimeOfDayStatus, Uncore, UncoreStatus,
@@ -11,7 +12,7 @@ use skerry_api::power::{
 use skerry_power::PowerObject;
 use skerry_power::profile::default_profile;
 use skerry_power::schedule::Schedule;
-use skerry_reconcile::{Kind, Outcome, Result, Verdict, is_owned_by};
+use skerry_reconcile::{Kind, Outcome, Result, Verdict};
 
 use super::{Context, Rollup};
 
@@ -124,7 +125,8 @@ async fn keep_default_profiles(config: &PowerConfig, context: &Context) -> Resul
             context.profiles.create(&profile).await?;
         }
     }
-    let is_ours = |profile: &PowerProfile| profile.namespace() == config.namespace() && is_owned_by(profile, config);
+    let is_ours =
+        |profile: &PowerProfile| profile.namespace() == config.namespace() && keys::is_owned_by(profile, config);
     for profile in context.profiles.filter(|profile| is_ours(profile) && !listed.contains(&profile.name_any())) {
         context.profiles.delete(&profile).await?;
     }

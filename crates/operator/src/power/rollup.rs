@@ -6,7 +6,7 @@ use std::sync::Arc;
 use skerry_api::condition::{self, Conditioned, READY};
 use skerry_api::field::IgnoredField;
 use skerry_api::power::{Finding, Kind, ObjectReport, PowerNode, Severity};
-use skerry_fleet::count;
+use skerry_api::wording::count;
 use skerry_power::PowerObject;
 use skerry_reconcile::{Outcome, Verdict};
 

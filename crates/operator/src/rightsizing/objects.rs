@@ -6,8 +6,8 @@ use kube::api::{
 use kube::{Api, Client, ResourceExt};
 use serde_json::Value;
 use skerry_api::autoscaling::AlamedaRecommendation;
-use skerry_api::federatorai::install::{self, MANAGED_BY};
-use skerry_api::keys::{self, FIELD_MANAGER};
+use skerry_api::federatorai::install;
+use skerry_api::keys::FIELD_MANAGER;
 use skerry_reconcile::{Error, Result};
 
 /// The place of a manifest in the cluster.
@@ -37,7 +37,7 @@ impl<'a> Place<'a> {
     /// Stalls where the name is taken, or the API server refuses what the spec asks for.
     pub async fn apply(&self) -> Result<DynamicObject> {
         let title = title(self.manifest);
-        if self.api.get_metadata_opt(self.name).await?.is_some_and(|present| !is_ours(&present)) {
+        if self.api.get_metadata_opt(self.name).await?.is_some_and(|present| !install::is_managed(&present)) {
             return Err(Error::stalled(
                 "NameTaken",
                 format!("the {title} is not Skerry's; delete it, or use another namespace"),
@@ -53,7 +53,7 @@ impl<'a> Place<'a> {
     }
 
     pub async fn remove(&self) -> Result<()> {
-        if let Some(ours) = self.api.get_metadata_opt(self.name).await?.filter(is_ours) {
+        if let Some(ours) = self.api.get_metadata_opt(self.name).await?.filter(install::is_managed) {
             let params =
                 DeleteParams::background().preconditions(Preconditions { uid: ours.uid(), resource_version: None });
             self.api.delete_opt(self.name, &params).await?;
@@ -66,10 +66,6 @@ impl<'a> Place<'a> {
 pub fn title(manifest: &Value) -> String {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     format!("{} {}", text(&manifest["kind"]), text(&manifest["metadata"]["name"]))
-}
-
-fn is_ours(object: &impl kube::Resource) -> bool {
-    keys::label_of(object, MANAGED_BY.0) == Some(MANAGED_BY.1)
 }
 
 /// They belong to workloads, so nothing else would remove them once no optimizer renews them.

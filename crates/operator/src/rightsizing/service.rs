@@ -11,7 +11,7 @@ use skerry_api::federatorai::install::{self, Role};
 use skerry_api::federatorai::{AlamedaService, AlamedaServiceStatus, InstallationStatus};
 use skerry_api::field::{IgnoredField, join};
 use skerry_api::keys;
-use skerry_reconcile::{Error, Outcome, Reconciler, Result, State, Verdict, is_owned_by};
+use skerry_reconcile::{Error, Outcome, Reconciler, Result, State, Verdict};
 
 use super::design::Design;
 use super::manifests::{Manifests, RESTORE_FLAG, claim_name};
@@ -92,7 +92,7 @@ impl Services {
 
     fn deployment(&self, service: &AlamedaService, role: Role) -> Option<Arc<Deployment>> {
         let deployment = self.0.installed.get(service.metadata.namespace.as_deref(), &role.object_name())?;
-        (is_owned_by(&*deployment, service) && !keys::is_deleting(&*deployment)).then_some(deployment)
+        (keys::is_owned_by(&*deployment, service) && !keys::is_deleting(&*deployment)).then_some(deployment)
     }
 
     /// An object that is refused holds up no other. Returns what is not ready.

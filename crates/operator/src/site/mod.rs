@@ -16,7 +16,7 @@ use skerry_api::field::{self, IgnoredField};
 use skerry_api::keys::{self, annotation};
 use skerry_api::mlsysops::{DatacenterStatus, MLSysOpsDatacenter};
 use skerry_api::skerry::Host;
-use skerry_fleet::count;
+use skerry_api::wording::count;
 use skerry_fleet::sites::{Accepted, Refusal, Sites};
 use skerry_reconcile::{
     Cache, Change, Driver, Error, Index, Kind, Outcome, Reconciler, Result, Rounds, Starting, Verdict, write_all,

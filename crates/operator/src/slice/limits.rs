@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use skerry_api::duration;
 use skerry_api::field::FieldError;
 use skerry_api::keys::{self, annotation};
-use skerry_fleet::count;
+use skerry_api::wording::count;
 
 #[derive(Debug, Default)]
 pub struct Limits {

@@ -7,7 +7,7 @@ use kube::ResourceExt;
 use skerry_api::condition::{Conditioned, Phase, Standing};
 use skerry_api::skerry::Cluster;
 use skerry_api::swn::{RequestState, SliceClusterStatus, SliceStatus};
-use skerry_fleet::count;
+use skerry_api::wording::count;
 use skerry_reconcile::Verdict;
 
 use super::Request;

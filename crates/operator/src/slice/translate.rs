@@ -7,14 +7,13 @@ use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
 use skerry_api::field::{FieldError, FieldErrors, IgnoredField};
-use skerry_api::keys::{annotation, label};
+use skerry_api::keys::{self, annotation, label};
 use skerry_api::skerry::{Account, Application, Cluster, Scope, is_password_hash};
 use skerry_api::swn::{Credentials, MultiClusterSliceRequestSpec};
 use skerry_api::{duration, names};
 use skerry_fleet::allocation::Group;
 use skerry_provision::catalogue::{Catalogue, UPDATES};
 use skerry_provision::vanilla::fingerprint;
-use skerry_reconcile::is_owned_by;
 
 use super::entry::{Entry, Findings};
 use super::limits::{self, Limits};
@@ -63,7 +62,7 @@ pub fn translate<R: Request>(request: &R, id: &str, world: &impl Surroundings) -
     let (spec, namespace, mut findings) =
         (request.spec(), request.namespace().unwrap_or_default(), Findings::default());
     let (own, others): (Vec<_>, Vec<_>) =
-        world.clusters_in(&namespace).into_iter().partition(|cluster| is_owned_by(&**cluster, request));
+        world.clusters_in(&namespace).into_iter().partition(|cluster| keys::is_owned_by(&**cluster, request));
     let asked = Some(&spec.duration).filter(|text| !text.trim().is_empty());
     let asked = asked.and_then(|text| findings.errors.check("spec.duration", duration::parse(text)));
     let kubeconfigs_to = Some(&spec.user_namespace).filter(|name| !name.is_empty() && **name != namespace);

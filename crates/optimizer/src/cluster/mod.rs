@@ -106,7 +106,7 @@ impl Cluster {
 }
 
 pub fn is_ours(recommendation: &AlamedaRecommendation) -> bool {
-    keys::label_of(recommendation, install::MANAGED_BY.0) == Some(install::MANAGED_BY.1)
+    install::is_managed(recommendation)
 }
 
 async fn watch<K: Kind>(client: &Client) -> Cache<K> {

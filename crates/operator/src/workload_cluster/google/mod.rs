@@ -20,8 +20,8 @@ use serde_json::{Value, json};
 use skerry_api::keys::{self, FIELD_MANAGER, label};
 use skerry_api::names;
 use skerry_api::tna::{ClusterType, WorkloadCluster, WorkloadClusterStatus};
-use skerry_fleet::count;
-use skerry_reconcile::{Error, Events, Outcome, Result, Verdict, is_owned_by};
+use skerry_api::wording::count;
+use skerry_reconcile::{Error, Events, Outcome, Result, Verdict};
 
 use self::child::Kind;
 pub use self::rules::check;
@@ -120,7 +120,10 @@ impl Google {
             };
             self.watch(kind, api);
             children.extend(
-                listed.into_iter().filter(|object| is_owned_by(object, owner)).map(|object| Child { kind, object }),
+                listed
+                    .into_iter()
+                    .filter(|object| keys::is_owned_by(object, owner))
+                    .map(|object| Child { kind, object }),
             );
         }
         Ok(children)
@@ -136,7 +139,7 @@ impl Google {
                     format!("the CRD {}.{} is missing; install Config Connector", resource.plural, resource.group);
                 Err(Error::Stopped(Verdict::progressing("WaitingForCRDs", message)))
             }
-            Ok(Some(other)) if !is_owned_by(&other, owner) => {
+            Ok(Some(other)) if !keys::is_owned_by(&other, owner) => {
                 let name = format!("{}/{}", other.namespace().unwrap_or_default(), other.name_any());
                 let message =
                     format!("the {kind:?} {name} belongs to something else; choose another name, or delete it");
