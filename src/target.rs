@@ -226,7 +226,7 @@ fn is_inert(kubeconfig: &Kubeconfig) -> bool {
 }
 
 async fn find_cluster(client: &Client, namespace: Option<&str>, name: &str) -> anyhow::Result<Cluster> {
-    let mut clusters = skerry_view::visible::<Cluster>(client).await.context("cannot list clusters")?;
+    let mut clusters = skerry_view::visible::<Cluster>(client).await.context("cannot list clusters")?.objects;
     let path = |cluster: &Cluster| format!("{}/{}", cluster.namespace().unwrap_or_default(), cluster.name_any());
     let known: Vec<_> = clusters
         .iter()

@@ -23,6 +23,9 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
         }
         error => plain(error),
     })?;
+    for name in &overview.unreadable {
+        eprintln!("warning: {name} is left out, because Skerry cannot read it; `kubectl describe` shows it");
+    }
     match args.output {
         Format::Json => output::print_json(&overview)?,
         Format::Table => output::print(output::overview::render(&overview))?,

@@ -47,7 +47,6 @@ struct Measured {
     usage: HashMap<String, NodeUsage>,
     /// From Prometheus, by container path.
     fetched: HashMap<String, Series>,
-    kills: Vec<Killed>,
     cgroups: Cgroups,
 }
 
@@ -59,6 +58,8 @@ pub struct Collector {
     fetched_until: UnixTime,
     kills: Arc<Mutex<Vec<Killed>>>,
     killed: Arc<Notify>,
+    /// Taken from `kills`, and kept until a round has given them all to the ledger.
+    unrecorded: Vec<Killed>,
     /// The last reading of each container with a CPU limit, by its id.
     periods: HashMap<String, Cgroup>,
 }
@@ -74,7 +75,7 @@ impl Collector {
             }
         });
         let fetched_until = crate::now() / STEP * STEP - 3 * STEP;
-        Self { state, kubelets, prometheus, fetched_until, kills, killed, periods: HashMap::new() }
+        Self { state, kubelets, prometheus, fetched_until, kills, killed, unrecorded: vec![], periods: HashMap::new() }
     }
 
     /// Never returns. A kill starts a round at once.
@@ -90,12 +91,12 @@ impl Collector {
     async fn round(&mut self, with_throttling: bool) -> Result<(), history::Error> {
         let workloads = self.state.cluster.workloads();
         let (mut measured, failures) = self.read_usage(&workloads).await;
-        measured.kills = std::mem::take(&mut *self.kills.lock().unwrap_or_else(PoisonError::into_inner));
-        measured.kills.sort_by_key(|killed| killed.kill.time);
+        self.unrecorded.append(&mut self.kills.lock().unwrap_or_else(PoisonError::into_inner));
+        self.unrecorded.sort_by_key(|killed| killed.kill.time);
         let pods = workloads.iter().flat_map(|workload| &workload.pods).map(|pod| &**pod);
         let limited =
             pods.filter(|pod| with_throttling && pod.containers.iter().any(|it| it.spec.limits.cpu.is_some()));
-        let mut nodes = self.nodes(limited.chain(measured.kills.iter().map(|killed| &killed.pod)));
+        let mut nodes = self.nodes(limited.chain(self.unrecorded.iter().map(|killed| &killed.pod)));
         nodes.retain(|node| !failures.contains_key(&Source::Kubelet(node.name_any())));
         measured.cgroups = self.cgroups(nodes).await;
         self.state.note_failures(failures);
@@ -131,7 +132,7 @@ impl Collector {
         measured: Measured,
         with_throttling: bool,
     ) -> Result<(), history::Error> {
-        let Measured { usage, fetched, kills, cgroups } = measured;
+        let Measured { usage, fetched, cgroups } = measured;
         let (rules, now, mut paths) = (self.state.cluster.rules(), crate::now(), HashSet::new());
         for workload in workloads {
             let needs = self.state.needs(rules.governing(workload.subject()));
@@ -143,13 +144,14 @@ impl Collector {
                 let kindless = || format!("{}/{}/{name}", workload.key.namespace, workload.key.name);
                 subject.record_usage(&mut ledger, &usage, fetched.get(&path).or_else(|| fetched.get(&kindless())))?;
                 let remembered = self.state.remembered_kill(&workload.key, name);
-                subject.record_kills(&mut ledger, remembered, &kills, &cgroups)?;
+                subject.record_kills(&mut ledger, remembered, &self.unrecorded, &cgroups)?;
                 if with_throttling {
                     ledger.track(&path, needs, now)?.throttled = subject.throttled(&self.periods, &cgroups);
                 }
                 paths.insert(path);
             }
         }
+        self.unrecorded.clear();
         if with_throttling {
             self.periods = cgroups.0.into_iter().filter(|(_, cgroup)| cgroup.periods > 0.0).collect();
         }

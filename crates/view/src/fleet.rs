@@ -6,13 +6,12 @@ use jiff::Timestamp;
 use kube::{Client, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use skerry_api::mlsysops::{DatacenterStatus, MLSysOpsDatacenter};
 use skerry_api::skerry::{ApplicationStatus, Cluster, Facts, Host, MaintenanceStatus, Member, Point};
 use skerry_api::swn::{Credentials, MultiClusterSliceRequest, SliceRequest, SliceStatus};
 use skerry_api::tna::WorkloadCluster;
 
-use crate::{ClusterDetails, Entry, HostDetails, SiteDetails, SliceDetails};
+use crate::{ClusterDetails, Entry, HostDetails, Listing, SiteDetails, SliceDetails, listing};
 
 /// What someone may read.
 pub trait Sight: Sync {
@@ -53,7 +52,7 @@ pub struct Fleet {
     pub hosts: Vec<Entry<Machine>>,
     pub clusters: Vec<Entry<Progress>>,
     pub slices: Vec<Entry<Slice>>,
-    /// The kind and name of each object that its schema allows and Skerry's types do not.
+    /// As in [`Listing`].
     pub unreadable: Vec<String>,
 }
 
@@ -128,38 +127,36 @@ impl Fleet {
             listed::<MultiClusterSliceRequest, S>(client, sight),
             listed::<SliceRequest, S>(client, sight),
         )?;
-        let unreadable = [sites.1, hosts.1, clusters.1, workload_clusters.1, several.1, single.1].concat();
-        let several = several.0.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
-        let single = single.0.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
+        let unreadable = [
+            sites.unreadable,
+            hosts.unreadable,
+            clusters.unreadable,
+            workload_clusters.unreadable,
+            several.unreadable,
+            single.unreadable,
+        ]
+        .concat();
+        let several = several.objects.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
+        let single = single.objects.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
         let slices: Vec<_> = several.chain(single).collect();
         Ok(Self {
-            sites: sites.0.iter().map(|it| Entry::new(it, site(it))).collect(),
-            hosts: hosts.0.iter().map(|it| Entry::new(it, machine(it))).collect(),
-            clusters: crate::cluster_entries(&clusters.0, &workload_clusters.0, |it| progress(it, &slices)),
+            sites: sites.objects.iter().map(|it| Entry::new(it, site(it))).collect(),
+            hosts: hosts.objects.iter().map(|it| Entry::new(it, machine(it))).collect(),
+            clusters: crate::cluster_entries(&clusters.objects, &workload_clusters.objects, |it| progress(it, &slices)),
             slices,
             unreadable,
         })
     }
 }
 
-/// The objects, and the names of those that cannot be read, which must not hide the rest.
-async fn listed<K, S: Sight>(client: &Client, sight: &S) -> Result<(Vec<K>, Vec<String>), S::Error>
+async fn listed<K, S: Sight>(client: &Client, sight: &S) -> Result<Listing<K>, S::Error>
 where
     K: Resource<DynamicType = ()> + DeserializeOwned,
 {
-    let all = crate::visible_as::<K, Value>(client).await?;
-    let visible =
-        keep_visible::<K, _, _>(sight, all, |it| it["metadata"]["namespace"].as_str().map(Into::into)).await?;
-    let (mut objects, mut unreadable) = (vec![], vec![]);
-    for object in visible {
-        let path: Vec<_> = ["namespace", "name"].into_iter().filter_map(|it| object["metadata"][it].as_str()).collect();
-        let name = format!("{} {}", K::kind(&()), path.join("/"));
-        match serde_json::from_value(object) {
-            Ok(object) => objects.push(object),
-            Err(_) => unreadable.push(name),
-        }
-    }
-    Ok((objects, unreadable))
+    let all = listing::items::<K>(client).await?;
+    keep_visible::<K, _, _>(sight, all, |it| it["metadata"]["namespace"].as_str().map(Into::into))
+        .await
+        .map(Listing::of)
 }
 
 fn site(datacenter: &MLSysOpsDatacenter) -> Site {

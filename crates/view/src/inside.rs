@@ -18,7 +18,7 @@ use skerry_api::power::{DEFAULT_NAMESPACE, PowerNode};
 use skerry_api::skerry::Member;
 use tokio::time::{Instant, timeout_at};
 
-use crate::Items;
+use crate::listing::Items;
 use crate::nodes::{Cpus, Energy, Node};
 use crate::rightsizing::{History, PROXIED_AUTHORIZATION};
 

@@ -2,19 +2,21 @@
 
 pub mod fleet;
 pub mod inside;
+mod listing;
 pub mod nodes;
 pub mod rightsizing;
 pub mod workloads;
 
 use kube::{Client, Resource, ResourceExt};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use skerry_api::condition::{self, Conditioned, FIELDS_IGNORED, Standing};
 use skerry_api::keys::{self, SYSTEM_NAMESPACE, label};
 use skerry_api::mlsysops::{Layer, MLSysOpsDatacenter};
 use skerry_api::skerry::{Cluster, Host, MemberState};
 use skerry_api::swn::{Credentials, MultiClusterSliceRequest, SliceClusterStatus, SliceRequest, SliceStatus};
 use skerry_api::tna::WorkloadCluster;
+
+pub use listing::{Listing, visible};
 
 /// Everything that the caller may see.
 #[derive(Debug, Serialize)]
@@ -23,6 +25,8 @@ pub struct Overview {
     pub hosts: Vec<Entry<HostDetails>>,
     pub clusters: Vec<Entry<ClusterDetails>>,
     pub slices: Vec<Entry<SliceDetails>>,
+    /// As in [`Listing`].
+    pub unreadable: Vec<String>,
 }
 
 /// One object: what every kind has, and the details of its own.
@@ -107,39 +111,23 @@ impl Overview {
             visible::<MultiClusterSliceRequest>(client),
             visible::<SliceRequest>(client),
         )?;
-        let several =
-            several.iter().map(|request| Entry::new(request, slice(&request.spec.credentials, &request.status)));
-        let single =
-            single.iter().map(|request| Entry::new(request, slice(&request.spec.credentials, &request.status)));
+        let slices = several.objects.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status)));
+        let singles = single.objects.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status)));
         Ok(Self {
-            sites: sites.iter().map(|it| Entry::new(it, site(it))).collect(),
-            hosts: hosts.iter().map(|it| Entry::new(it, host(it))).collect(),
-            clusters: cluster_entries(&clusters, &workload_clusters, cluster_details),
-            slices: several.chain(single).collect(),
+            sites: sites.objects.iter().map(|it| Entry::new(it, site(it))).collect(),
+            hosts: hosts.objects.iter().map(|it| Entry::new(it, host(it))).collect(),
+            clusters: cluster_entries(&clusters.objects, &workload_clusters.objects, cluster_details),
+            slices: slices.chain(singles).collect(),
+            unreadable: [
+                sites.unreadable,
+                hosts.unreadable,
+                clusters.unreadable,
+                workload_clusters.unreadable,
+                several.unreadable,
+                single.unreadable,
+            ]
+            .concat(),
         })
-    }
-}
-
-/// Every object of a kind; or for a caller who may not see them all, those in their own namespace, if any.
-pub async fn visible<K: Resource<DynamicType = ()> + DeserializeOwned>(client: &Client) -> kube::Result<Vec<K>> {
-    visible_as::<K, K>(client).await
-}
-
-#[derive(Deserialize)]
-struct Items<T> {
-    items: Vec<T>,
-}
-
-async fn visible_as<K: Resource<DynamicType = ()>, T: DeserializeOwned>(client: &Client) -> kube::Result<Vec<T>> {
-    let list = |namespace| kube::core::Request::new(K::url_path(&(), namespace)).list(&Default::default());
-    match client.request::<Items<T>>(list(None).map_err(kube::Error::BuildRequest)?).await {
-        Err(kube::Error::Api(status)) if status.is_forbidden() => {}
-        listed => return Ok(listed?.items),
-    }
-    let own = list(Some(client.default_namespace())).map_err(kube::Error::BuildRequest)?;
-    match client.request::<Items<T>>(own).await {
-        Err(kube::Error::Api(status)) if status.is_forbidden() || status.is_not_found() => Ok(vec![]),
-        listed => Ok(listed?.items),
     }
 }
 

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Node;
 use kube::{Api, ResourceExt};
 use skerry_api::skerry::{Application, Cluster, Distribution, Facts, Host};
-use skerry_provision::catalogue::{Job, REMOTE_MASTER, REMOTE_TARGET, REMOTE_WORKER, Surroundings};
+use skerry_provision::catalogue::{HostRole, Job, REMOTE_MASTER, REMOTE_TARGET, REMOTE_WORKER, Surroundings};
 use skerry_provision::vanilla::fingerprint;
 use skerry_reconcile::{Error, Result, Verdict};
 
 use super::api::ClusterApi;
-use super::applications::layout::{self, Role};
+use super::applications::layout;
 use super::blueprint::Blueprint;
 use super::marks::{Applied, mark_software};
 use super::{Design, Record, Roster, claim, group, internal, nodes, probe, vanilla_error};
@@ -118,7 +118,7 @@ impl Invitation {
 
         let (Some((fabric, around)), catalogue) = (&self.fabric, context.catalogue()) else { return Ok(()) };
         let recipe = catalogue.get(fabric.recipe()).map_err(|why| Error::stalled("InvalidSpec", why))?;
-        let job = Job::new(&catalogue, recipe, fabric, around, &layout::place(host, Role::Worker, false))
+        let job = Job::new(&catalogue, recipe, fabric, around, &layout::place(host, HostRole::Worker, false))
             .map_err(internal)?;
         machine.provide(&context.environment.depot, kit.version(), &recipe.programs()).await.map_err(vanilla_error)?;
         machine.install(job).await.map(drop).map_err(vanilla_error)

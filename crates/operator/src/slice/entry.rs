@@ -47,7 +47,7 @@ impl Entry {
         if let Some(kubernetes) = &asked.kubernetes {
             entry.set_kubernetes(kubernetes, findings);
         }
-        entry.set_hosts(asked, strategy, &mut findings.errors);
+        entry.set_hosts(asked, strategy, findings);
         for (index, application) in asked.applications.iter().flatten().enumerate() {
             entry.add_listed(application, format!("{}.applications[{index}]", entry.path), findings);
         }
@@ -124,7 +124,8 @@ impl Entry {
         }
     }
 
-    fn set_hosts(&mut self, asked: &SliceCluster, strategy: DeploymentStrategy, errors: &mut FieldErrors) {
+    fn set_hosts(&mut self, asked: &SliceCluster, strategy: DeploymentStrategy, findings: &mut Findings) {
+        let Findings { errors, ignored } = findings;
         let swn::Infrastructure { nodes, masters, workers, repair } = asked.infrastructure.clone().unwrap_or_default();
         self.spec.repair = repair;
         self.comes_from("spec.repair", "infrastructure.repair");
@@ -149,6 +150,15 @@ impl Entry {
         if has_kubernetes && plane.count == 0 {
             errors
                 .push(format!("{}.infrastructure.masters.count", self.path), "Kubernetes needs a master; set it to 1");
+        }
+        let without_hosts = [
+            ("masters", "kubelet", plane.count == 0 && masters.kubelet.is_some()),
+            ("masters", "endpoint", plane.count == 0 && masters.endpoint.is_some()),
+            ("workers", "kubelet", pool.count == 0 && workers.kubelet.is_some()),
+        ];
+        for (group, field, _) in without_hosts.into_iter().filter(|(.., is_idle)| *is_idle) {
+            let path = format!("{}.infrastructure.{group}.{field}", self.path);
+            ignored.push(IgnoredField::new(path, format!("there are no {group}")));
         }
         if plane.count > 0 {
             let has_workers = pool.count > 0 || (nodes_join && plain.count > 0);

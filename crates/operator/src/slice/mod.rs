@@ -102,7 +102,7 @@ struct Requests<R: Request> {
 }
 
 fn id_of(request: &impl Request) -> Option<&str> {
-    keys::id_of(request).or_else(|| request.status()?.id.as_deref())
+    keys::id_of(request).or_else(|| request.status()?.id.as_deref().filter(|id| keys::is_id_for(id, request)))
 }
 
 impl<R: Request> Reconciler for Requests<R> {

@@ -170,6 +170,7 @@ fn a_field_without_effect_is_named_by_its_place_in_the_request() {
         ("kubernetes", fabrics, "kubernetes.networkfabric"),
         ("kubernetes", k3s, "kubernetes.containerdversion"),
         ("applications", json!([{"name": "liqo-peer", "scope": "workers"}]), "applications[0].scope"),
+        ("infrastructure/workers", json!({"kubelet": {}}), "infrastructure.workers.kubelet"),
     ] {
         let ignored = translated(json!({format!("/clusters/1/{field}"): value})).unwrap().ignored;
         let paths = Vec::from_iter(ignored.into_iter().map(|field| field.path));

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use skerry_api::power::{CStatesSpec, IdleStates};
+use skerry_api::power::{CStatesSpec, IdleStates, Kind};
 
 use super::{Inputs, Pool, Role};
 use crate::objects::addressing;
 use crate::{Cpu, CpuSet, Findings, Machine, ObjectRef};
 
-type States = BTreeMap<(Cpu, usize), bool>;
+/// By CPU and the state's index: whether it is enabled, and the object that says so.
+type States = BTreeMap<(Cpu, usize), (bool, ObjectRef)>;
 
 pub(super) fn states(inputs: &Inputs, pools: &[Pool], findings: &mut Findings) -> States {
     let mut states = latency_limits(inputs, pools);
@@ -26,7 +27,7 @@ pub(super) fn states(inputs: &Inputs, pools: &[Pool], findings: &mut Findings) -
             for (name, &enabled) in map {
                 for cpu in cpus.iter() {
                     match switch(inputs.machine, cpu, name) {
-                        Ok(index) => drop(states.insert((cpu, index), enabled)),
+                        Ok(index) => drop(states.insert((cpu, index), (enabled, source.clone()))),
                         Err(why) => {
                             findings.at(&source, format!("{field}.{name}")).on(&CpuSet::from_iter([cpu])).ignore(why)
                         }
@@ -42,10 +43,11 @@ fn latency_limits(inputs: &Inputs, pools: &[Pool]) -> States {
     let mut states = States::new();
     for pool in pools {
         let Some(limit) = inputs.profiles.of(pool).and_then(|profile| profile.max_idle_latency) else { continue };
+        let profile = ObjectRef { kind: Kind::PowerProfile, name: pool.profile.clone().unwrap_or_default() };
         for cpu in pool.cpus.iter() {
             let all = inputs.machine.idle.get(&cpu).into_iter().flatten().enumerate();
             let slow = all.filter(|(_, state)| state.latency_microseconds > limit && state.disable.is_some());
-            states.extend(slow.map(|(index, _)| ((cpu, index), false)));
+            states.extend(slow.map(|(index, _)| ((cpu, index), (false, profile.clone()))));
         }
     }
     states

@@ -28,6 +28,8 @@ pub struct Plan {
     pub findings: Findings,
     /// When the schedule next moves on, and with it the plan.
     pub expires: Option<Timestamp>,
+    /// The object behind each entry of [`Wanted::idle`].
+    idle_sources: BTreeMap<(Cpu, usize), ObjectRef>,
 }
 
 /// The settings to hold. Whatever is neither here nor frozen goes back to its original value.
@@ -82,16 +84,19 @@ pub fn plan(machine: &Machine, node: &Node, objects: &Objects, claims: &[Claim],
     let frozen = pools.iter().filter(|pool| pool.role != Role::Reserved && profiles.is_invalid(pool));
     let frozen = frozen.flat_map(|pool| pool.cpus.iter()).collect::<CpuSet>();
     let uncore = uncore::ranges(&inputs, &mut findings);
+    let idle = idle::states(&inputs, &pools, &mut findings);
+    let (idle, idle_sources) =
+        idle.into_iter().map(|(state, (enabled, source))| ((state, enabled), (state, source))).unzip();
     let wanted = Wanted {
         scaling: scaling::settings(&inputs, &pools, &mut findings),
-        idle: idle::states(&inputs, &pools, &mut findings),
+        idle,
         uncore_frozen: uncore.is_none(),
         uncore: uncore.unwrap_or_default(),
         frozen: frozen.without(&near_reserved(machine, &pools)),
         pools,
     };
     let expires = position.map(|position| position.next_at);
-    Plan { wanted, claims, capacity: profiles.capacity(machine), findings, expires }
+    Plan { wanted, claims, capacity: profiles.capacity(machine), findings, expires, idle_sources }
 }
 
 /// The CPUs whose policy holds a reserved one. Freezing them could leave that CPU with the shared settings.
@@ -103,13 +108,16 @@ fn near_reserved(machine: &Machine, pools: &[Pool]) -> CpuSet {
 }
 
 impl Plan {
-    /// Records a write that the kernel refused against the node's Uncore or CStates, or the profile of the policy's
-    /// first CPU.
+    /// Records a write that the kernel refused against the node's Uncore, whatever asked for the idle state, or the
+    /// profile of the policy's first CPU.
     pub fn blame(&mut self, node: &Node, failure: &Failure) {
         let named = |kind| ObjectRef { kind, name: node.name.clone() };
         let (object, cpus) = match failure.target {
             Target::Uncore(_) => (named(Kind::Uncore), CpuSet::default()),
-            Target::Idle(cpu, _) => (named(Kind::CStates), CpuSet::from_iter([cpu])),
+            Target::Idle(cpu, index) => {
+                let source = self.idle_sources.get(&(cpu, index)).cloned();
+                (source.unwrap_or_else(|| named(Kind::CStates)), CpuSet::from_iter([cpu]))
+            }
             Target::Policy(cpu) => {
                 let pool = self.wanted.pools.iter().find(|pool| pool.cpus.contains(cpu));
                 let Some(name) = pool.and_then(|pool| pool.profile.clone()) else { return };

@@ -33,10 +33,18 @@ pub struct Surroundings {
 pub struct Place {
     pub node: String,
     pub node_address: String,
-    /// `master`, `worker` or `plain`.
-    pub role: &'static str,
+    pub role: HostRole,
     /// Whether the scope `cluster` means this host.
     pub is_first: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HostRole {
+    Master,
+    Worker,
+    /// A plain machine of a cluster that also has Kubernetes.
+    Plain,
 }
 
 pub struct Job {
@@ -76,7 +84,7 @@ impl Job {
             .set("skerry_image", crate::image::SKERRY)
             .set("node", &place.node)
             .set("node_address", &place.node_address)
-            .set("role", place.role)
+            .set("role", spelling(&place.role))
             .set("first", if place.is_first { "yes" } else { "" });
         let (variables, install, uninstall) = match recipe.sort() {
             Sort::Helm(chart) => {

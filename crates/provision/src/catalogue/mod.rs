@@ -8,7 +8,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-pub use job::{Job, Place, Surroundings};
+pub use job::{HostRole, Job, Place, Surroundings};
 pub use recipe::{Checked, Evidence, Parameter, Platform, Recipe, Role, Sort};
 use skerry_api::field::{FieldErrors, IgnoredField};
 use skerry_api::keys::{CATALOGUE_CONFIG_MAP, SYSTEM_NAMESPACE};

@@ -39,7 +39,7 @@ fn scripts(catalogue: &Catalogue, entry: &Application) -> [String; 4] {
         api_address: "192.0.2.1".into(),
         users: vec!["ada".into()],
     };
-    let place = Place { node: "a".into(), node_address: "192.0.2.1".into(), role: "master", is_first: true };
+    let place = Place { node: "a".into(), node_address: "192.0.2.1".into(), role: HostRole::Master, is_first: true };
     Job::new(catalogue, catalogue.get(entry.recipe()).unwrap(), entry, &around, &place).unwrap().scripts()
 }
 

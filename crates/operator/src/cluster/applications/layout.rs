@@ -2,29 +2,10 @@
 
 use kube::ResourceExt;
 use skerry_api::skerry::{Application, Cluster, Fabric, Host, Scope};
-use skerry_provision::catalogue::{Place, Recipe, Surroundings};
+use skerry_provision::catalogue::{HostRole, Place, Recipe, Surroundings};
 
 use crate::cluster::roster::is_control_plane;
 use crate::cluster::{Design, Roster, group};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Master,
-    Worker,
-    /// A plain machine of a cluster that also has Kubernetes.
-    Plain,
-}
-
-impl Role {
-    /// As recipes are told it.
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Master => "master",
-            Self::Worker => "worker",
-            Self::Plain => "plain",
-        }
-    }
-}
 
 pub struct Layout<'a> {
     design: &'a Design,
@@ -49,9 +30,9 @@ impl<'a> Layout<'a> {
             // A fabric's chart is installed once too, but every node needs its `clean`.
             _ if recipe.sort().is_cluster_wide() && !is_fabric => self.is_first(host),
             Scope::Cluster => self.is_first(host),
-            Scope::Masters => role == Role::Master,
-            Scope::Workers => role == Role::Worker || (recipe.needs_first_master() && self.is_first(host)),
-            Scope::All => role != Role::Plain || !is_fabric,
+            Scope::Masters => role == HostRole::Master,
+            Scope::Workers => role == HostRole::Worker || (recipe.needs_first_master() && self.is_first(host)),
+            Scope::All => role != HostRole::Plain || !is_fabric,
         }
     }
 
@@ -59,18 +40,18 @@ impl<'a> Layout<'a> {
         place(host, self.role(host), self.is_first(host))
     }
 
-    fn role(&self, host: &Host) -> Role {
+    fn role(&self, host: &Host) -> HostRole {
         match (is_control_plane(host), self.design.kubernetes.is_some() && self.design.is_plain(host)) {
-            (true, _) => Role::Master,
-            (false, false) => Role::Worker,
-            (false, true) => Role::Plain,
+            (true, _) => HostRole::Master,
+            (false, false) => HostRole::Worker,
+            (false, true) => HostRole::Plain,
         }
     }
 }
 
-pub fn place(host: &Host, role: Role, is_first: bool) -> Place {
+pub fn place(host: &Host, role: HostRole, is_first: bool) -> Place {
     let node_address = host.facts().map(|facts| facts.node_address.to_string()).unwrap_or_default();
-    Place { node: host.name_any(), node_address, role: role.as_str(), is_first }
+    Place { node: host.name_any(), node_address, role, is_first }
 }
 
 pub fn surroundings(cluster: &Cluster, design: &Design, roster: &Roster) -> Surroundings {

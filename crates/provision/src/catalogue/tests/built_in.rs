@@ -47,7 +47,7 @@ fn render(name: &str, platform: Platform, is_first: bool) -> (String, [String; 4
         api_address: "192.0.2.1".into(),
         users: vec!["ada".into()],
     };
-    let place = Place { node: "a".into(), node_address: "192.0.2.1".into(), role: "master", is_first };
+    let place = Place { node: "a".into(), node_address: "192.0.2.1".into(), role: HostRole::Master, is_first };
     let scripts = Job::new(&catalogue, recipe, &entry, &around, &place).unwrap().scripts();
     let length = scripts[0].find(LIBRARY).unwrap() + LIBRARY.len();
     let start = scripts[0][..length].to_owned();
