@@ -94,12 +94,12 @@ fn a_refused_idle_state_is_blamed_on_what_asked_for_it() {
     let mut rig = tuned(Driver::IntelPstate);
     rig.kernel.locked.set(Some("disable"));
     rig.put(PowerProfile, "alert", "{maxIdleLatencyMicroseconds: 1}");
-    rig.put(CStates, "node", "{individualCoreCStates: {'5': {C6: false}}}");
+    rig.put(CStates, "node", "{individualCoreCStates: {'6': {C6: false}}}");
     rig.start_pod("radio", "alert", "0");
     let refusal = |object, cpu| format!("Refused {object} spec: CPU {cpu}: cannot write disable: permission denied");
     let mut findings = rig.findings();
     findings.sort();
-    assert_eq!(findings, [refusal("CStates node", 5), refusal("PowerProfile alert", 0)]);
+    assert_eq!(findings, [refusal("CStates node", 6), refusal("PowerProfile alert", 0)]);
 }
 
 #[test]
