@@ -92,7 +92,7 @@ fn installed_by_helm_two_replicas_build_a_cluster_under_their_own_rights() {
     // With no host to spare the slice only waits, which is enough to try the rights for it.
     hub.kubectl.run(&["create", "-f", SLICE]);
     eventually("the slice has a Cluster and a status", || {
-        let ready = test.get(&hub.kubectl.object("slicerequest/afternoon"))["status"]["conditions"][0].take();
+        let ready = test.get(&hub.kubectl.object("slicerequest/afternoon"))["status"]["conditions"][0].clone();
         let clusters = hub.kubectl.run(&["get", "clusters.skerry.dev", "-o", "name"]);
         if ready.is_null() || clusters.is_empty() { Err(ready) } else { Ok(()) }
     });

@@ -111,7 +111,11 @@ fn a_host_is_built_through_a_full_disk_a_dropped_upload_and_a_power_cut() {
         )
     };
     test.on_host("a", &format!("umount -l /opt/skerry; {}", mid_upload("KILL")));
-    test.wait_for_message(cluster, "Unreachable", "upload");
+    // The reason may still be that of a step beside it, which met the full disk.
+    eventually("the loss is reported", || {
+        let message = test.get(cluster)["status"]["conditions"][0]["message"].to_string();
+        if message.contains("the connection was lost") { Ok(()) } else { Err(message) }
+    });
 
     test.on_host("a", &mid_upload("STOP"));
     test.run(&["sandbox", "stop", "a"]);

@@ -132,7 +132,7 @@ fn a_kill_raises_memory_once_and_within_bounds_and_replicas_come_before_a_peak()
     rig.wait_for(&recommendation("api"), "/status/conditions/0/reason", "NotEnoughData");
     eventually("the pod holds its memory and lives", || {
         let (_, history) = rig.call(&token, "/api/v1/namespaces/grow/recommendations/deployment-hungry/history", None);
-        let samples = serde_json::from_str::<Value>(&history).unwrap()["containers"][0]["samples"].take();
+        let samples = serde_json::from_str::<Value>(&history).unwrap()["containers"][0]["samples"].clone();
         let is_held = |sample: &Value| sample["memory"].as_f64() > Some((150 * MIB) as f64);
         samples.as_array().is_some_and(|samples| samples.iter().any(is_held)).then_some(()).ok_or(history)
     });
