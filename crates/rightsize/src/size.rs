@@ -27,22 +27,12 @@ impl Cores {
     pub(crate) fn at_least(cores: f32) -> Self {
         Self((f64::from(cores) * 1000.0 - 0.01).max(0.0).ceil() / 1000.0)
     }
-
-    /// Reads a Kubernetes quantity.
-    pub fn parse(quantity: &str) -> Option<Self> {
-        crate::csv::quantity(quantity).map(Self)
-    }
 }
 
 impl Bytes {
     /// Rounds up to a mebibyte.
     pub(crate) fn at_least(bytes: f32) -> Self {
         Self(((bytes / MIB).ceil() * MIB) as u64)
-    }
-
-    /// Reads a Kubernetes quantity.
-    pub fn parse(quantity: &str) -> Option<Self> {
-        crate::csv::quantity(quantity).map(|bytes| Self(bytes.ceil() as u64))
     }
 }
 

@@ -1,50 +1,14 @@
 //! The fleet as the dashboard shows it: what `status` has, with places, progress and leases.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
-use kube::{Client, Resource, ResourceExt};
-use serde::de::DeserializeOwned;
+use kube::{Client, ResourceExt};
 use serde::{Deserialize, Serialize};
 use skerry_api::mlsysops::{DatacenterStatus, MLSysOpsDatacenter};
 use skerry_api::skerry::{ApplicationStatus, Cluster, Facts, Host, MaintenanceStatus, Member, Point};
-use skerry_api::swn::{Credentials, MultiClusterSliceRequest, SliceRequest, SliceStatus};
-use skerry_api::tna::WorkloadCluster;
+use skerry_api::swn::{Credentials, SliceStatus};
 
-use crate::{ClusterDetails, Entry, HostDetails, Listing, SiteDetails, SliceDetails, listing};
-
-/// What someone may read.
-pub trait Sight: Sync {
-    type Error: From<kube::Error> + Send;
-
-    /// `None` stands for all namespaces.
-    fn may_list<K: Resource<DynamicType = ()>>(
-        &self,
-        namespace: Option<&str>,
-    ) -> impl Future<Output = Result<bool, Self::Error>> + Send;
-}
-
-/// Those `items` in whose namespace `sight` may list the kind `K`.
-pub async fn keep_visible<K: Resource<DynamicType = ()>, T, S: Sight>(
-    sight: &S,
-    items: Vec<T>,
-    namespace_of: fn(&T) -> Option<String>,
-) -> Result<Vec<T>, S::Error> {
-    if items.is_empty() || sight.may_list::<K>(None).await? {
-        return Ok(items);
-    }
-    let (mut kept, mut answers) = (vec![], BTreeMap::new());
-    for item in items {
-        let Some(namespace) = namespace_of(&item) else { continue };
-        let is_visible = match answers.get(&namespace).copied() {
-            Some(answer) => answer,
-            None => sight.may_list::<K>(Some(&namespace)).await?,
-        };
-        answers.insert(namespace, is_visible);
-        kept.extend(is_visible.then_some(item));
-    }
-    Ok(kept)
-}
+use crate::objects::Objects;
+use crate::{ClusterDetails, Entry, HostDetails, Sight, SiteDetails, SliceDetails};
 
 #[derive(Serialize)]
 pub struct Fleet {
@@ -52,7 +16,7 @@ pub struct Fleet {
     pub hosts: Vec<Entry<Machine>>,
     pub clusters: Vec<Entry<Progress>>,
     pub slices: Vec<Entry<Slice>>,
-    /// As in [`Listing`].
+    /// As in [`Listing`](crate::Listing).
     pub unreadable: Vec<String>,
 }
 
@@ -119,44 +83,19 @@ pub struct Lease {
 impl Fleet {
     /// It is made only of objects that `sight` may list, so nothing of another can show through.
     pub async fn read<S: Sight>(client: &Client, sight: &S, now: Timestamp) -> Result<Self, S::Error> {
-        let (sites, hosts, clusters, workload_clusters, several, single) = tokio::try_join!(
-            listed::<MLSysOpsDatacenter, S>(client, sight),
-            listed::<Host, S>(client, sight),
-            listed::<Cluster, S>(client, sight),
-            listed::<WorkloadCluster, S>(client, sight),
-            listed::<MultiClusterSliceRequest, S>(client, sight),
-            listed::<SliceRequest, S>(client, sight),
-        )?;
-        let unreadable = [
-            sites.unreadable,
-            hosts.unreadable,
-            clusters.unreadable,
-            workload_clusters.unreadable,
-            several.unreadable,
-            single.unreadable,
-        ]
-        .concat();
-        let several = several.objects.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
-        let single = single.objects.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
+        let Objects { sites, hosts, clusters, workload_clusters, several, single, unreadable } =
+            Objects::read(client, sight).await?;
+        let several = several.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
+        let single = single.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
         let slices: Vec<_> = several.chain(single).collect();
         Ok(Self {
-            sites: sites.objects.iter().map(|it| Entry::new(it, site(it))).collect(),
-            hosts: hosts.objects.iter().map(|it| Entry::new(it, machine(it))).collect(),
-            clusters: crate::cluster_entries(&clusters.objects, &workload_clusters.objects, |it| progress(it, &slices)),
+            sites: sites.iter().map(|it| Entry::new(it, site(it))).collect(),
+            hosts: hosts.iter().map(|it| Entry::new(it, machine(it))).collect(),
+            clusters: crate::cluster_entries(&clusters, &workload_clusters, |it| progress(it, &slices)),
             slices,
             unreadable,
         })
     }
-}
-
-async fn listed<K, S: Sight>(client: &Client, sight: &S) -> Result<Listing<K>, S::Error>
-where
-    K: Resource<DynamicType = ()> + DeserializeOwned,
-{
-    let all = listing::items::<K>(client).await?;
-    keep_visible::<K, _, _>(sight, all, |it| it["metadata"]["namespace"].as_str().map(Into::into))
-        .await
-        .map(Listing::of)
 }
 
 fn site(datacenter: &MLSysOpsDatacenter) -> Site {

@@ -4,7 +4,9 @@ pub mod fleet;
 pub mod inside;
 mod listing;
 pub mod nodes;
+mod objects;
 pub mod rightsizing;
+mod sight;
 pub mod workloads;
 
 use kube::{Client, Resource, ResourceExt};
@@ -13,10 +15,12 @@ use skerry_api::condition::{self, Conditioned, FIELDS_IGNORED, Standing};
 use skerry_api::keys::{self, SYSTEM_NAMESPACE, label};
 use skerry_api::mlsysops::{Layer, MLSysOpsDatacenter};
 use skerry_api::skerry::{Cluster, Host, MemberState};
-use skerry_api::swn::{Credentials, MultiClusterSliceRequest, SliceClusterStatus, SliceRequest, SliceStatus};
+use skerry_api::swn::{Credentials, SliceClusterStatus, SliceStatus};
 use skerry_api::tna::WorkloadCluster;
 
 pub use listing::{Listing, visible};
+use objects::Objects;
+pub use sight::{Sight, keep_visible};
 
 /// Everything that the caller may see.
 #[derive(Debug, Serialize)]
@@ -103,30 +107,16 @@ impl<D> Entry<D> {
 
 impl Overview {
     pub async fn read(client: &Client) -> kube::Result<Self> {
-        let (sites, hosts, clusters, workload_clusters, several, single) = tokio::try_join!(
-            visible::<MLSysOpsDatacenter>(client),
-            visible::<Host>(client),
-            visible::<Cluster>(client),
-            visible::<WorkloadCluster>(client),
-            visible::<MultiClusterSliceRequest>(client),
-            visible::<SliceRequest>(client),
-        )?;
-        let slices = several.objects.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status)));
-        let singles = single.objects.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status)));
+        let Objects { sites, hosts, clusters, workload_clusters, several, single, unreadable } =
+            Objects::read(client, &sight::Own).await?;
+        let slices = several.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status)));
+        let singles = single.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status)));
         Ok(Self {
-            sites: sites.objects.iter().map(|it| Entry::new(it, site(it))).collect(),
-            hosts: hosts.objects.iter().map(|it| Entry::new(it, host(it))).collect(),
-            clusters: cluster_entries(&clusters.objects, &workload_clusters.objects, cluster_details),
+            sites: sites.iter().map(|it| Entry::new(it, site(it))).collect(),
+            hosts: hosts.iter().map(|it| Entry::new(it, host(it))).collect(),
+            clusters: cluster_entries(&clusters, &workload_clusters, cluster_details),
             slices: slices.chain(singles).collect(),
-            unreadable: [
-                sites.unreadable,
-                hosts.unreadable,
-                clusters.unreadable,
-                workload_clusters.unreadable,
-                several.unreadable,
-                single.unreadable,
-            ]
-            .concat(),
+            unreadable,
         })
     }
 }

@@ -9,7 +9,7 @@ use k8s_openapi::api::authorization::v1::{
 };
 use kube::api::PostParams;
 use kube::{Api, Client, Resource};
-use skerry_view::fleet::Sight;
+use skerry_view::Sight;
 use skerry_view::rightsizing::PROXIED_AUTHORIZATION;
 
 use crate::problem::Problem;

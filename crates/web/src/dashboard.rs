@@ -18,8 +18,9 @@ use minijinja::value::Serde;
 use skerry_api::keys;
 use skerry_reconcile::Metric;
 use skerry_view::Entry;
+use skerry_view::Sight;
 pub use skerry_view::fleet::Located;
-use skerry_view::fleet::{Fleet, Progress, Sight};
+use skerry_view::fleet::{Fleet, Progress};
 use skerry_view::inside::{Inside, Unread};
 use tokio::time::timeout;
 

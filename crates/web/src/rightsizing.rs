@@ -10,7 +10,7 @@ use axum::{Router, routing};
 use kube::{Client, ResourceExt};
 use skerry_api::autoscaling::AlamedaRecommendation;
 use skerry_api::federatorai::AlamedaService;
-use skerry_view::fleet::keep_visible;
+use skerry_view::keep_visible;
 use skerry_view::rightsizing::{Costs, Firing, History, Import, Imported, List, Optimizer, StoreFailed, StoreSummary};
 
 use crate::access::{Action, Caller};

@@ -13,6 +13,7 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::api::ListParams;
 use kube::{Api, Client, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
+use skerry_api::amounts::quantity;
 use skerry_api::names::is_dns_label;
 use skerry_rightsize::present::{self, Autoscaler, LiveWorkload, Placement, Present, Resources};
 use skerry_rightsize::{Bytes, Cores, Kind, Series};
@@ -107,8 +108,8 @@ impl<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Deb
 /// Requests and limits.
 fn read_resources(resources: ResourceRequirements) -> (Resources, Resources) {
     let read = |amounts: Option<BTreeMap<String, Quantity>>| {
-        let quantity = |resource| Some(amounts.as_ref()?.get(resource)?.0.as_str());
-        Resources { cpu: quantity("cpu").and_then(Cores::parse), memory: quantity("memory").and_then(Bytes::parse) }
+        let amount = |resource| quantity(&amounts.as_ref()?.get(resource)?.0);
+        Resources { cpu: amount("cpu").map(Cores), memory: amount("memory").map(|bytes| Bytes(bytes.ceil() as u64)) }
     };
     let (requests, limits) = (read(resources.requests), read(resources.limits));
     // A pod gets its limit as its request where the template gives none.

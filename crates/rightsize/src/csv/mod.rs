@@ -19,9 +19,9 @@ use std::{
 
 use rayon::prelude::*;
 
+pub(crate) use self::write::inert;
 pub use self::write::report;
 use self::{blocks::Blocks, collect::Collector, header::Layout};
-pub(crate) use self::{number::quantity, write::inert};
 use crate::Series;
 
 /// Why a file cannot be read as history.

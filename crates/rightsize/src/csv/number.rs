@@ -83,16 +83,6 @@ pub fn unit_in_title(unit: &str, amount: Amount) -> Option<f64> {
     }
 }
 
-/// A quantity as the Kubernetes API writes one.
-pub fn quantity(text: &str) -> Option<f64> {
-    let (digits, suffix) = split_unit(text);
-    let unit = match suffix {
-        "" | "m" | "u" | "n" => unit_in_title(suffix, Amount::Cpu),
-        _ => multiple(&suffix.to_lowercase()),
-    };
-    Some(digits.parse::<f64>().ok()? * unit?).filter(|value| value.is_finite())
-}
-
 fn multiple(prefix: &str) -> Option<f64> {
     let (base, letter) = prefix.strip_suffix('i').map_or((1000f64, prefix), |letter| (1024.0, letter));
     ["k", "m", "g", "t", "p"].iter().zip(1..).find(|(known, _)| **known == letter).map(|(_, power)| base.powi(power))

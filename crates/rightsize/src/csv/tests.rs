@@ -182,8 +182,7 @@ skerry_testing::fuzz!(files, 1000, SAVED, |file: &[u8]| {
 });
 
 #[test]
-fn a_number_beyond_any_float_is_no_quantity() {
-    assert_eq!(Cores::parse("1e999m"), None);
+fn a_number_beyond_any_float_is_no_amount() {
     assert!(number::amount("1e308 GiB", number::Amount::Memory, 1.0, number::Decimal::Point).is_err());
 }
 
@@ -197,7 +196,6 @@ skerry_testing::fuzz!(
             assert!(value.is_nan() || (0.0..f64::INFINITY).contains(&value), "{value}");
         }
         assert!(number::plain(field.as_bytes()).is_none_or(|value| field.parse() == Ok(value)));
-        assert!(quantity(field).is_none_or(f64::is_finite));
         assert!(time::parse(field).unwrap_or(0) < 4_102_444_800);
     }
 );
