@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::io::Cursor;
 use std::time::Duration;
 
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, BufReader};
 
 use crate::artifacts::Artifact;
 use crate::ssh::{self, Input, Shell};
@@ -104,10 +104,10 @@ impl Step {
                 step: self.name.clone(),
                 output: format!("cannot read {}: {error}", artifact.path.display()),
             })?;
-            input = Box::pin(input.chain(file));
+            input = Box::pin(input.chain(BufReader::with_capacity(READ_AHEAD, file)));
             self.deadline += Duration::from_secs(artifact.size / SLOWEST_BYTES_PER_SECOND);
         }
-        Ok(self.input(Box::pin(tokio::io::BufReader::with_capacity(READ_AHEAD, input))))
+        Ok(self.input(input))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 
 use skerry_provision::ssh::Input;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 
 macro_rules! text {
     ($name:literal) => {
@@ -43,8 +43,8 @@ const SCRIPTS: [(Script, &str); 11] = [
 ];
 
 /// The shell's standard input, less the content of an upload or of the images.
-pub async fn read(input: Input) -> Vec<u8> {
-    let (mut input, mut sent) = (BufReader::new(input), vec![]);
+pub async fn read(mut input: Input) -> Vec<u8> {
+    let mut sent = vec![];
     input.read_until(0, &mut sent).await.unwrap();
     let large = [concat!(text!("upload"), "\0"), concat!(text!("images"), "\0")];
     if !large.iter().any(|script| sent.ends_with(script.as_bytes())) {

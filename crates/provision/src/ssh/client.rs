@@ -148,12 +148,13 @@ impl Login {
 
 #[async_trait]
 impl Shell for Login {
-    async fn exec(&self, command: &str, input: Input) -> Result<Output, Error> {
+    async fn exec(&self, command: &str, mut input: Input) -> Result<Output, Error> {
         let (mut incoming, outgoing) = self.handle.channel_open_session().await.map_err(lost)?.split();
         outgoing.exec(true, command).await.map_err(lost)?;
         let send = async {
+            // russh's own `data` would send quarter-size packets, and sshd copies its whole backlog for each as that grows.
             // A command may end without reading its input. Its status says more than the failed write would.
-            let _ = outgoing.data(input).await;
+            let _ = tokio::io::copy_buf(&mut input, &mut outgoing.make_writer()).await;
             let _ = outgoing.eof().await;
             std::future::pending().await
         };

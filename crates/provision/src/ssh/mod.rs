@@ -10,7 +10,7 @@ use std::pin::Pin;
 use async_trait::async_trait;
 pub use client::Client;
 pub use process::Process;
-use tokio::io::AsyncRead;
+use tokio::io::AsyncBufRead;
 
 pub const DEFAULT_PORT: u16 = 22;
 
@@ -70,7 +70,7 @@ pub struct Output {
     pub stderr: Vec<u8>,
 }
 
-pub type Input = Pin<Box<dyn AsyncRead + Send>>;
+pub type Input = Pin<Box<dyn AsyncBufRead + Send>>;
 
 /// A login on one machine. Commands may run side by side.
 #[async_trait]

@@ -32,7 +32,7 @@ impl Shell for Process {
         let send = async move {
             if let Some(mut stdin) = stdin {
                 // A command may end without reading its input.
-                let _ = tokio::io::copy(&mut input, &mut stdin).await;
+                let _ = tokio::io::copy_buf(&mut input, &mut stdin).await;
             }
         };
         let ((), output) = tokio::join!(send, child.wait_with_output());
