@@ -1,10 +1,9 @@
 //! One run of each side, from two booted hosts to the pod's first answer, in seconds.
 
 use k8s_openapi::api::core::v1::Secret;
-use kube::Api;
 
 use crate::kubeadm::{self, Kit, Rates};
-use crate::rig::{self, block_on, poll};
+use crate::rig;
 use crate::workload::{self, Caller};
 
 /// The allocator gives the control plane the first.
@@ -21,12 +20,12 @@ pub fn skerry() -> Times {
     let test = rig::boot(&[""; 0]);
     let plane = rig::up(&test);
     rig::add(&test, &HOSTS);
-    let (caller, secrets) = (Caller::on(&test, HOSTS[0]), Api::<Secret>::default_namespaced(plane.clone()));
+    let caller = Caller::on(&test, HOSTS[0]);
 
     let clock = rig::start_clock();
     test.run(&[&["sandbox", "add"], &HOSTS[..]].concat());
     test.apply(&rig::cluster("race", 1));
-    let secret = poll("the kubeconfig is published", || block_on(secrets.get("race-kubeconfig")));
+    let secret = rig::watch(&plane, "race-kubeconfig", |_: &Secret| true);
     let cluster = rig::connect(str::from_utf8(&secret.data.unwrap()["value"].0).unwrap());
     workload::create(&cluster, skerry_provision::image::COREDNS);
     caller.wait_for_answer();

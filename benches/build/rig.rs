@@ -6,7 +6,10 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use kube::config::Kubeconfig;
-use kube::{Api, Client, Config};
+use kube::core::NamespaceResourceScope;
+use kube::runtime::wait::await_condition;
+use kube::{Api, Client, Config, Resource};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use skerry_api::condition::Conditioned;
 use skerry_api::skerry::Cluster;
@@ -78,12 +81,23 @@ pub fn cluster(name: &str, workers: usize) -> Value {
     json!({"apiVersion": "skerry.dev/v1", "kind": "Cluster", "metadata": {"name": name}, "spec": spec})
 }
 
+/// Watches an object of the management cluster. Asking again and again would take processor time from one side only.
+pub fn watch<K>(plane: &Client, name: &str, is_done: impl Fn(&K) -> bool) -> K
+where
+    K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
+{
+    let api = Api::<K>::default_namespaced(plane.clone());
+    let done = await_condition(api.clone(), name, |object: Option<&K>| object.is_some_and(&is_done));
+    block_on(async {
+        match tokio::time::timeout(DEADLINE, done).await {
+            Ok(object) => object.unwrap().unwrap(),
+            Err(_) => panic!("gave up waiting for {name}: {:?}", api.get_opt(name).await),
+        }
+    })
+}
+
 pub fn wait_until_ready(plane: &Client, cluster: &str) {
-    let clusters = Api::<Cluster>::default_namespaced(plane.clone());
-    poll(&format!("{cluster} is Ready"), || {
-        let standing = block_on(clusters.get(cluster)).unwrap().standing();
-        if standing.is_ready() { Ok(()) } else { Err(standing.message) }
-    });
+    watch(plane, cluster, |cluster: &Cluster| cluster.standing().is_ready());
 }
 
 /// Keeps the hosts' journals, if that was asked for.
