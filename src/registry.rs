@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
-use skerry_api::keys::{self, DEFAULT_SSH_SECRET, SSH_SECRET_KEY, SYSTEM_NAMESPACE, label};
+use skerry_api::keys::{DEFAULT_SSH_SECRET, SSH_SECRET_KEY, SYSTEM_NAMESPACE, label};
 use skerry_api::skerry::{Host, HostSpec, Ssh};
 use skerry_api::typos;
 use skerry_local::{Home, SandboxHost};
@@ -51,7 +51,7 @@ pub async fn register_sandbox(client: &Client, home: &Home, hosts: &[SandboxHost
     let mut manifests = Vec::new();
     for host in hosts {
         operator_key(client, home).await?;
-        if find(client, &host.name).await?.is_some_and(|existing| !is_sandbox(&existing)) {
+        if find(client, &host.name).await?.is_some_and(|existing| !existing.is_sandbox()) {
             bail!("the Host {} is not the sandbox's; remove the sandbox host, and choose another name", host.name);
         }
         let ssh = Ssh { user: Some("root".into()), host_key: Some(host.host_key.clone()), ..Default::default() };
@@ -65,7 +65,7 @@ pub async fn register_sandbox(client: &Client, home: &Home, hosts: &[SandboxHost
 
 pub async fn unregister_sandbox(client: &Client, names: &[String]) -> anyhow::Result<()> {
     for name in names {
-        if find(client, name).await?.is_some_and(|host| is_sandbox(&host)) {
+        if find(client, name).await?.is_some_and(|host| host.is_sandbox()) {
             Api::<Host>::all(client.clone()).delete(name, &Default::default()).await.map_err(plain)?;
         }
     }
@@ -99,8 +99,4 @@ pub async fn route(client: &Client, host: &Host) -> anyhow::Result<Route> {
 pub async fn log_in(client: &Client, host: &Host) -> anyhow::Result<Machine> {
     let route = route(client, host).await?;
     Ok(Machine::new(DIALER.dial(&route).await?.shell, &route.host.user))
-}
-
-pub fn is_sandbox(host: &Host) -> bool {
-    keys::label_of(host, label::SANDBOX).is_some()
 }

@@ -7,8 +7,6 @@ use kube::{Api, ResourceExt};
 use skerry_api::skerry::Host;
 use skerry_local::{Home, Plane, Sandbox};
 
-use crate::registry;
-
 #[derive(clap::Args)]
 pub struct Args {
     /// Also delete the plane's objects and keys, and the sandbox's hosts; the cache stays
@@ -49,7 +47,7 @@ async fn refuse_if_real_hosts_are_claimed(home: &Home) -> anyhow::Result<()> {
         anyhow::Ok(Api::<Host>::all(client).list(&Default::default()).await?)
     };
     let hosts = list.await.context("cannot check that no real host is claimed; to purge anyway, add --force")?;
-    let claimed = hosts.iter().filter(|host| host.claim().is_some() && !registry::is_sandbox(host));
+    let claimed = hosts.iter().filter(|host| host.claim().is_some() && !host.is_sandbox());
     let names = claimed.map(Host::name_any).collect::<Vec<_>>().join(", ");
     ensure!(
         names.is_empty(),

@@ -20,6 +20,7 @@ use skerry_reconcile::{Cache, Index, State, Verdict};
 use tokio::sync::watch;
 
 use crate::Settings;
+use crate::cluster::Turns;
 use crate::site::Register;
 
 const LONGEST_BEAT: Duration = Duration::from_secs(6);
@@ -49,6 +50,7 @@ pub struct Context {
     /// The administrator's recipes, if there are any.
     pub recipes: Cache<ConfigMap>,
     pub sites: Register,
+    pub(crate) sandbox_turns: Turns,
     /// By the id of the Cluster that holds them.
     hosts_by_claim: Index<Host>,
     pub clusters_by_id: Index<Cluster>,
@@ -80,6 +82,7 @@ impl Context {
         let (placements, catalogue) = (watch::Sender::default(), Mutex::new((None, Catalogue::new(None))));
         Self {
             sites: Register::new(&datacenters, settings.site_namespaces.clone()),
+            sandbox_turns: Turns::for_this_machine(),
             hosts_by_claim: hosts.index(|host| term(host.claim().map(|claim| &*claim.id))),
             clusters_by_id: clusters.index(|cluster| term(id_of(cluster))),
             clusters_by_group: clusters.index(|cluster| Vec::from_iter(Group::of(cluster).map(|group| group.id))),

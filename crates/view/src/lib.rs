@@ -136,7 +136,7 @@ fn host(host: &Host) -> HostDetails {
         site: keys::label_of(host, label::SITE).map(Into::into),
         cluster: host.claim().map(|claim| claim.name.clone()),
         pool: host.claim().map(|claim| claim.pool.clone()),
-        sandbox: keys::label_of(host, label::SANDBOX).is_some(),
+        sandbox: host.is_sandbox(),
     }
 }
 

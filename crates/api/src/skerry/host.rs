@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::condition::{self, Condition, Conditioned, READY, conditioned};
 use crate::field::FieldErrors;
-use crate::keys::{self, annotation};
+use crate::keys::{self, annotation, label};
 use crate::names;
 
 /// A Linux machine that Skerry reaches by SSH.
@@ -200,6 +200,10 @@ impl Host {
     /// Whether the machine was Ready when last surveyed. Unlike its standing, this outlasts the edit that claims it.
     pub fn is_fit(&self) -> bool {
         condition::find(self.conditions(), READY).is_some_and(Condition::holds)
+    }
+
+    pub fn is_sandbox(&self) -> bool {
+        keys::label_of(self, label::SANDBOX).is_some()
     }
 
     pub fn is_reachable(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The steps of a pass over a cluster that runs Kubernetes, in order.
 
+use futures::FutureExt;
 use kube::ResourceExt;
 use skerry_provision::vanilla;
 use skerry_reconcile::{Error, Result, Verdict};
@@ -23,9 +24,10 @@ impl Pass<'_> {
         let blueprint = &Blueprint::new(self.context, self.design, built, &self.roster).await?;
 
         let arrivals = self.visit_arrivals(blueprint).await?;
-        let Some(Serving { api, unfinished_addons, .. }) = self.start_and_join(blueprint, arrivals).await? else {
-            return Ok(false);
-        };
+        let (context, shares_cores) = (self.context, arrivals.iter().any(|(host, _)| host.is_sandbox()));
+        let start = self.start_and_join(blueprint, arrivals).boxed();
+        let serving = if shares_cores { context.sandbox_turns.take(start).await } else { start.await };
+        let Some(Serving { api, unfinished_addons, .. }) = serving? else { return Ok(false) };
         let nodes = nodes::sync(&api, &self.roster, self.design, blueprint.built.update.as_ref()).await?;
         nodes::remove_strays(self.context, &api, &nodes, &self.roster, &guests::of(self.context, self.cluster)).await?;
         self.point_at_api_servers(blueprint).await?;

@@ -29,6 +29,7 @@ mod roster;
 mod scale_down;
 mod snapshots;
 pub mod takeover;
+mod turns;
 mod update;
 mod verify;
 pub mod visit;
@@ -51,6 +52,7 @@ use skerry_api::skerry::{Cluster, ClusterStatus, Host, Release};
 use skerry_provision::claim::Claimed;
 use skerry_provision::vanilla;
 use skerry_reconcile::{Driver, Error, Outcome, Reconciler, Result, Verdict};
+pub(crate) use turns::Turns;
 
 use crate::access::step_error;
 use crate::context::{Context, id_of};
