@@ -157,8 +157,12 @@ impl Target {
         if cluster.spec.kubernetes.is_none() {
             bail!("{name} is plain machines, without Kubernetes; reach them by SSH");
         }
-        let secrets = Api::<Secret>::namespaced(client, &cluster.namespace().unwrap_or_default());
-        let secret = secrets.get_opt(&keys::kubeconfig_secret(name)).await?;
+        let secrets = Api::<Secret>::namespaced(client.clone(), &cluster.namespace().unwrap_or_default());
+        let mut secret = secrets.get_opt(&keys::kubeconfig_secret(name)).await?;
+        // A cluster that holds volumes outlives the Secrets of its namespace.
+        if let Some(id) = keys::id_of(&cluster).filter(|_| secret.is_none() && keys::is_deleting(&cluster)) {
+            secret = Api::namespaced(client, keys::SYSTEM_NAMESPACE).get_opt(&keys::kubeconfig_secret(id)).await?;
+        }
         let Some(content) = secret.and_then(|secret| secret.data?.remove(&keys::kubeconfig_key(user))) else {
             if let Some(user) = user.filter(|user| cluster.spec.admins.iter().all(|admin| admin != user)) {
                 bail!("{name} has no kubeconfig for {user}; name that user in its adminUser or admins");

@@ -89,8 +89,12 @@ async fn preview(client: &Client, objects: &[Value], format: Format, is_manageme
         checked.push(dry_run(client, object).await);
     }
     let accepted: Vec<_> = checked.iter().flatten().map(|(applied, _)| json!(applied.object)).collect();
-    let plans =
-        if is_management { World::read(client).await.map_err(objects::plain)?.preview(&accepted) } else { vec![] };
+    let mut plans = vec![];
+    if is_management {
+        let mut world = World::read(client).await.map_err(objects::plain)?;
+        world.observe_volumes(client, &crate::registry::DIALER, &accepted).await;
+        plans = world.preview(&accepted);
+    }
 
     let (mut plans, mut reports, mut succeeded) = (plans.into_iter(), Vec::new(), true);
     for (object, checked) in objects.iter().zip(checked) {

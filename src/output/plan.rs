@@ -30,6 +30,12 @@ fn cluster(plan: &ClusterPlan) -> Vec<String> {
     };
     let mut lines = vec![format!("cluster {}: {what}", plan.name)];
     lines.extend(plan.pools.iter().map(pool));
+    for (host, volumes) in plan.pools.iter().flat_map(|pool| &pool.held) {
+        lines.push(format!("  {host} would stay, since it holds the volumes {volumes} (HoldsVolumes)"));
+    }
+    for (host, volumes) in plan.pools.iter().flat_map(|pool| &pool.erased) {
+        lines.push(format!("  erases the volumes {volumes} on {host}"));
+    }
     lines.extend(plan.accounts.iter().map(|name| format!("  account {name}")));
     lines.extend(plan.applications.iter().map(application));
     lines

@@ -4,13 +4,17 @@ use std::fs::{self, DirBuilder, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeSpec};
 use kube::runtime::watcher;
 use kube::{Api, Client, ResourceExt};
 use skerry_api::names;
-use skerry_api::volumes::{FOLDER, NODE_LABEL};
+use skerry_api::volumes::{FOLDER, NODE_LABEL, STATE, VolumeState};
 use skerry_reconcile::{Cache, Error, Result, Rounds};
+
+/// No watch shows that a folder has gone.
+const CHECK_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Never returns.
 pub async fn run(client: Client, node: &str) {
@@ -23,7 +27,7 @@ pub async fn run(client: Client, node: &str) {
         }
         result
     };
-    Rounds::default().on_change(&volumes).run("volume keeper", round).await;
+    Rounds::default().on_change(&volumes).at_least_every(CHECK_INTERVAL).run("volume keeper", round).await;
 }
 
 /// Data goes only when Kubernetes says that its claim is gone and its policy is Delete. A volume object that
@@ -33,15 +37,27 @@ async fn tend(volumes: &Cache<PersistentVolume>, volume: &PersistentVolume) -> R
     let is_here = |spec: &&PersistentVolumeSpec| spec.local.as_ref().is_some_and(|it| folder == Path::new(&it.path));
     let Some(spec) = volume.spec.as_ref().filter(is_here) else { return Ok(()) };
     let is_released = volume.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Released"));
-    if is_released && spec.persistent_volume_reclaim_policy.as_deref() == Some("Delete") {
-        on_disk(folder, remove).await?;
-        volumes.delete(volume).await
-    } else {
-        on_disk(folder, create).await
+    let reported = VolumeState::of(volume);
+    let found = match reported {
+        // The operator sees to the rest.
+        Some(VolumeState::Discarded) => return Ok(()),
+        // An empty folder in place of a lost one would pass for the data.
+        Some(_) if !on_disk(folder.clone(), Path::try_exists).await? => VolumeState::Missing,
+        _ if is_released && spec.persistent_volume_reclaim_policy.as_deref() == Some("Delete") => {
+            // Were this cut short, the volume would count as lost, and the operator would delete it.
+            on_disk(folder, remove).await?;
+            return volumes.delete(volume).await;
+        }
+        Some(_) => VolumeState::Created,
+        None => on_disk(folder, create).await.map(|()| VolumeState::Created)?,
+    };
+    if reported != Some(found) {
+        volumes.annotate(volume, STATE, Some(found.as_str())).await?;
     }
+    Ok(())
 }
 
-async fn on_disk(folder: PathBuf, work: fn(&Path) -> io::Result<()>) -> Result<()> {
+async fn on_disk<T: Send + 'static>(folder: PathBuf, work: fn(&Path) -> io::Result<T>) -> Result<T> {
     let name = folder.display().to_string();
     let result = tokio::task::spawn_blocking(move || work(&folder)).await.unwrap_or_else(|panic| Err(panic.into()));
     result.map_err(|error| Error::failing("VolumeFailed", format!("{name}: {error}")))

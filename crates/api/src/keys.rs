@@ -95,6 +95,18 @@ pub mod annotation {
     pub const APPLIED: &str = "skerry.dev/applied";
     /// On a claimed Host: a JSON object with the fingerprint of its accounts, shared files and each application.
     pub const SOFTWARE: &str = "skerry.dev/software";
+    /// On a claimed Host: it is to leave its cluster, and serves as before until that begins its [`RELEASE`].
+    pub const LEAVING: &str = "skerry.dev/leaving";
+    /// On a claimed Host: the volumes whose only copy is there, comma-separated, as its cluster last saw them.
+    pub const VOLUMES: &str = "skerry.dev/volumes";
+    /// On a Host, a Cluster or what owns one: `"true"` lets hosts leave although that erases volumes.
+    pub const ERASE_VOLUMES: &str = "skerry.dev/erase-volumes";
+    /// On a Cluster: `"true"` if its owner has given that order, or is a slice that has ended.
+    pub const OWNER_ERASES_VOLUMES: &str = "skerry.dev/owner-erases-volumes";
+    /// On a claimed Host, with any value: its release sets aside the volumes that it finds.
+    pub const SET_VOLUMES_ASIDE: &str = "skerry.dev/set-volumes-aside";
+    /// On a Cluster that is being deleted: no volume holds it any more, and its hosts are being released.
+    pub const TEARDOWN: &str = "skerry.dev/teardown";
     /// On a claimed Host: how far it is on its way out of its cluster.
     pub const RELEASE: &str = "skerry.dev/release";
     /// On a claimed Host, with any value: a spare is to take its place.
@@ -165,6 +177,13 @@ pub fn annotation_of<'a>(object: &'a impl kube::Resource, key: &str) -> Option<&
 
 pub fn is_paused(object: &impl kube::Resource) -> bool {
     annotation_of(object, annotation::PAUSED) == Some("true")
+}
+
+/// Whether the object, or its owner, allows the volumes that it holds to be erased.
+pub fn may_erase_volumes(object: &impl kube::Resource) -> bool {
+    [annotation::ERASE_VOLUMES, annotation::OWNER_ERASES_VOLUMES]
+        .iter()
+        .any(|key| annotation_of(object, key) == Some("true"))
 }
 
 /// Whether a restore has paused the object, and will resume it.

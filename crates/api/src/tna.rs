@@ -109,7 +109,7 @@ pub struct ControlPlane {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("enum" = [1, 3]))]
     pub node_count: Option<i64>,
-    /// Only ALLOWED lets ordinary pods onto these hosts.
+    /// Whether ordinary pods may run on these hosts. If unspecified, they may for as long as there are no workers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shared_deployment_policy: Option<SharedDeploymentPolicy>,
     /// One address for all API servers: a free IPv4 address on the hosts' link, or your own balancer. Added by Skerry.

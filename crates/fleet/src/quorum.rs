@@ -41,6 +41,11 @@ pub enum Step {
         id: u64,
         seat: Option<usize>,
     },
+    /// Tells the members where a host has moved to.
+    Readdress {
+        id: u64,
+        seat: usize,
+    },
     AddLearner(usize),
     Start(usize),
     Promote {
@@ -53,6 +58,18 @@ pub enum Step {
 }
 
 pub fn next_step(members: &[Member], seats: &[Seat]) -> Step {
+    let has_moved = |member: &Member, seat: &Seat| {
+        seat.name == member.name && seat.address != member.address && matches!(seat.etcd, Etcd::Healthy | Etcd::Down)
+    };
+    let mut moved =
+        members.iter().filter_map(|member| Some((member, seats.iter().position(|seat| has_moved(member, seat))?)));
+    // Where two hosts have swapped addresses, one of them has to join anew.
+    if let Some((member, seat)) =
+        moved.find(|(_, seat)| members.iter().all(|other| other.address != seats[*seat].address))
+    {
+        return Step::Readdress { id: member.id, seat };
+    }
+
     let seat_of = |member: &Member| seats.iter().position(|seat| seat.address == member.address);
     let etcd_of = |member: &Member| seat_of(member).map_or(Etcd::Unknown, |seat| seats[seat].etcd);
     let name_of = |member: &Member| seat_of(member).map_or(member.address.to_string(), |seat| seats[seat].name.clone());
@@ -149,6 +166,12 @@ mod tests {
             etcd,
         };
         states.iter().enumerate().map(seat).collect()
+    }
+
+    #[test]
+    fn a_host_that_has_moved_keeps_its_data_and_its_vote() {
+        let member = Member { id: 7, name: "0".into(), address: [198, 51, 100, 1].into(), is_learner: false };
+        assert_eq!(next_step(&[member], &seats(&[(Etcd::Healthy, false)])), Step::Readdress { id: 7, seat: 0 });
     }
 
     #[test]

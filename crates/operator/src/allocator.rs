@@ -9,11 +9,11 @@ use kube::runtime::reflector::ObjectRef;
 use serde_json::{Value, json};
 use skerry_api::keys::{self, annotation};
 use skerry_api::mlsysops::Site;
-use skerry_api::skerry::{Cluster, Host, Release};
+use skerry_api::skerry::{Cluster, Host};
 use skerry_fleet::allocation::{self, Allocation, Change, Demand, Fleet, Placement};
 use skerry_reconcile::{Error, Queue, Result, Rounds, write_all};
 
-use crate::cluster::{Design, Record, takeover};
+use crate::cluster::{Design, Record, deletion, takeover};
 use crate::context::{Context, id_of};
 use crate::store::Stored;
 
@@ -66,8 +66,13 @@ pub fn plan(
     record: impl Fn(&str) -> Result<Option<Record>, Error>,
 ) -> Allocation {
     let (mut demands, mut frozen) = (Vec::new(), BTreeSet::new());
-    for cluster in clusters.iter().filter(|cluster| !keys::is_deleting(&***cluster)) {
-        let Some(id) = id_of(cluster) else { continue };
+    let with_volumes = hosts.iter().filter(|host| host.volumes().is_some()).filter_map(|host| host.claim());
+    let with_volumes = BTreeSet::from_iter(with_volumes.map(|claim| claim.id.as_str()));
+    for cluster in clusters.iter().filter(|cluster| !deletion::is_tearing_down(cluster)) {
+        // One whose deletion is held back goes on being scaled and repaired.
+        let Some(id) = id_of(cluster).filter(|id| !keys::is_deleting(&**cluster) || with_volumes.contains(id)) else {
+            continue;
+        };
         let design = record(id).ok().and_then(|record| Design::parse(&cluster.spec, record.as_ref()).ok());
         let demand =
             design.and_then(|design| Demand::of(cluster, design.kubernetes.map(|kubernetes| kubernetes.ranges)));
@@ -88,18 +93,22 @@ fn patch(change: &Change) -> Value {
             annotation::RELEASE,
             annotation::SCALE_DOWN_START,
             annotation::WIPE,
+            annotation::LEAVING,
+            annotation::VOLUMES,
+            annotation::ERASE_VOLUMES,
+            annotation::SET_VOLUMES_ASIDE,
         ];
         let annotations = Value::from_iter(marks.map(|mark| (mark, Value::Null)));
         json!({"metadata": {"annotations": annotations}, "spec": {"claimRef": claim}})
     };
-    let release = |stage: Option<Release>| {
-        let annotations = json!({annotation::RELEASE: stage.map(Release::as_str), annotation::SCALE_DOWN_START: null});
-        json!({"metadata": {"annotations": annotations}})
-    };
     match change {
         Change::Claim(reference) => claim(json!(reference)),
         Change::Free => claim(Value::Null),
-        Change::Drain => release(Some(Release::Drain)),
-        Change::Keep => release(None),
+        Change::Remove => json!({"metadata": {"annotations": {annotation::LEAVING: "true"}}}),
+        Change::Keep(pool) => {
+            let marks =
+                json!({annotation::LEAVING: null, annotation::RELEASE: null, annotation::SCALE_DOWN_START: null});
+            json!({"metadata": {"annotations": marks}, "spec": {"claimRef": {"pool": pool}}})
+        }
     }
 }

@@ -6,11 +6,12 @@ use kube::ResourceExt;
 use serde_json::json;
 use skerry_api::condition::Conditioned;
 use skerry_api::field::FieldErrors;
-use skerry_api::keys::{self, label};
+use skerry_api::keys::{self, annotation, label};
 use skerry_api::skerry::{Cluster, ClusterStatus};
 use skerry_reconcile::{Error, Kind, Outcome, Result, Verdict};
 
-use crate::cluster::Record;
+use crate::cluster::departures::HOLDS_VOLUMES;
+use crate::cluster::{Record, deletion};
 use crate::context::{Context, id_of};
 use crate::store::Stored;
 
@@ -47,11 +48,20 @@ pub async fn ensure(context: &Context, owner: &impl Kind, mut wanted: Cluster, m
     updated.annotations_mut().extend(wanted.annotations().clone());
     let is_same =
         (&updated.spec, updated.labels(), updated.annotations()) == (&child.spec, child.labels(), child.annotations());
-    if is_same || keys::is_deleting(&*child) {
+    if is_same || deletion::is_tearing_down(&child) {
         Ok(Cluster::clone(&child))
     } else {
         context.clusters.replace(&updated).await
     }
+}
+
+/// Tells the children whether their owner lets their volumes be erased.
+pub async fn allow_erasing(context: &Context, owner: &impl Kind, is_allowed: bool) -> Result<()> {
+    let (key, wanted) = (annotation::OWNER_ERASES_VOLUMES, is_allowed.then_some("true"));
+    for child in all(context, owner).iter().filter(|child| keys::annotation_of(&***child, key) != wanted) {
+        context.clusters.annotate(child, key, wanted).await?;
+    }
+    Ok(())
 }
 
 /// Deletes the owner's children, and says what it waits for until they are gone.
@@ -62,6 +72,10 @@ pub async fn delete_all<S>(context: &Context, owner: &impl Kind) -> Result<Optio
             context.clusters.delete(&child).await?;
         }
         let standing = child.standing();
+        if standing.reason == HOLDS_VOLUMES && keys::is_deleting(&*child) && !keys::may_erase_volumes(&*child) {
+            waiting.push(standing.into());
+            continue;
+        }
         let message = if standing.reason == "Releasing" { standing.message } else { "releasing its hosts".into() };
         waiting.push(Verdict::progressing("Releasing", message));
     }

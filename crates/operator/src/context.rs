@@ -112,12 +112,21 @@ impl Context {
         Some(time.duration_since(self.now())).filter(|left| left.is_positive()).map(|left| left.unsigned_abs())
     }
 
-    /// When to look again at a Host or Cluster that stands so, if nothing calls for it sooner.
+    /// When to look again at a Host that stands so, if nothing calls for it sooner.
     pub fn next_check(&self, verdict: &Verdict) -> Duration {
         match verdict.state {
             State::Ready => on_the_beat(self.settings.routine_interval(self.hosts.count()), self.now()),
             _ => self.settings.check_interval,
         }
+    }
+
+    /// The same for a Cluster, where all that breaks inside shows only by looking.
+    pub fn next_check_of_cluster(&self, verdict: &Verdict) -> Duration {
+        let wait = match verdict.state {
+            State::Ready => self.settings.cluster_interval(self.hosts.count()),
+            _ => self.settings.check_interval / 2,
+        };
+        on_the_beat(wait, self.now())
     }
 
     pub fn catalogue(&self) -> Catalogue {

@@ -44,6 +44,7 @@ impl Management {
         tokio::join!(
             allocator::run(context, clusters.queue()),
             clusters.run(),
+            cluster::deletion::purge_snapshots(context),
             host::driver(context).run(),
             workload_cluster::run(context),
             slice::run(context),

@@ -12,22 +12,23 @@ pub use offline::{is_read_offline, offline};
 use serde::Serialize;
 use serde_json::Value;
 use skerry_api::field::{FieldError, FieldErrors, IgnoredField};
-use skerry_api::keys::{self, CATALOGUE_CONFIG_MAP, SYSTEM_NAMESPACE, label};
+use skerry_api::keys::{self, CATALOGUE_CONFIG_MAP, SYSTEM_NAMESPACE, annotation, label};
 use skerry_api::mlsysops::MLSysOpsDatacenter;
-use skerry_api::skerry::{Application, Cluster, Distribution, Host, Ranges};
+use skerry_api::skerry::{Application, Cluster, Distribution, Host, Ranges, Release};
 use skerry_api::swn::{ComputeResource, MultiClusterSliceRequest, SliceRequest};
 use skerry_api::tna::{Backend, WorkloadCluster};
 use skerry_fleet::allocation::{Allocation, Change, Placement};
 use skerry_fleet::sites::{Refusal, Sites};
 use skerry_provision::catalogue::Catalogue;
 use skerry_provision::packaged::Installer;
+use skerry_provision::ssh::Dialer;
 use skerry_reconcile::Kind;
 
-use crate::cluster::{Design, Record};
+use crate::cluster::{Design, Record, volumes};
 use crate::context::id_of;
 use crate::slice::{self, Request};
 use crate::store::Stored;
-use crate::{Settings, allocator, host, inventory, workload_cluster};
+use crate::{Settings, Visit, allocator, host, inventory, workload_cluster};
 
 /// What would become of one object.
 #[derive(Debug, Default, Serialize)]
@@ -61,6 +62,8 @@ pub struct ClusterPlan {
     pub applications: Vec<Application>,
     #[serde(skip)]
     id: String,
+    #[serde(skip)]
+    may_erase_volumes: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -70,6 +73,10 @@ pub struct PoolPlan {
     pub keep: Vec<String>,
     pub add: Vec<String>,
     pub remove: Vec<String>,
+    /// By host: the volumes that keep it from being removed.
+    pub held: BTreeMap<String, String>,
+    /// By host: the volumes that its removal erases.
+    pub erased: BTreeMap<String, String>,
 }
 
 /// The management cluster, as far as the caller may read it.
@@ -107,6 +114,30 @@ impl World {
         Ok(Self { hosts, clusters, datacenters, secrets, namespaces, catalogue, settings: Settings::default() })
     }
 
+    /// Asks the running clusters that the objects name for their volumes, of which the Hosts may not have heard yet. For
+    /// one that does not answer, what the Hosts say stands.
+    pub async fn observe_volumes(&mut self, client: &Client, dialer: &dyn Dialer, objects: &[Value]) {
+        let is_named = |cluster: &Cluster| {
+            let mut uids = objects.iter().filter_map(|object| object["metadata"]["uid"].as_str());
+            uids.any(|uid| {
+                cluster.uid().as_deref() == Some(uid) || cluster.owner_references().iter().any(|owner| owner.uid == uid)
+            })
+        };
+        let Some(hosts) = &mut self.hosts else { return };
+        for cluster in self.clusters.iter().filter(|cluster| is_named(cluster)) {
+            let Some(id) = id_of(cluster) else { continue };
+            let (namespace, name) = (cluster.namespace().unwrap_or_default(), cluster.name_any());
+            let Ok(visit) = Visit::begin(client, dialer, &namespace, &name).await else { continue };
+            let Ok(found) = volumes::list(&visit.0, hosts).await else { continue };
+            for host in hosts.iter_mut().filter(|host| host.is_claimed_by(id) && !host.is_plain()) {
+                let summary = volumes::summary(host, &found).map(|summary| (annotation::VOLUMES.to_owned(), summary));
+                let annotations = Arc::make_mut(host).annotations_mut();
+                annotations.remove(annotation::VOLUMES);
+                annotations.extend(summary);
+            }
+        }
+    }
+
     /// A plan for each object, as if all were applied together. Other kinds than Skerry's get an empty one.
     pub fn preview(mut self, objects: &[Value]) -> Vec<Plan> {
         let sites = self.take_in(objects);
@@ -128,6 +159,12 @@ impl World {
     /// Adds the objects that the plans of others depend on.
     fn take_in(&mut self, objects: &[Value]) -> Sites {
         objects.iter().filter_map(read).for_each(|datacenter| put(&mut self.datacenters, datacenter));
+        for host in objects.iter().filter_map(read::<Host>).filter(keys::may_erase_volumes) {
+            let known = self.hosts.iter_mut().flatten().filter(|known| known.metadata.name == host.metadata.name);
+            known.for_each(|known| {
+                drop(Arc::make_mut(known).annotations_mut().insert(annotation::ERASE_VOLUMES.into(), "true".into()))
+            });
+        }
         objects.iter().filter_map(read).for_each(|namespace| put(&mut self.namespaces, namespace));
         Sites::resolve(&self.datacenters, &self.settings.site_namespaces)
     }
@@ -142,7 +179,7 @@ impl World {
             let mut faults = FieldErrors::default();
             ignored.extend(self.catalogue.check(&cluster.spec, &mut faults));
             faults.or(())?;
-            return Ok(Plan { clusters: vec![self.adopt(cluster)?], ignored, ..Plan::default() });
+            return Ok(Plan { clusters: vec![self.adopt(cluster, false)?], ignored, ..Plan::default() });
         } else if let Some(request) = try_read::<MultiClusterSliceRequest>(object)? {
             return self.plan_slice(&request);
         } else if let Some(request) = try_read::<SliceRequest>(object)? {
@@ -158,7 +195,7 @@ impl World {
             let record = child.and_then(id_of).and_then(|id| self.record(id));
             let translation = workload_cluster::translate::translate(&owner, child.zip(record.as_ref()))?;
             let waiting = translation.missing_site(sites).filter(|_| record.is_none());
-            let clusters = vec![self.adopt(translation.cluster)?];
+            let clusters = vec![self.adopt(translation.cluster, keys::may_erase_volumes(&owner))?];
             return Ok(Plan { clusters, waiting, ignored: translation.ignored, ..Plan::default() });
         }
         Ok(Plan::default())
@@ -171,7 +208,11 @@ impl World {
             !keys::is_owned_by(&**cluster, request)
                 || translation.clusters.iter().any(|wanted| wanted.metadata.name == cluster.metadata.name)
         });
-        let clusters = translation.clusters.into_iter().map(|cluster| self.adopt(cluster)).collect::<Result<_, _>>()?;
+        let clusters = translation
+            .clusters
+            .into_iter()
+            .map(|cluster| self.adopt(cluster, keys::may_erase_volumes(request)))
+            .collect::<Result<_, _>>()?;
         let lease = translation.lease.map(skerry_api::duration::format);
         Ok(Plan { clusters, lease, ignored: translation.ignored, ..Plan::default() })
     }
@@ -195,8 +236,13 @@ impl World {
     }
 
     /// Puts a Cluster in the world, in place of the one of its name or else as the youngest.
-    fn adopt(&mut self, mut cluster: Cluster) -> Result<ClusterPlan, FieldErrors> {
+    fn adopt(&mut self, mut cluster: Cluster, owner_erases_volumes: bool) -> Result<ClusterPlan, FieldErrors> {
         let existing = self.cluster(cluster.metadata.namespace.as_deref(), &cluster.name_any());
+        // An owner leaves alone an order that was given on its Cluster.
+        let is_ordered = |child: &Cluster| keys::annotation_of(child, annotation::ERASE_VOLUMES) == Some("true");
+        if owner_erases_volumes || (cluster.uid().is_none() && existing.is_some_and(is_ordered)) {
+            cluster.annotations_mut().insert(annotation::ERASE_VOLUMES.into(), "true".into());
+        }
         let id = existing.and_then(id_of).map_or_else(|| keys::new_id(0, &cluster), str::to_owned);
         cluster.metadata.creation_timestamp =
             existing.map_or(Some(Time(jiff::Timestamp::MAX)), Cluster::creation_timestamp);
@@ -217,6 +263,7 @@ impl World {
                 .collect(),
             accounts: cluster.spec.accounts.iter().map(|account| account.name.clone()).collect(),
             applications: cluster.spec.all_applications(),
+            may_erase_volumes: keys::may_erase_volumes(&cluster),
             id,
         };
         put(&mut self.clusters, cluster);
@@ -278,19 +325,28 @@ impl Plan {
             let mut pools: BTreeMap<_, _> =
                 cluster.pools.iter().enumerate().map(|(at, pool)| (pool.name.clone(), at)).collect();
             for host in hosts {
-                let (claim, list): (_, fn(&mut PoolPlan) -> &mut Vec<String>) =
-                    match allocation.changes.get(&host.name_any()) {
-                        Some(Change::Claim(claim)) => (Some(claim), |pool| &mut pool.add),
-                        Some(Change::Drain | Change::Free) => (host.claim(), |pool| &mut pool.remove),
-                        None if host.release().is_some() => (host.claim(), |pool| &mut pool.remove),
-                        Some(Change::Keep) | None => (host.claim(), |pool| &mut pool.keep),
-                    };
+                let (name, change) = (host.name_any(), allocation.changes.get(&host.name_any()));
+                let claim = if let Some(Change::Claim(claim)) = change { Some(claim) } else { host.claim() };
                 let Some(claim) = claim.filter(|claim| claim.id == cluster.id) else { continue };
-                let at = *pools.entry(claim.pool.clone()).or_insert_with(|| {
-                    cluster.pools.push(PoolPlan { name: claim.pool.clone(), ..Default::default() });
+                let pool = if let Some(Change::Keep(pool)) = change { pool } else { &claim.pool };
+                let at = *pools.entry(pool.clone()).or_insert_with(|| {
+                    cluster.pools.push(PoolPlan { name: pool.clone(), ..Default::default() });
                     cluster.pools.len() - 1
                 });
-                list(&mut cluster.pools[at]).push(host.name_any());
+                let pool = &mut cluster.pools[at];
+                let may_erase = cluster.may_erase_volumes || keys::may_erase_volumes(&**host);
+                let volumes =
+                    host.volumes().filter(|_| !host.is_under_repair() && host.release() < Some(Release::Wipe));
+                match (change, volumes) {
+                    (Some(Change::Claim(_)), _) => pool.add.push(name),
+                    (Some(Change::Keep(_)), _) => pool.keep.push(name),
+                    (None, _) if !host.is_leaving() => pool.keep.push(name),
+                    (_, Some(volumes)) if !may_erase => drop(pool.held.insert(name, volumes.into())),
+                    (_, volumes) => {
+                        pool.erased.extend(volumes.map(|volumes| (name.clone(), volumes.into())));
+                        pool.remove.push(name);
+                    }
+                }
             }
         }
     }

@@ -26,6 +26,12 @@ impl Settings {
         let Some(limit) = self.hosts_per_interval.map(NonZeroU32::get) else { return self.check_interval };
         self.check_interval.saturating_mul(u32::try_from(hosts).unwrap_or(u32::MAX).max(limit)) / limit
     }
+
+    /// The same for a cluster, which in a small fleet is checked twice as often, so that it is whole within one interval.
+    pub fn cluster_interval(&self, hosts: usize) -> Duration {
+        let is_small = self.hosts_per_interval.is_none_or(|limit| hosts <= limit.get() as usize / 2);
+        if is_small { self.check_interval / 2 } else { self.routine_interval(hosts) }
+    }
 }
 
 /// Where the google back end makes its resources. A WorkloadCluster that needs a missing one waits for it.

@@ -19,6 +19,7 @@ for file in "$state"/stamps/*; do
   [[ ! -f $file ]] || echo "stamp=${file##*/} $(<"$file")"
 done
 
+echo "memory_kib=$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
 if systemd-detect-virt --quiet --container; then echo container=yes; fi
 capabilities=$(sed -n 's/^CapEff:\s*//p' /proc/self/status)
 ((0x$capabilities >> 24 & 1)) || echo "file_limit=$(ulimit -Hn)" # without CAP_SYS_RESOURCE

@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2154
 # Does one $action to this machine's etcd, whose data is in $data.
 require_claim "$claim"
+# A snapshot holds all of the cluster's objects.
+umask 077
 
 etcdctl() {
   /opt/skerry/bin/etcdctl --endpoints=https://127.0.0.1:2379 --cacert=/etc/skerry/etcd/ca.crt \
@@ -54,7 +56,6 @@ clear)
 introduce) introduce existing ;;
 stop) stop apiserver etcd ;;
 save)
-  umask 077
   etcdctl snapshot save "$snapshot.db" >/dev/null
   gzip -1 <"$snapshot.db" >"$snapshot"
   rm "$snapshot.db"

@@ -22,9 +22,15 @@ done
 remove_node
 
 find /usr/local/bin -maxdepth 1 -lname '/opt/skerry/*' -delete 2>/dev/null || true
-rm -rf --one-file-system /opt/skerry /opt/clusterslice/shared /run/skerry
+erase /opt/skerry /opt/clusterslice/shared /run/skerry
 rmdir /opt/clusterslice 2>/dev/null || true
 if grep -qs '^[^ ]*/opt/skerry/' /proc/[0-9]*/cmdline; then fail "a program from /opt/skerry still runs"; fi
-rm -rf --one-file-system "$state"
-find /etc/skerry -mindepth 1 ! -path "$claim_file" -delete
-rm -r /etc/skerry
+for volume in "$state"/volumes/*; do
+  [[ $keeps_volumes == true && $volume != "$set_aside" && ${volume##*/} != lost+found ]] || continue
+  [[ -n $(ls -A "$volume" 2>/dev/null) ]] || continue
+  install -d -m 700 "$set_aside" "$set_aside/$claim"
+  mv "$volume" "$set_aside/$claim/"
+done
+spared=$set_aside erase "$state"
+spared=$claim_file erase /etc/skerry
+erase /etc/skerry

@@ -13,6 +13,7 @@ echo "memory_kib=$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
 echo "clock=$(date +%s)"
 echo "arrival=${arrival:-}"
 echo "claim=$(cat "$claim_file" 2>/dev/null)"
+[[ -z $(ls -A "$set_aside" 2>/dev/null) ]] || echo set_aside=yes
 ip -o -4 address show scope global | while read -r _ link _ address _; do
   [[ $link == skerry0 ]] || echo "address=$address"
 done

@@ -25,9 +25,27 @@ remove_account() {
   rm "$state/accounts/$1"
 }
 
-# Prints what is mounted in a node's folders, and in those that the arguments name.
+# Erases the folders that the arguments name, but for the path $spared. One that is a mount point, as a disk for data would
+# be, stays there empty. So do Skerry's own folders in $state; whatever else is mounted inside is someone's, and is kept.
+erase() {
+  local folder inner mounts
+  mounts=$'\n'$(cut -d ' ' -f 2 /proc/self/mounts)$'\n'
+  for folder; do
+    [[ $folder != "${spared-}" ]] || continue
+    if [[ $mounts != *$'\n'"$folder"[$'\n'/]* && ! (-e ${spared-} && $spared == "$folder"/*) ]]; then
+      rm -rf --one-file-system "$folder"
+      continue
+    fi
+    while IFS= read -rd '' inner; do
+      [[ $mounts == *$'\n'"$inner"$'\n'* && ! $inner =~ ^$state/(containerd|etcd|volumes)$ ]] || erase "$inner"
+    done < <(find "$folder" -mindepth 1 -maxdepth 1 ! -name lost+found -print0)
+  done
+}
+
+# Prints what is mounted inside a node's folders, and those that the arguments name. Such a folder itself is not listed,
+# nor is one directly in $state: the machine's owner has mounted that.
 mounts_of_node() {
-  local IFS='|' places=(/var/lib/{kubelet,skerry}/ /run/skerry/ /run/netns/cni- "${@/%//}")
+  local IFS='|' places=(/var/lib/kubelet/ "$state/[^/]+/" /run/skerry/ /run/netns/cni- "${@/%//}")
   cut -d ' ' -f 2 /proc/self/mounts | grep -E "^(${places[*]})" | sort -r
 }
 
@@ -40,7 +58,7 @@ sweep_node() {
       grep -vE 'KUBE-|SKERRY-|CNI-(HOSTPORT|DN)' <<<"$rules" | "$tables-restore"
     done
   fi
-  ip route flush proto "$route_protocol"
+  ip route flush table all proto "$route_protocol"
   [[ ! -e /sys/class/net/skerry0 ]] || ip link delete skerry0
   if [[ -f $state/sysctl.before ]]; then
     while read -r file value; do [[ ! -e $file ]] || echo "$value" >"$file"; done <"$state/sysctl.before"
@@ -57,7 +75,7 @@ sweep_node() {
   # A volume that is still mounted holds someone's data.
   [[ -z $(mounts_of_node "$@") ]] || fail "cannot unmount $(mounts_of_node "$@")"
   find /sys/fs/cgroup -depth -type d -path '*/kubepods*' -delete 2>/dev/null || true
-  rm -rf --one-file-system /var/lib/kubelet /var/log/{pods,containers} /run/containerd/runc/k8s.io /run/netns/cni-* \
+  erase /var/lib/kubelet /var/log/{pods,containers} /run/containerd/runc/k8s.io /run/netns/cni-* \
     /var/lib/cni/results/{skerry,cni-loopback}-* "$@"
 }
 

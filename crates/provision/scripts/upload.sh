@@ -14,7 +14,7 @@ for index in "${!paths[@]}"; do
   dd of="$draft" bs=256K count="${sizes[index]}" iflag=count_bytes,fullblock status=none
   found=$("${digest[@]}" <"$draft")
   [[ ${found%% *} == "${digests[index]}" ]] || fail "${path##*/} arrived damaged or incomplete"
-  chmod 755 "$draft"
+  chmod "$mode" "$draft"
   mv "$draft" "$path"
   sync "$path"
   stamp "${path##*/}.file" "${digests[index]}"

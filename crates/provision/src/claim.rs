@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use skerry_api::names::hex;
+use skerry_api::volumes::SET_ASIDE;
 
 use crate::artifacts::Artifact;
 use crate::step::{self, Error, Machine, Step};
@@ -24,6 +25,7 @@ pub struct Quirks {
     pub container: bool,
     /// The limit on open files, where root cannot raise limits.
     pub file_limit: Option<u64>,
+    pub memory_bytes: u64,
     /// A resolv.conf that pods can use.
     pub resolv_conf: Option<String>,
 }
@@ -46,6 +48,7 @@ impl Claimed {
                 "stamp" => stamps.extend(value.split_once(' ').map(|(piece, print)| (piece.into(), print.into()))),
                 "container" => quirks.container = true,
                 "file_limit" => quirks.file_limit = value.parse().ok(),
+                "memory_kib" => quirks.memory_bytes = value.parse::<u64>().unwrap_or_default().saturating_mul(1024),
                 "resolv_conf" => quirks.resolv_conf = Some(value.into()),
                 _ => {}
             }
@@ -108,8 +111,17 @@ impl Claimed {
         self.stamps.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Puts each file at its path, unless it is there. They share one stream, since sshd is slow to widen a new one.
-    pub async fn upload(&self, files: &[(Artifact, String)]) -> Result<(), Error> {
+    /// Puts each program at its path, unless it is there. They share one stream, since sshd is slow to widen a new one.
+    pub async fn upload(&self, programs: &[(Artifact, String)]) -> Result<(), Error> {
+        self.upload_as("755", programs).await
+    }
+
+    /// The same for a file that only root may read.
+    pub async fn upload_private(&self, file: &Artifact, path: &str) -> Result<(), Error> {
+        self.upload_as("600", &[(file.clone(), path.into())]).await
+    }
+
+    async fn upload_as(&self, mode: &str, files: &[(Artifact, String)]) -> Result<(), Error> {
         let piece = |path: &str| format!("{}.file", file_name(path));
         let due = Vec::from_iter(files.iter().filter(|(file, path)| !self.has(&piece(path), &file.sha256)));
         if due.is_empty() {
@@ -117,6 +129,7 @@ impl Claimed {
         }
         let names = Vec::from_iter(due.iter().map(|(_, path)| file_name(path))).join(", ");
         let step = Step::new(format!("upload {names}"), include_str!("../scripts/upload.sh"))
+            .set("mode", mode)
             .set_list("paths", due.iter().map(|(_, path)| path))
             .set_list("sizes", due.iter().map(|(file, _)| file.size))
             .set_list("digests", due.iter().map(|(file, _)| &file.sha256));
@@ -130,10 +143,24 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// What a release does with the folders of local volumes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Volumes {
+    Erase,
+    /// Moves them to [`SET_ASIDE`].
+    SetAside,
+}
+
 /// Undoes all that was done to the machine for the cluster `id`. A machine that carries another claim is left alone.
-pub async fn release(machine: &Machine, id: &str) -> Result<(), Error> {
+pub async fn release(machine: &Machine, id: &str, volumes: Volumes) -> Result<(), Error> {
     let step = undoing("clean the machine", include_str!("../scripts/release.sh")).set("claim", id);
-    machine.run(step).await.map(drop)
+    machine.run(step.set("keeps_volumes", volumes == Volumes::SetAside).set("set_aside", SET_ASIDE)).await.map(drop)
+}
+
+/// Erases the volumes that a release has set aside.
+pub async fn erase_set_aside(machine: &Machine) -> Result<(), Error> {
+    let step = undoing("erase the volumes that were set aside", include_str!("../scripts/erase-set-aside.sh"));
+    machine.run(step.set("set_aside", SET_ASIDE)).await.map(drop)
 }
 
 /// A step that may use the functions of `undo.sh`.

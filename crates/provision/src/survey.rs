@@ -31,6 +31,8 @@ pub struct Survey {
     pub facts: Facts,
     /// The id of the cluster whose claim the machine carries.
     pub claim: Option<String>,
+    /// Whether a release has left volumes there.
+    pub has_set_aside: bool,
     /// What keeps the machine from serving, each with its remedy.
     pub faults: Vec<String>,
     /// What may get in the way, each with its remedy.
@@ -41,7 +43,7 @@ impl Survey {
     /// Changes nothing on the machine.
     pub async fn take(machine: &Machine, node_address: Option<Ipv4Addr>) -> Result<Self, Error> {
         let step = Step::new("survey the machine", include_str!("../scripts/survey.sh")).deadline(DEADLINE);
-        let report = machine.run(step).await?;
+        let report = machine.run(step.set("set_aside", skerry_api::volumes::SET_ASIDE)).await?;
         Self::parse(&Report(&report), node_address, machine.uses_sudo(), Timestamp::now())
     }
 
@@ -83,6 +85,7 @@ impl Survey {
             faults: faults(report, &facts, now.as_second().abs_diff(report.get("clock")?)),
             warnings: warnings.collect(),
             claim: report.get("claim").ok(),
+            has_set_aside: report.has("set_aside"),
             facts,
         })
     }

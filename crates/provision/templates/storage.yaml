@@ -24,3 +24,31 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: skerry-agent-released-volumes}
 spec: {policyName: skerry-agent-released-volumes, validationActions: [Deny]}
+---
+# An agent that could edit a volume could have any folder of any node mounted. It may only report on its own.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: skerry-agent-own-volumes}
+spec:
+  failurePolicy: Fail
+  matchConditions: [{name: agents, expression: "request.userInfo.username.startsWith('skerry:agent:')"}]
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [persistentvolumes]}]
+  variables:
+    - {name: before, expression: oldObject.metadata}
+    - {name: after, expression: object.metadata}
+  validations:
+    - expression: >-
+        request.userInfo.username == 'skerry:agent:' + variables.before.labels['skerry.dev/volume-node']
+        && object.spec == oldObject.spec
+        && variables.after.labels == variables.before.labels
+        && variables.after.?finalizers == variables.before.?finalizers
+        && variables.after.?ownerReferences == variables.before.?ownerReferences
+        && (variables.after.annotations.map(key, key) + variables.before.annotations.map(key, key)).all(key,
+          key == 'skerry.dev/volume-state' || variables.after.annotations[?key] == variables.before.annotations[?key])
+      message: an agent may set only skerry.dev/volume-state, on the volumes of its own node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: skerry-agent-own-volumes}
+spec: {policyName: skerry-agent-own-volumes, validationActions: [Deny]}

@@ -8,4 +8,4 @@ operator:
     - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 agent:
   cluster:
-    - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch, delete]}
+    - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch, patch, delete]}

@@ -20,7 +20,10 @@ const ROUNDS: Metric<2> = Metric::counter("skerry_rounds_total", "Rounds over ma
 
 /// Runs one round at a time, and another whenever something has changed since the last began.
 #[derive(Default)]
-pub struct Rounds(Arc<Notify>);
+pub struct Rounds {
+    due: Arc<Notify>,
+    interval: Option<Duration>,
+}
 
 impl Rounds {
     pub fn on_change<K: Kind>(self, cache: &Cache<K>) -> Self {
@@ -32,8 +35,13 @@ impl Rounds {
         self.when(cache, |change| change.is_edit())
     }
 
+    /// For work that also depends on what no watch shows.
+    pub fn at_least_every(self, interval: Duration) -> Self {
+        Self { interval: Some(interval), ..self }
+    }
+
     fn when<K: Kind>(self, cache: &Cache<K>, matters: fn(&Change<K>) -> bool) -> Self {
-        let due = self.0.clone();
+        let due = self.due.clone();
         cache.subscribe(move |change| {
             if matters(change) {
                 due.notify_one();
@@ -50,7 +58,7 @@ impl Rounds {
             match result {
                 Ok(()) => {
                     ROUNDS.count([name, "done"]);
-                    self.0.notified().await;
+                    let _ = tokio::time::timeout(self.interval.unwrap_or(Duration::MAX), self.due.notified()).await;
                 }
                 Err(Error::Conflict) => ROUNDS.count([name, "conflict"]),
                 Err(error) => {

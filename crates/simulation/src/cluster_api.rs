@@ -11,6 +11,8 @@ use crate::world::Model;
 /// Of an applied object that is larger, only the path is kept.
 const LARGEST_KEPT: usize = 1024;
 
+const REGISTERED: &str = "volumes.kubernetes.io/controller-managed-attach-detach";
+
 #[derive(Default)]
 pub struct Cluster {
     pub members: Vec<Member>,
@@ -97,8 +99,23 @@ impl Cluster {
                 _ => return None,
             },
             ("GET", ["api", "v1", "pods"]) => {
+                let owner =
+                    json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "a", "uid": "1", "controller": true});
                 let on_node = self.busy.iter().filter(|node| query.contains(&format!("nodeName%3D{node}%2C")));
-                list(on_node.map(|node| json!({"metadata": {"namespace": "default", "name": node}})))
+                list(on_node.map(
+                    |node| json!({"metadata": {"namespace": "default", "name": node, "ownerReferences": [owner]}}),
+                ))
+            }
+            ("GET", [.., "persistentvolumes"]) => list([]),
+            ("POST", [.., "namespaces"]) => refusal(409, "AlreadyExists"),
+            ("GET", [.., "deployments", _]) if self.objects.contains_key(path) => {
+                reply(&json!({"metadata": {}, "status": {"availableReplicas": 1}}))
+            }
+            ("GET", [.., plural]) if query.contains("addon") => {
+                let paths = self.objects.keys().map(|path| Vec::from_iter(path.rsplit('/')));
+                let namespace = |path: &[&str]| (path.get(3) == Some(&"namespaces")).then(|| path[2].to_owned());
+                let of_kind = paths.filter(|path| path[1] == *plural);
+                list(of_kind.map(|path| json!({"metadata": {"name": path[0], "namespace": namespace(&path)}})))
             }
             ("POST", [.., "pods", node, "eviction"]) if self.busy.remove(*node) => done(),
             ("POST", [.., "eviction"]) => refusal(404, "NotFound"),
@@ -145,8 +162,10 @@ impl Model {
         let name = self.machine(address).name.clone();
         let cluster = self.cluster_of(address);
         cluster.kubelets.insert(name.clone(), address);
-        if !cluster.nodes.contains_key(&name) {
-            cluster.put_node(json!({"metadata": {"name": name}}));
+        let mut node = cluster.nodes.get(&name).cloned().unwrap_or_else(|| json!({"metadata": {"name": name}}));
+        if node["metadata"]["annotations"][REGISTERED].is_null() {
+            node["metadata"]["annotations"][REGISTERED] = json!("true");
+            cluster.put_node(node);
         }
         if is_replaced && cluster.busy.contains(&name) && cluster.nodes.len() > 1 {
             self.violations.push(format!("the kubelet of {name} was upgraded under a running pod"));

@@ -131,6 +131,7 @@ impl Model {
                 }
             }
             Script::Etcd => return self.etcd(address, call),
+            Script::RestartKubelet => self.start_kubelet(address, false),
             Script::Release => self.wipe(address),
         }
         Ok(String::new())

@@ -25,10 +25,11 @@ pub enum Script {
     Etcd,
     Download,
     Accounts,
+    RestartKubelet,
     Release,
 }
 
-const SCRIPTS: [(Script, &str); 11] = [
+const SCRIPTS: [(Script, &str); 12] = [
     (Script::Survey, text!("survey")),
     (Script::Claim, text!("claim")),
     (Script::Packages, text!("packages")),
@@ -39,6 +40,7 @@ const SCRIPTS: [(Script, &str); 11] = [
     (Script::Etcd, text!("etcd")),
     (Script::Download, text!("download")),
     (Script::Accounts, text!("accounts")),
+    (Script::RestartKubelet, text!("restart-kubelet")),
     (Script::Release, text!("release")),
 ];
 

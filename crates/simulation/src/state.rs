@@ -41,8 +41,10 @@ impl World {
                 let (metadata, ready) = (&object["metadata"], &object["status"]["conditions"][0]);
                 let (kind, name) = (text(&object["kind"]), text(&metadata["name"]));
                 let is_current = ready["observedGeneration"] == metadata["generation"];
-                let is_leaving =
-                    !metadata["deletionTimestamp"].is_null() || !metadata["annotations"][annotation::RELEASE].is_null();
+                let is_leaving = !metadata["deletionTimestamp"].is_null()
+                    || [annotation::LEAVING, annotation::RELEASE]
+                        .iter()
+                        .any(|key| !metadata["annotations"][key].is_null());
                 if ready["reason"] != "Ready" || !is_current || is_leaving {
                     return Err(format!("{kind} {name} is {ready}, with {}", metadata["annotations"]));
                 }
@@ -77,7 +79,9 @@ impl World {
                 outcome.insert(format!("Secret {}", name.replace(id, owner(&format!("the Secret {name}"), id)?)), data);
             }
         }
-        for shelf in fs::read_dir(snapshots).into_iter().flatten().flatten() {
+        for shelf in
+            fs::read_dir(snapshots).into_iter().flatten().flatten().filter(|shelf| shelf.file_name() != "deleted")
+        {
             let name = owner("a folder of snapshots", &shelf.file_name().to_string_lossy())?;
             let files = fs::read_dir(shelf.path()).into_iter().flatten().flatten().map(|file| file.path());
             let sorts = BTreeSet::from_iter(files.map(|file| Some(file.extension()?.to_str()?.to_owned())));

@@ -108,6 +108,9 @@ async fn claim(client: &Client, host: &Host, survey: Survey) -> kube::Result<Che
         Finding::Reinstalled => {
             (Level::Warning, "it has lost what its cluster installed; the operator will install that again".into())
         }
+        Finding::MayEraseSetAside => {
+            (Level::Warning, "the operator is about to erase its volumes, as its annotation allows".into())
+        }
         Finding::MayWipeOwn | Finding::MayWipeForeign(_) => {
             (Level::Warning, "the operator is about to erase it, as its annotation allows".into())
         }

@@ -106,9 +106,9 @@ pub struct ControlPlane {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 5))]
     pub count: Option<u32>,
-    /// Lets ordinary pods onto these hosts.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub schedulable: bool,
+    /// Whether ordinary pods may run on these hosts. If absent, they may for as long as the cluster has no workers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedulable: Option<bool>,
     /// One address for all API servers: a free IPv4 address on the hosts' link, which then floats between them, or your
     /// own balancer, as NAME or ADDRESS:PORT.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -307,7 +307,7 @@ impl ControlPlane {
             count: self.count.unwrap_or(1),
             plain: false,
             labels: self.labels,
-            taints: if self.schedulable { vec![] } else { vec![taint] },
+            taints: if self.schedulable == Some(true) { vec![] } else { vec![taint] },
             placement: self.placement,
             scale_down: None,
             kubelet: self.kubelet,

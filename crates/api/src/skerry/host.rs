@@ -161,10 +161,17 @@ impl Facts {
     }
 }
 
+/// A Host's [`annotation::APPLIED`] from just before its machine is first touched until all is installed.
+pub const PENDING: &str = "pending";
+/// The same for a plain machine that is set up.
+pub const PLAIN: &str = "plain";
+/// The value of [`annotation::REPLACE`] where it is repair's, and so repair's to take back.
+pub const DEAD: &str = "dead";
+
 /// The stages by which a host leaves its cluster, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Release {
-    /// The allocator has chosen it; the cluster moves its pods away.
+    /// No volume holds it; the cluster moves its pods away.
     Drain,
     /// The cluster is done with it; the machine is cleaned as soon as it answers.
     Wipe,
@@ -215,6 +222,16 @@ impl Host {
         keys::annotation_of(self, annotation::APPLIED)
     }
 
+    /// Whether its cluster has begun to set it up, and has not finished.
+    pub fn is_pending(&self) -> bool {
+        self.applied() == Some(PENDING)
+    }
+
+    /// Whether its cluster has set it up as a plain machine.
+    pub fn is_plain(&self) -> bool {
+        self.applied() == Some(PLAIN)
+    }
+
     /// Whether its cluster may have changed the machine. An untouched host is freed without a visit.
     pub fn is_touched(&self) -> bool {
         self.applied().is_some()
@@ -229,6 +246,21 @@ impl Host {
     /// Whether it is to leave its cluster once another host has taken its place.
     pub fn is_being_replaced(&self) -> bool {
         keys::annotation_of(self, annotation::REPLACE).is_some()
+    }
+
+    /// Whether repair has found it dead, and is replacing it.
+    pub fn is_under_repair(&self) -> bool {
+        keys::annotation_of(self, annotation::REPLACE) == Some(DEAD)
+    }
+
+    /// Whether it is to leave its cluster, however far that has come.
+    pub fn is_leaving(&self) -> bool {
+        keys::annotation_of(self, annotation::LEAVING).is_some() || self.release().is_some()
+    }
+
+    /// The volumes whose only copy is there: each a claim's `NAMESPACE/NAME`, or a retained volume's name.
+    pub fn volumes(&self) -> Option<&str> {
+        keys::annotation_of(self, annotation::VOLUMES)
     }
 
     pub fn release(&self) -> Option<Release> {

@@ -6,6 +6,7 @@ use ipnet::Ipv4Net;
 use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
 use skerry_api::keys::{self, label};
+use skerry_api::names::to_label_value;
 use skerry_api::skerry::{CONTROL_PLANE, Host, Pool, Ranges};
 use skerry_api::wording::count;
 
@@ -72,8 +73,16 @@ impl<'a> Filter<'a> {
         Self { pool, selector: pool.placement.selector().unwrap_or_default(), ranges, reach }
     }
 
-    /// For a host that is in the pool's domain.
-    pub fn check(&self, host: &Host, availability: Availability) -> Result<(), Rejection> {
+    /// Whether the host is of the sort that the pool asks for, whoever holds it and however it is.
+    pub fn suits(pool: &Pool, host: &Host) -> bool {
+        let is_in = |domain: &String| {
+            [label::SITE, label::DOMAIN].iter().any(|key| keys::label_of(host, key) == Some(&to_label_value(domain)))
+        };
+        pool.placement.domain.iter().all(is_in)
+            && Filter::new(pool, None, Availability::Free).check_labels(host).is_ok()
+    }
+
+    fn check_labels(&self, host: &Host) -> Result<(), Rejection> {
         let label = |key: &str| keys::label_of(host, key);
         if !self.selector.matches(host.labels()) {
             return Err(Rejection::Selector);
@@ -85,6 +94,12 @@ impl<'a> Filter<'a> {
         if contradicts(label::ROLE, if self.pool.name == CONTROL_PLANE { CONTROL_PLANE } else { "worker" }) {
             return Err(Rejection::Role);
         }
+        Ok(())
+    }
+
+    /// For a host that is in the pool's domain.
+    pub fn check(&self, host: &Host, availability: Availability) -> Result<(), Rejection> {
+        self.check_labels(host)?;
         if availability > self.reach.max(Availability::HeldBack) {
             return Err(Rejection::Claimed);
         }

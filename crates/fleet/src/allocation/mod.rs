@@ -7,6 +7,7 @@
 mod atlas;
 mod fit;
 mod matching;
+mod members;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,7 @@ use fit::Availability;
 use jiff::Timestamp;
 use kube::ResourceExt;
 use matching::Need;
+use members::Members;
 use serde::Serialize;
 use skerry_api::keys::{self, annotation};
 use skerry_api::mlsysops::Site;
@@ -36,6 +38,8 @@ pub struct Demand {
     pub ranges: Option<Ranges>,
     /// Whether its hosts must share a link.
     pub needs_link: bool,
+    /// Whether its hosts may leave although that erases volumes.
+    pub may_erase_volumes: bool,
 }
 
 /// The Clusters of one request.
@@ -48,8 +52,10 @@ pub struct Group {
 }
 
 impl Group {
+    /// A Cluster that is being deleted stands alone.
     pub fn of(cluster: &Cluster) -> Option<Self> {
-        let mut parts = keys::annotation_of(cluster, annotation::GROUP)?.split('/');
+        let mut parts =
+            keys::annotation_of(cluster, annotation::GROUP).filter(|_| !keys::is_deleting(cluster))?.split('/');
         Some(Self { id: parts.next()?.into(), revision: parts.next()?.into(), size: parts.next()?.parse().ok()? })
     }
 
@@ -70,6 +76,7 @@ impl Demand {
             pools: cluster.spec.all_pools(),
             ranges,
             needs_link: cluster.spec.needs_one_link(),
+            may_erase_volumes: keys::may_erase_volumes(cluster),
         })
     }
 }
@@ -88,10 +95,10 @@ pub struct Fleet<'a> {
 pub enum Change {
     Claim(ClaimRef),
     Free,
-    /// Starts it on its way out of its cluster.
-    Drain,
-    /// Calls a drain off.
-    Keep,
+    /// Marks it to leave its cluster.
+    Remove,
+    /// Keeps it in its cluster, in this pool, and calls off its leaving.
+    Keep(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -178,7 +185,43 @@ impl<'a> Round<'a> {
     }
 
     fn place(&mut self, group: &[&'a Demand]) -> Placement {
-        let needs: Vec<_> = group.iter().map(|demand| self.settle(demand)).collect();
+        let (mut needs, mut moves) = (Vec::new(), Vec::new());
+        for demand in group {
+            let held = self.held.get(demand.id.as_str()).map_or(&[][..], Vec::as_slice);
+            let Members { kept, changes } = Members::choose(self.fleet.hosts, held, demand);
+            needs.push(Need { demand, kept });
+            moves.extend(changes);
+        }
+        let frees_enough = !moves.is_empty() && self.frees_what_it_lacks(group, &needs);
+        let placement = self.fill(group, &needs);
+        // An edit that has to wait for others' hosts takes none away meanwhile, and moves none.
+        let goes_ahead = placement == Placement::Placed || frees_enough;
+        for (index, change) in moves {
+            let host = &self.fleet.hosts[index];
+            let change = match change {
+                _ if goes_ahead => change,
+                Change::Keep(_) if host.is_leaving() => Change::Keep(members::pool_of(host).into()),
+                _ => continue,
+            };
+            self.allocation.changes.insert(host.name_any(), change);
+        }
+        placement
+    }
+
+    /// Whether the group will fit once the hosts that it gives up are clean, as when a worker is to join the control plane.
+    fn frees_what_it_lacks(&self, group: &[&Demand], needs: &[Need]) -> bool {
+        let (hosts, mut view) = (self.fleet.hosts, self.availability.clone());
+        for &index in group.iter().flat_map(|demand| self.held.get(demand.id.as_str())).flatten() {
+            let is_kept = needs.iter().any(|need| need.kept.iter().any(|pool| pool.contains(&index)));
+            if !is_kept && !hosts[index].is_being_replaced() {
+                view[index] = Availability::Free;
+            }
+        }
+        matching::assign(self.atlas, needs, &view, Availability::Free).is_ok()
+    }
+
+    /// Claims the hosts that a group lacks, or none.
+    fn fill(&mut self, group: &[&'a Demand], needs: &[Need]) -> Placement {
         let own = group.iter().flat_map(|demand| self.held.get(demand.id.as_str())).flatten();
         let (touched, reserved): (Vec<usize>, Vec<usize>) =
             own.partition(|index| self.fleet.hosts[**index].is_touched());
@@ -196,9 +239,9 @@ impl<'a> Round<'a> {
         }
         // Reserved hosts are kept if they suffice, which spares a search among all that are free. Otherwise they count
         // for nothing, so that the choice does not depend on which claims were written before a crash.
-        let claims = matching::assign(self.atlas, &needs, &view, Availability::Reserved).or_else(|_| {
+        let claims = matching::assign(self.atlas, needs, &view, Availability::Reserved).or_else(|_| {
             reserved.iter().for_each(|index| view[*index] = Availability::Free);
-            matching::assign(self.atlas, &needs, &view, Availability::Free)
+            matching::assign(self.atlas, needs, &view, Availability::Free)
         });
         match claims {
             Ok(claims) => {
@@ -208,7 +251,7 @@ impl<'a> Round<'a> {
                 Placement::Placed
             }
             Err(shortfall) => {
-                self.hold_back(&needs, &view);
+                self.hold_back(needs, &view);
                 Placement::Short(shortfall.explain(self.atlas, &view, Availability::Free, needs.len() > 1))
             }
         }
@@ -222,35 +265,6 @@ impl<'a> Round<'a> {
                 self.availability[index] = Availability::HeldBack;
             }
         }
-    }
-
-    /// Decides which of a cluster's machines stay, and gives what it lacks after that.
-    fn settle(&mut self, demand: &'a Demand) -> Need<'a> {
-        let hosts = self.fleet.hosts;
-        let mut members: Vec<usize> = self.held.get(demand.id.as_str()).cloned().unwrap_or_default();
-        members.retain(|index| {
-            let host = &*hosts[*index];
-            host.is_touched()
-                && !host.is_being_replaced()
-                && host.release().is_none_or(|stage| stage == Release::Drain && !keys::is_deleting(host))
-        });
-        members.sort_by_key(|index| (hosts[*index].release(), !hosts[*index].is_fit()));
-
-        let mut kept = vec![vec![]; demand.pools.len()];
-        for index in members {
-            let host = &hosts[index];
-            let pool = demand.pools.iter().position(|pool| host.claim().is_some_and(|claim| claim.pool == pool.name));
-            let room = pool.filter(|pool| kept[*pool].len() < demand.pools[*pool].count as usize);
-            match (room, host.release()) {
-                (Some(_), Some(_)) => self.change(index, Change::Keep, self.availability[index]),
-                (None, None) => self.change(index, Change::Drain, Availability::Returning),
-                _ => {}
-            }
-            if let Some(pool) = room {
-                kept[pool].push(index);
-            }
-        }
-        Need { demand, kept }
     }
 
     fn change(&mut self, index: usize, change: Change, after: Availability) {

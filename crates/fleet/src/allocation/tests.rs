@@ -62,6 +62,7 @@ impl World {
             pools,
             ranges,
             needs_link: spec.needs_one_link(),
+            may_erase_volumes: false,
         });
         let groups: Vec<_> = self.demands.iter().filter_map(|demand| Some(demand.group.clone()?.id)).collect();
         for group in self.demands.iter_mut().filter_map(|demand| demand.group.as_mut()) {
@@ -84,8 +85,11 @@ impl World {
             match change {
                 Change::Claim(claim) => (host.spec.claim_ref, host.metadata.annotations) = (Some(claim), None),
                 Change::Free => (host.spec.claim_ref, host.metadata.annotations) = (None, None),
-                Change::Drain => drop(host.annotations_mut().insert(annotation::RELEASE.into(), "drain".into())),
-                Change::Keep => drop(host.annotations_mut().remove(annotation::RELEASE)),
+                Change::Remove => drop(host.annotations_mut().insert(annotation::LEAVING.into(), "true".into())),
+                Change::Keep(pool) => {
+                    host.annotations_mut().remove(annotation::LEAVING);
+                    host.spec.claim_ref.as_mut().unwrap().pool = pool;
+                }
             }
         }
     }
@@ -100,9 +104,33 @@ impl World {
     fn built(self) -> Self {
         let mut world = self.settled();
         for host in world.hosts.iter_mut().filter(|host| host.claim().is_some()) {
-            Arc::make_mut(host).annotations_mut().insert(annotation::APPLIED.into(), "x".into());
+            let is_plain = world.demands.iter().any(|demand| host.is_claimed_by(&demand.id) && demand.ranges.is_none());
+            let applied = if is_plain { skerry_api::skerry::PLAIN } else { "x" };
+            Arc::make_mut(host).annotations_mut().insert(annotation::APPLIED.into(), applied.into());
         }
         world
+    }
+
+    fn annotated(mut self, name: &str, key: &str, value: &str) -> Self {
+        let host = self.hosts.iter_mut().find(|host| host.name_any() == name).unwrap();
+        Arc::make_mut(host).annotations_mut().insert(key.into(), value.into());
+        self
+    }
+
+    /// A Kubernetes cluster `c` with pools like `a=2 b=1`. One named `gpu` asks for that domain.
+    fn pools(self, control_planes: u32, pools: &str) -> Self {
+        let pool = |(name, count): (&str, &str)| {
+            let placement = json!({"domain": (name == "gpu").then_some(name)});
+            json!({"name": name, "count": count.parse::<u32>().unwrap(), "placement": placement, "plain": name == "plain"})
+        };
+        let pools = Vec::from_iter(pools.split(' ').filter_map(|pool| pool.split_once('=')).map(pool));
+        self.cluster("c", json!({"kubernetes": {}, "controlPlane": {"count": control_planes}, "pools": pools}))
+    }
+
+    /// The pool of each host but the first, after a `-` if it is leaving.
+    fn layout(&self) -> String {
+        let word = |host: &Arc<Host>| format!("{}{}", if host.is_leaving() { "-" } else { "" }, members::pool_of(host));
+        Vec::from_iter(self.hosts.iter().skip(1).map(word)).join(" ").trim().into()
     }
 
     /// Deletes a Cluster whose hosts are clean.
@@ -115,7 +143,7 @@ impl World {
     }
 
     fn held(&self, cluster: &str) -> String {
-        let hosts = self.hosts.iter().filter(|host| host.is_claimed_by(cluster) && host.release().is_none());
+        let hosts = self.hosts.iter().filter(|host| host.is_claimed_by(cluster) && !host.is_leaving());
         hosts.map(|host| host.name_any()).collect::<Vec<_>>().join(" ")
     }
 
@@ -244,8 +272,42 @@ fn pools_spread_pack_and_keep_near() {
 fn shrinking_drains_and_growing_again_calls_that_off() {
     let world = World::default().hosts("a b c d").plain("c", 3).built().plain("c", 1).settled();
     assert_eq!(world.held("c"), "a");
-    assert_eq!(world.hosts[2].release(), Some(Release::Drain));
+    assert!(world.hosts[2].is_leaving());
     assert_eq!(world.plain("c", 2).settled().held("c"), "a b");
+}
+
+#[test]
+fn an_edit_moves_hosts_between_pools_and_one_that_has_to_wait_changes_nothing() {
+    for (spare, control_planes, pools, expected) in [
+        (false, 1, "new=2", "new new"),
+        (true, 1, "new=2", "new new"),
+        (true, 1, "new=3", "new new new"),
+        (false, 1, "new=1", "new -old"),
+        (false, 1, "old=1 new=1", "old new"),
+        (false, 1, "", "-old -old"),
+        (false, 1, "new=3", "old old"),
+        (false, 1, "gpu=1", "old old"),
+        (false, 1, "old=1 gpu=1", "old old"),
+        (true, 1, "old=1 gpu=1", "old -old gpu"),
+        // These wait only for hosts of their own.
+        (false, 1, "old=1 plain=1", "old -old"),
+        (false, 3, "", "-old -old"),
+    ] {
+        let world = World::default().hosts("a b c").pools(1, "old=2").built();
+        let world = if spare { world.host("d", "domain=gpu") } else { world };
+        assert_eq!(world.pools(control_planes, pools).settled().layout(), expected, "{spare} {control_planes} {pools}");
+    }
+}
+
+#[test]
+fn hosts_without_volumes_leave_first_and_then_those_whose_volumes_may_be_erased() {
+    let shrunk = World::default().hosts("a b c").pools(1, "p=2").built().pools(1, "p=1").settled();
+    assert_eq!(shrunk.layout(), "p -p");
+    let one_holds = shrunk.annotated("c", annotation::VOLUMES, "n/data-0").settled();
+    assert_eq!(one_holds.layout(), "-p p");
+    let both_hold = one_holds.annotated("b", annotation::VOLUMES, "n/data-1").settled();
+    assert_eq!(both_hold.layout(), "-p p");
+    assert_eq!(both_hold.annotated("c", annotation::ERASE_VOLUMES, "true").settled().layout(), "p -p");
 }
 
 #[test]

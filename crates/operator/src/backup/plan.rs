@@ -12,6 +12,7 @@ use skerry_api::skerry::Release;
 
 use super::kinds::{self, Kind};
 use super::{Backup, kind_of, title};
+use crate::cluster::departures::HOLDS_VOLUMES;
 
 const MARK_DIGITS: usize = 16;
 /// More generations of owners than any of Skerry's objects has. It ends a cycle.
@@ -84,9 +85,12 @@ impl Backup {
     }
 }
 
-/// A Host that is in use comes back even so, or its machine would be forgotten with what is on it.
+/// A Host that is in use comes back even so, or its machine would be forgotten with what is on it. So does a cluster
+/// that volumes were holding back.
 fn was_going(object: &DynamicObject) -> bool {
+    let mut conditions = object.data["status"]["conditions"].as_array().into_iter().flatten();
     keys::is_deleting(object)
+        && !conditions.any(|condition| condition["reason"] == HOLDS_VOLUMES)
         && kinds::of(object).is_some_and(|kind| kind.is_ours)
         && keys::annotation_of(object, annotation::APPLIED).is_none()
 }
@@ -117,6 +121,12 @@ impl Planner {
     fn entry(&mut self, mut object: DynamicObject) -> Option<Entry> {
         let kind = kinds::of(&object)?;
         let mut stays_paused = keys::is_paused(&object) && !keys::is_paused_for_restore(&object);
+        if keys::is_deleting(&object) && kind.is_ours {
+            self.note(&object, "it was being deleted, and is back; delete it again if it is to go");
+        }
+        for order in [annotation::ERASE_VOLUMES, annotation::OWNER_ERASES_VOLUMES, annotation::TEARDOWN] {
+            self.drop_order(&mut object, order);
+        }
         match kind.name() {
             "Host" => self.disarm_host(&mut object),
             "Cluster" => self.hold_cluster(&mut object),
@@ -141,13 +151,11 @@ impl Planner {
     }
 
     fn disarm_host(&mut self, host: &mut DynamicObject) {
-        if keys::is_deleting(host) {
-            self.note(host, "it was being deleted, and is back; delete it again if it is to go");
-        }
         self.drop_order(host, annotation::WIPE);
         let has_cluster = host.data["spec"]["claimRef"]["id"].as_str().is_some_and(|id| self.clusters.contains(id));
         if !has_cluster && keys::annotation_of(host, annotation::RELEASE) != Some(Release::Done.as_str()) {
             self.drop_order(host, annotation::RELEASE);
+            self.drop_order(host, annotation::LEAVING);
         }
         // Its cluster may have been built there since, with keys that the backup lacks. Unclaimed, the Host says so.
         if keys::annotation_of(host, annotation::APPLIED).is_none()

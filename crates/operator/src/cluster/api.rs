@@ -1,13 +1,13 @@
 //! The operator's connection to a built cluster's own API server.
 
-use std::borrow::Borrow;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::select_ok;
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, TypeMeta};
+use k8s_openapi::api::core::v1::Namespace;
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ObjectMeta, Patch, PatchParams, TypeMeta};
 use kube::config::Kubeconfig;
 use kube::{Api, Client, Config, ResourceExt};
 use serde::Deserialize;
@@ -25,6 +25,8 @@ use crate::access::ssh_error;
 use crate::context::Context;
 
 pub const KUBE_SYSTEM: &str = "kube-system";
+/// What etcd says under the alarm NOSPACE.
+const NO_SPACE: &str = "database space exceeded";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const START_DEADLINE: Duration = Duration::from_secs(180);
@@ -79,6 +81,7 @@ pub fn journal(distribution: Distribution, service: &str) -> String {
 pub struct ClusterApi {
     client: Client,
     host: String,
+    answers_ssh: bool,
     distribution: Distribution,
     _tunnel: Option<Arc<Tunnel>>,
 }
@@ -128,6 +131,7 @@ impl ClusterApi {
         Ok(Self {
             client: Client::try_from(config).map_err(internal)?,
             host: control_plane.name_any(),
+            answers_ssh: control_plane.is_reachable(),
             distribution: *distribution,
             _tunnel: tunnel.map(Arc::new),
         })
@@ -142,12 +146,20 @@ impl ClusterApi {
         let host = &self.host;
         match error {
             kube::Error::Api(status) if status.is_conflict() || status.is_already_exists() => Error::Conflict,
+            kube::Error::Api(status) if status.message.contains(NO_SPACE) => Error::failing(
+                "EtcdFull",
+                "etcd has reached its quota, and takes no writes; if that lasts, delete objects to make room",
+            ),
             kube::Error::Api(status) => {
                 Error::failing("ClusterApiError", format!("the API server on {host}: {}", status.message))
             }
             error => {
                 let (port, log) = (self.distribution.api_port(), journal(self.distribution, "apiserver"));
-                let remedy = format!("check that TCP {port} is open, and {log} there");
+                let remedy = if self.answers_ssh {
+                    format!("check that TCP {port} is open, and {log} there")
+                } else {
+                    "start that host, or if it has another address now, set spec.address of its Host".into()
+                };
                 Error::failing(
                     "ClusterUnreachable",
                     format!("the API server on {host} does not answer ({}); {remedy}", describe(&error)),
@@ -177,21 +189,34 @@ impl ClusterApi {
         }
     }
 
-    pub async fn apply_all(&self, objects: &[impl Borrow<Value>]) -> Result<()> {
-        for object in objects {
-            self.apply(object.borrow()).await?;
+    /// A full etcd goes on answering reads, and no Node can be marked as not Ready there. So this asks it to create an
+    /// object that exists, which changes nothing.
+    pub async fn check_writable(&self) -> Result<()> {
+        let metadata = ObjectMeta { name: Some(KUBE_SYSTEM.into()), ..Default::default() };
+        let namespace = Namespace { metadata, ..Default::default() };
+        match Api::all(self.client()).create(&Default::default(), &namespace).await {
+            Err(kube::Error::Api(status)) if status.message.contains(NO_SPACE) => {
+                Err(self.error(kube::Error::Api(status)))
+            }
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    pub fn api_for(&self, object: &Value) -> Result<Api<DynamicObject>> {
+        Ok(match object["metadata"]["namespace"].as_str() {
+            Some(namespace) => Api::namespaced_with(self.client(), namespace, &resource_of(object)?),
+            None => Api::all_with(self.client(), &resource_of(object)?),
+        })
     }
 
     pub async fn apply(&self, object: &Value) -> Result<()> {
-        let kind = GroupVersionKind::try_from(TypeMeta::deserialize(object)?).map_err(internal)?;
-        let (resource, metadata) = (ApiResource::from_gvk(&kind), |field: &str| object["metadata"][field].as_str());
-        let api: Api<DynamicObject> = match metadata("namespace") {
-            Some(namespace) => Api::namespaced_with(self.client(), namespace, &resource),
-            None => Api::all_with(self.client(), &resource),
-        };
-        let (name, params) = (metadata("name").unwrap_or_default(), PatchParams::apply(FIELD_MANAGER).force());
-        api.patch_metadata(name, &params, &Patch::Apply(object)).await.map(drop).map_err(|error| self.error(error))
+        let (name, params) = (object["metadata"]["name"].as_str(), PatchParams::apply(FIELD_MANAGER).force());
+        let applied =
+            self.api_for(object)?.patch_metadata(name.unwrap_or_default(), &params, &Patch::Apply(object)).await;
+        applied.map(drop).map_err(|error| self.error(error))
     }
+}
+
+pub fn resource_of(object: &Value) -> Result<ApiResource> {
+    Ok(ApiResource::from_gvk(&GroupVersionKind::try_from(TypeMeta::deserialize(object)?).map_err(internal)?))
 }

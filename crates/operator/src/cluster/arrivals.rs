@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use futures::FutureExt;
+use skerry_api::condition::{Conditioned, Phase};
 use skerry_api::skerry::Host;
 use skerry_provision::vanilla::{Addons, Installation, Origin};
 use skerry_reconcile::Result;
 
 use super::api::ClusterApi;
-use super::blueprint::Blueprint;
+use super::blueprint::{Blueprint, addresses};
 use super::marks::{Applied, mark_applied};
 use super::record::Built;
 use super::roster::is_control_plane;
@@ -27,9 +28,14 @@ pub struct Serving<'a> {
 }
 
 impl Pass<'_> {
-    /// A host whose certificates have expired serves nobody, so it is set up like a new one, without waiting its turn.
+    /// A host whose certificates have expired, or name addresses that it no longer has, serves nobody. So it is set up
+    /// like a new one, without waiting its turn.
     pub(super) fn is_arriving(&self, host: &Host) -> bool {
-        Applied::of(host).is_none_or(|applied| applied.expiry <= self.context.now().as_second())
+        // After an edit, what is known of its addresses may be out of date.
+        let is_surveyed = host.standing().phase != Phase::Pending;
+        let has_moved = |known: &str| is_surveyed && !known.is_empty() && known != addresses(host);
+        Applied::of(host)
+            .is_none_or(|applied| applied.expiry <= self.context.now().as_second() || has_moved(&applied.addresses))
     }
 
     pub(super) async fn visit_arrivals<'b>(&mut self, blueprint: &'b Blueprint) -> Result<Vec<Arrival<'b>>> {
@@ -37,7 +43,7 @@ impl Pass<'_> {
         let due = self.roster.members.iter().filter(|host| host.is_reachable() && self.is_arriving(host));
         self.on_each(Vec::from_iter(due.map(|host| (host.clone(), ()))), move |host, ()| async move {
             let installation =
-                blueprint.visit(context, &host, id, blueprint.member(&host)?, blueprint.newcomers_kit()).await?;
+                blueprint.visit(context, &host, id, blueprint.member(&host)?, blueprint.kit_out_of_turn(&host)).await?;
             installation.install_packages().await.map_err(vanilla_error)?;
             Ok(Arc::new(installation))
         })
@@ -62,7 +68,7 @@ impl Pass<'_> {
                 }
                 nodes::register(&api, &host, design).await?;
                 installation.join().await.map_err(vanilla_error)?;
-                let applied = blueprint.applied(&blueprint.member(&host)?, blueprint.newcomers_kit());
+                let applied = blueprint.applied(&host, &blueprint.member(&host)?, blueprint.kit_out_of_turn(&host));
                 mark_applied(context, &host, &applied.to_string()).await
             };
             tokio::join!(serving.clone(), on_each(arrivals, join))
@@ -98,8 +104,10 @@ impl Pass<'_> {
             None if running.is_empty() => return Ok(None),
             None => ClusterApi::any_ready(context, &running, built).await?,
         };
-        let unfinished_addons = self.begin_addons(&api, blueprint).await?;
-        self.admit_admins(&api, built).await?;
+        let unfinished_addons = self.begin_addons(&api, blueprint).await;
+        let unfinished_addons = self.tolerate(unfinished_addons)?.flatten();
+        let admitted_admins = self.admit_admins(&api, built).await;
+        self.tolerate(admitted_admins)?;
         Ok(Some(Serving { api, admitted, unfinished_addons }))
     }
 
@@ -110,10 +118,11 @@ impl Pass<'_> {
         arrivals: Vec<Arrival<'b>>,
     ) -> Result<Vec<Arrival<'b>>> {
         let founding = built.founding.as_ref();
-        let origin = &match founding.and_then(|founding| founding.snapshot.as_ref()) {
-            Some(name) => Origin::Snapshot(self.snapshots().open(name)?),
-            None => Origin::Empty,
+        let restored = match founding.and_then(|founding| founding.snapshot.clone()).filter(|_| !arrivals.is_empty()) {
+            Some(name) => Some(self.snapshots().open(name, built.epoch).await?),
+            None => None,
         };
+        let origin = &restored.as_ref().map_or(Origin::Empty, |(snapshot, _file)| Origin::Snapshot(snapshot.clone()));
         self.on_each(arrivals, move |host, installation: Arc<Installation<'b>>| async move {
             let origin = founding.filter(|founding| founding.host == host.metadata.name).map(|_| origin);
             installation.prepare_control_plane(origin).await.map_err(vanilla_error)?;

@@ -19,8 +19,10 @@ pub struct Blueprint {
     pub kubernetes: Kubernetes,
     pub built: Built,
     pub kit: Kit,
-    /// While an upgrade has yet to reach every API server: the version before, since no kubelet may be newer than those.
+    /// During an upgrade, that of the version before.
     earlier_kit: Option<Kit>,
+    /// Whether the upgrade has yet to reach an API server. No kubelet may be newer than that.
+    is_control_plane_behind: bool,
     pub api_servers: Vec<Ipv4Addr>,
 }
 
@@ -30,10 +32,8 @@ impl Blueprint {
             let version = KubernetesVersion::resolve(version).map_err(|error| Error::stalled("BadRecord", error))?;
             context.environment.depot.kit(version).await.map_err(vanilla_error)
         };
-        let is_behind = |version: &&String| {
-            roster.control_planes().any(|host| Applied::of(host).is_some_and(|applied| applied.version == **version))
-        };
-        let earlier_kit = match built.upgrade_from.as_ref().filter(is_behind) {
+        let is_control_plane_behind = roster.control_planes().any(|host| is_behind(host, &built));
+        let earlier_kit = match &built.upgrade_from {
             Some(version) => Some(kit(version).await?),
             None => None,
         };
@@ -42,6 +42,7 @@ impl Blueprint {
             kubernetes: design.kubernetes.clone().ok_or(Error::Conflict)?,
             kit: kit(&built.version).await?,
             earlier_kit,
+            is_control_plane_behind,
             built,
             api_servers: roster.control_planes().map(|host| node_address(host)).collect::<Result<_>>()?,
         })
@@ -49,7 +50,15 @@ impl Blueprint {
 
     /// The kit for a host that is not a node yet.
     pub fn newcomers_kit(&self) -> &Kit {
-        self.earlier_kit.as_ref().unwrap_or(&self.kit)
+        self.earlier_kit.as_ref().filter(|_| self.is_control_plane_behind).unwrap_or(&self.kit)
+    }
+
+    /// The kit for a host that is set up out of turn. A node keeps its version, which must not change without a drain.
+    pub fn kit_out_of_turn(&self, host: &Host) -> &Kit {
+        match Applied::of(host) {
+            Some(_) => self.earlier_kit.as_ref().filter(|_| is_behind(host, &self.built)).unwrap_or(&self.kit),
+            None => self.newcomers_kit(),
+        }
     }
 
     /// For another Cluster's host.
@@ -87,18 +96,19 @@ impl Blueprint {
     }
 
     /// What a host has once `node` is installed there.
-    pub fn applied(&self, node: &Node, kit: &Kit) -> Applied {
+    pub fn applied(&self, host: &Host, node: &Node, kit: &Kit) -> Applied {
         Applied {
             version: kit.version().to_string(),
             expiry: self.built.secrets.expiry().as_second(),
             services: node.fingerprint(&self.built.secrets, kit),
             api_servers: fingerprint(&self.api_servers),
+            addresses: addresses(host),
         }
     }
 
     /// Whether something on the member must restart.
     pub fn is_outdated(&self, host: &Host) -> bool {
-        let wanted = self.member(host).map(|node| self.applied(&node, &self.kit));
+        let wanted = self.member(host).map(|node| self.applied(host, &node, &self.kit));
         Applied::of(host).zip(wanted.ok()).is_some_and(|(applied, wanted)| applied.services != wanted.services)
     }
 
@@ -113,6 +123,16 @@ impl Blueprint {
     ) -> Result<Installation<'a>> {
         Installation::new(claim(context, host, id).await?, node, &self.built.secrets, kit).map_err(vanilla_error)
     }
+}
+
+/// Whether a node has yet to get the version that an upgrade brings.
+pub fn is_behind(host: &Host, built: &Built) -> bool {
+    Applied::of(host).is_some_and(|applied| applied.version != built.version)
+}
+
+/// The fingerprint of the addresses that a node's certificates name.
+pub fn addresses(host: &Host) -> String {
+    fingerprint(&(node_address(host).ok(), is_control_plane(host).then_some(&host.spec.address)))
 }
 
 pub fn node_address(host: &Host) -> Result<Ipv4Addr> {

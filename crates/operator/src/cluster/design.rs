@@ -1,16 +1,18 @@
 //! A valid Cluster: its own field rules, what can be had, and what may no longer change.
 
+use std::sync::Arc;
+
 use jiff::SignedDuration;
 use skerry_api::field::{FieldErrors, IgnoredField};
 use skerry_api::names::spelling;
 use skerry_api::skerry::{AddressPools, ClusterSpec, Distribution, Endpoint, Host, Network, Pool, Ranges};
 use skerry_fleet::window::Windows;
-use skerry_provision::artifacts::KubernetesVersion;
+use skerry_provision::artifacts::{KubernetesVersion, RequestedVersion};
 use skerry_provision::vanilla::Packages;
 
 use super::marks::{PENDING, PLAIN};
 use super::record::{Built, Record};
-use super::roster::pool_of;
+use super::roster::{is_control_plane, pool_of};
 
 const VERSION: &str = "spec.kubernetes.version";
 
@@ -30,6 +32,8 @@ pub struct Kubernetes {
     pub distribution: Distribution,
     /// The version asked for. An upgrade to it may still wait for a window.
     pub version: KubernetesVersion,
+    /// Whether that was asked for by its patch, and not by its minor alone.
+    pub names_patch: bool,
     pub ranges: Ranges,
     pub extra_names: Vec<String>,
     pub endpoint: Option<Endpoint>,
@@ -47,7 +51,9 @@ impl Kubernetes {
         errors: &mut FieldErrors,
     ) -> Option<Self> {
         let kubernetes = spec.kubernetes.as_ref()?;
-        let version = errors.check(VERSION, version(kubernetes.version.as_deref(), built));
+        let asked = kubernetes.version.as_deref().map(str::parse::<RequestedVersion>).transpose();
+        let asked = errors.check(VERSION, asked.map_err(|error| error.to_string()));
+        let version = asked.as_ref().and_then(|asked| errors.check(VERSION, version(asked.as_ref(), built)));
         if let Some((ranges, built)) = ranges.zip(built) {
             check_unchanged(&ranges, &built.ranges, errors);
         }
@@ -70,6 +76,7 @@ impl Kubernetes {
         Some(Self {
             distribution: kubernetes.distribution,
             version: version?,
+            names_patch: asked?.is_some_and(|asked| asked.names_patch()),
             ranges: ranges?,
             extra_names,
             endpoint,
@@ -98,6 +105,27 @@ impl Design {
         errors.or(design)
     }
 
+    /// Adds what depends on the hosts that the cluster holds.
+    pub fn with_hosts(mut self, spec: &ClusterSpec, hosts: &[Arc<Host>], built: Option<&Built>) -> Self {
+        // A pool that was removed is one whose count is 0, until its last host has left or moved.
+        for host in hosts.iter().filter(|host| host.is_touched()) {
+            let name = pool_of(host);
+            if self.pool(name).is_none() {
+                let earlier = built.and_then(|built| built.earlier_pools().find(|pool| pool.name == name)).cloned();
+                let pool = earlier.unwrap_or_else(|| Pool { name: name.into(), ..Pool::default() });
+                self.pools.push(Pool { count: 0, ..pool });
+            }
+        }
+        let is_worker = |host: &Arc<Host>| {
+            host.is_touched() && host.release().is_none() && !is_control_plane(host) && !self.is_plain(host)
+        };
+        let is_told = spec.control_plane.as_ref().is_some_and(|plane| plane.schedulable.is_some());
+        if self.kubernetes.is_some() && !is_told && !hosts.iter().any(is_worker) {
+            self.pools[0].taints.clear();
+        }
+        self
+    }
+
     /// The version of the pinned programs that go to its hosts.
     pub fn version(&self) -> KubernetesVersion {
         self.kubernetes.as_ref().map(|kubernetes| kubernetes.version).unwrap_or_default()
@@ -123,10 +151,10 @@ impl Design {
 }
 
 /// A cluster stays at the patch release that its version was first resolved to, until the next minor is asked for.
-fn version(asked: Option<&str>, built: Option<&Built>) -> Result<KubernetesVersion, String> {
+fn version(asked: Option<&RequestedVersion>, built: Option<&Built>) -> Result<KubernetesVersion, String> {
     let running =
         built.map(|built| KubernetesVersion::resolve(&built.version)).transpose().map_err(|error| error.to_string())?;
-    let minor = asked.and_then(|text| text.split('.').nth(1)?.parse::<u32>().ok());
+    let minor = asked.map(RequestedVersion::minor);
     let upgrading = built.is_some_and(|built| built.upgrade_from.is_some());
     match running.zip(minor) {
         Some((running, minor)) if minor < running.minor() => {
@@ -139,7 +167,7 @@ fn version(asked: Option<&str>, built: Option<&Built>) -> Result<KubernetesVersi
             ))
         }
         _ => {
-            let asked = asked.map(KubernetesVersion::resolve).transpose().map_err(|error| error.to_string())?;
+            let asked = asked.map(RequestedVersion::resolve).transpose().map_err(|error| error.to_string())?;
             Ok(asked
                 .filter(|asked| Some(asked.minor()) != running.map(KubernetesVersion::minor))
                 .or(running)
@@ -193,7 +221,7 @@ fn ignored(spec: &ClusterSpec) -> Vec<IgnoredField> {
     fields.push(("spec.admins".into(), is_plain && !spec.admins.is_empty()));
     if let Some(plane) = spec.control_plane.as_ref().filter(|_| is_plain) {
         let set = [
-            ("schedulable", plane.schedulable),
+            ("schedulable", plane.schedulable.is_some()),
             ("endpoint", plane.endpoint.is_some()),
             ("extraSANs", !plane.extra_sans.is_empty()),
             ("labels", !plane.labels.is_empty()),
@@ -215,4 +243,65 @@ fn ignored(spec: &ClusterSpec) -> Vec<IgnoredField> {
         .filter(|(_, set)| *set)
         .map(|(path, _)| IgnoredField::new(path, "plain machines have no use for it"))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value, json};
+    use skerry_api::keys::annotation;
+    use skerry_provision::vanilla::Secrets;
+
+    use super::*;
+
+    fn built(spec: Value) -> Built {
+        let (spec, lifetime): (ClusterSpec, _) = (from_value(spec).unwrap(), SignedDuration::from_hours(1));
+        let secrets = Secrets::generate(jiff::Timestamp::UNIX_EPOCH, lifetime).unwrap();
+        Built { spec: Some(spec.clone()), ..Built::new("1.34.3".into(), spec.parse().unwrap(), None, secrets) }
+    }
+
+    fn worker(pool: &str, annotations: Value) -> Arc<Host> {
+        let claim = json!({"namespace": "n", "name": "c", "id": "x", "pool": pool});
+        let host = json!({"metadata": {"annotations": annotations}, "spec": {"address": "a", "claimRef": claim}});
+        Arc::new(from_value(host).unwrap())
+    }
+
+    #[test]
+    fn no_spelling_of_an_earlier_version_takes_a_cluster_back() {
+        let record = Record { kubernetes: Some(built(json!({"kubernetes": {}}))) };
+        for version in ["1.33", "1.33-00", "v1.33.4-1.1", " 1.33\n", "1.33.4", "1.20"] {
+            let spec = from_value(json!({"kubernetes": {"version": version}})).unwrap();
+            let refusal = Design::parse(&spec, Some(&record)).unwrap_err().to_string();
+            assert!(refusal.contains("cannot go back"), "{version:?}: {refusal}");
+        }
+    }
+
+    #[test]
+    fn the_control_plane_takes_workloads_while_there_is_no_worker_unless_it_is_told_otherwise() {
+        let installed = || json!({annotation::APPLIED: PENDING});
+        let draining = json!({annotation::APPLIED: PENDING, annotation::RELEASE: "drain"});
+        for (schedulable, hosts, is_open) in [
+            (None, vec![], true),
+            (None, vec![worker("p", json!({}))], true),
+            (None, vec![worker("p", json!({annotation::APPLIED: PLAIN}))], true),
+            (None, vec![worker("p", draining)], true),
+            (None, vec![worker("p", installed())], false),
+            (Some(true), vec![worker("p", installed())], true),
+            (Some(false), vec![], false),
+        ] {
+            let spec = from_value(json!({"kubernetes": {}, "controlPlane": {"schedulable": schedulable}})).unwrap();
+            let design = Design::parse(&spec, None).unwrap().with_hosts(&spec, &hosts, None);
+            assert_eq!(design.pools[0].taints.is_empty(), is_open, "{schedulable:?} {hosts:?}");
+        }
+    }
+
+    #[test]
+    fn a_removed_pool_keeps_its_settings_while_it_has_hosts() {
+        let pool =
+            |count| json!({"name": "p", "count": count, "labels": {"a": "b"}, "kubelet": {"cpuPolicy": "static"}});
+        let (earlier, spec) =
+            (built(json!({"kubernetes": {}, "pools": [pool(2)]})), from_value(json!({"kubernetes": {}})).unwrap());
+        let hosts = [worker("p", json!({annotation::APPLIED: PENDING}))];
+        let design = Design::parse(&spec, None).unwrap().with_hosts(&spec, &hosts, Some(&earlier));
+        assert_eq!(design.pool("p"), Some(&from_value(pool(0)).unwrap()));
+    }
 }

@@ -106,7 +106,8 @@ impl Pass<'_> {
         let council = Council::gather(self, blueprint.built.epoch).await;
         let mut roll = council.call_roll(arrivals).await?;
         if roll.members.is_empty() {
-            // Members whose certificates have expired find each other only if they restart together.
+            // Members whose certificates have expired find each other only if they restart together. One that has moved
+            // cannot listen at its old address.
             let have_data = council.hosts.iter().zip(&roll.seats).filter(|(_, seat)| seat.etcd == Etcd::Down);
             let restarts = have_data.filter_map(|((host, _), _)| installation(arrivals, host));
             try_join_all(Vec::from_iter(restarts.map(Installation::start_control_plane)))
@@ -166,6 +167,7 @@ impl Pass<'_> {
                     None => Ok(()),
                 }
             }
+            Step::Readdress { id, seat } => chair.readdress(id, roll.seats[seat].address).await.map_err(step_error),
             Step::AddLearner(seat) => {
                 arrival(seat)?.etcd().clear().await.map_err(step_error)?;
                 chair.add_learner(&roll.seats[seat].name, roll.seats[seat].address).await.map_err(step_error)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Node;
 use kube::{Api, ResourceExt};
-use skerry_api::skerry::{Application, Cluster, Distribution, Facts, Host};
+use skerry_api::skerry::{Application, Cluster, Distribution, Facts, Host, Release};
 use skerry_provision::catalogue::{HostRole, Job, REMOTE_MASTER, REMOTE_TARGET, REMOTE_WORKER, Surroundings};
 use skerry_provision::vanilla::fingerprint;
 use skerry_reconcile::{Error, Result, Verdict};
@@ -20,11 +20,32 @@ use crate::store::Stored;
 
 /// The hosts that other Clusters lend to this one.
 pub fn of(context: &Context, cluster: &Cluster) -> Vec<Arc<Host>> {
-    let joins = |entry: &Application| entry.recipe() == REMOTE_WORKER && target(entry) == group::name_of(cluster);
     let mut lenders = group::members(context, cluster);
-    lenders.retain(|other| other.spec.applications.iter().any(joins));
+    lenders.retain(|other| other.spec.applications.iter().any(|entry| joins(entry, cluster)));
     let hosts = lenders.iter().filter_map(|lender| id_of(lender)).flat_map(|id| context.hosts_of(id));
-    hosts.filter(|host| host.release().is_none()).collect()
+    hosts.filter(|host| host.release() < Some(Release::Wipe)).collect()
+}
+
+/// Those of them that have been made nodes. It is this Cluster that drains them, and hands them back.
+pub fn serving(context: &Context, cluster: &Cluster) -> Vec<Arc<Host>> {
+    let mut hosts = of(context, cluster);
+    hosts.retain(|host| {
+        host.claim().and_then(|claim| context.claimant(claim)).is_some_and(|lender| has_joined(&lender, host, cluster))
+    });
+    hosts
+}
+
+/// Whether one of a Cluster's own hosts is [`serving`] another.
+pub fn is_lent(context: &Context, lender: &Cluster, host: &Host) -> bool {
+    host.is_plain() && group::members(context, lender).iter().any(|other| has_joined(lender, host, other))
+}
+
+fn has_joined(lender: &Cluster, host: &Host, cluster: &Cluster) -> bool {
+    lender.spec.applications.iter().any(|entry| joins(entry, cluster) && host.software().contains_key(&entry.name))
+}
+
+fn joins(entry: &Application, cluster: &Cluster) -> bool {
+    entry.recipe() == REMOTE_WORKER && target(entry) == group::name_of(cluster)
 }
 
 fn target(entry: &Application) -> &str {
@@ -76,7 +97,7 @@ impl Invitation {
     }
 
     pub fn fingerprint(&self, host: &Host) -> Option<String> {
-        let node = self.blueprint.applied(&self.blueprint.guest(host).ok()?, self.blueprint.newcomers_kit());
+        let node = self.blueprint.applied(host, &self.blueprint.guest(host).ok()?, self.blueprint.newcomers_kit());
         Some(self.fabric.as_ref().map_or(node.to_string(), |(fabric, _)| format!("{node}/{}", fingerprint(fabric))))
     }
 
@@ -88,7 +109,7 @@ impl Invitation {
             let message = format!("it shares no link with the hosts of {name}; give {name} a networkfabric");
             return Err(Error::stalled("NoSharedLink", message));
         }
-        let applied = blueprint.applied(&blueprint.guest(host)?, blueprint.newcomers_kit());
+        let applied = blueprint.applied(host, &blueprint.guest(host)?, blueprint.newcomers_kit());
         // The application's mark from the installation until a pod has run.
         let unproven = fingerprint(&self.fingerprint(host));
         if host.software().get(application) != Some(&unproven) {

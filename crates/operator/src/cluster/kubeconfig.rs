@@ -6,7 +6,7 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ListParams, ObjectMeta};
 use kube::{Api, ResourceExt};
-use skerry_api::keys::{self, annotation, label};
+use skerry_api::keys::{self, SYSTEM_NAMESPACE, annotation, label};
 use skerry_api::skerry::Cluster;
 use skerry_provision::vanilla::Secrets;
 use skerry_reconcile::{Error, Result};
@@ -22,9 +22,14 @@ pub async fn publish(context: &Context, cluster: &Cluster, id: &str, secrets: &S
     }
     let data = Some(BTreeMap::from_iter(files.into_iter().map(|(key, file)| (key, ByteString(file.into())))));
     let further = keys::annotation_of(cluster, annotation::KUBECONFIG_NAMESPACE);
-    let namespaces: Vec<_> = cluster.metadata.namespace.as_deref().into_iter().chain(further).collect();
-    withdraw(context, id, &namespaces).await?;
-    for namespace in namespaces {
+    let namespaces = cluster.metadata.namespace.as_deref().into_iter().chain(further);
+    let mut places = Vec::from_iter(namespaces.map(|namespace| (namespace, name.clone())));
+    // Volumes hold its deletion back, and its namespace may be going with all that is in it.
+    if keys::is_deleting(cluster) && cluster.metadata.namespace.as_deref() != Some(SYSTEM_NAMESPACE) {
+        places.insert(0, (SYSTEM_NAMESPACE, keys::kubeconfig_secret(id)));
+    }
+    withdraw(context, id, &Vec::from_iter(places.iter().map(|(namespace, _)| *namespace))).await?;
+    for (namespace, name) in places {
         match context.published.get(Some(namespace), &name).filter(|secret| is_owned(secret, id)) {
             Some(secret) if secret.data == data => {}
             Some(secret) => {
@@ -49,7 +54,10 @@ pub async fn publish(context: &Context, cluster: &Cluster, id: &str, secrets: &S
                     labels,
                     ..Default::default()
                 };
-                context.published.create(&Secret { metadata, data: data.clone(), ..Default::default() }).await?;
+                match context.published.create(&Secret { metadata, data: data.clone(), ..Default::default() }).await {
+                    Err(Error::Stopped(_)) if keys::is_deleting(cluster) && namespace != SYSTEM_NAMESPACE => {}
+                    created => drop(created?),
+                }
             }
         }
     }

@@ -1,17 +1,21 @@
 //! The steps of a pass over a cluster that runs Kubernetes, in order.
 
+use std::collections::BTreeMap;
+
 use futures::FutureExt;
+use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 use skerry_provision::vanilla;
 use skerry_reconcile::{Error, Result, Verdict};
 
 use super::api::ClusterApi;
 use super::arrivals::Serving;
-use super::blueprint::{Blueprint, node_address};
+use super::blueprint::{Blueprint, addresses, node_address};
 use super::marks::{Applied, mark_applied};
 use super::record::{Built, Founding, Record};
+use super::roster::stays;
 use super::verify::Newcomers;
-use super::{Pass, addons, claim, guests, internal, kubeconfig, nodes, vanilla_error};
+use super::{Pass, addons, claim, guests, kubeconfig, nodes, vanilla_error};
 use crate::store::Stored;
 
 impl Pass<'_> {
@@ -21,6 +25,20 @@ impl Pass<'_> {
         let built = self.renew_certificates(built).await?;
         let built = self.certify_admins(built).await?;
         let built = self.choose_founder(built).await?;
+        let is_settled = self.converge_nodes(built).await;
+        let is_settled = self.tolerate(is_settled)?.unwrap_or(false);
+
+        // These go on whatever has become of the rest.
+        let built = Record::load(self.context, self.id)?.and_then(|record| record.kubernetes);
+        if let Some(built) = built.filter(|built| built.founding.is_none()) {
+            let renewed = self.renew_expiring(&built).await;
+            self.tolerate(renewed)?;
+            self.keep_snapshots(&built, is_settled).await?;
+        }
+        Ok(is_settled)
+    }
+
+    async fn converge_nodes(&mut self, built: Built) -> Result<bool> {
         let blueprint = &Blueprint::new(self.context, self.design, built, &self.roster).await?;
 
         let arrivals = self.visit_arrivals(blueprint).await?;
@@ -28,9 +46,14 @@ impl Pass<'_> {
         let start = self.start_and_join(blueprint, arrivals).boxed();
         let serving = if shares_cores { context.sandbox_turns.take(start).await } else { start.await };
         let Some(Serving { api, unfinished_addons, .. }) = serving? else { return Ok(false) };
+        api.check_writable().await?;
+        let volumes = self.observe_volumes(&api).await?;
         let nodes = nodes::sync(&api, &self.roster, self.design, blueprint.built.update.as_ref()).await?;
         nodes::remove_strays(self.context, &api, &nodes, &self.roster, &guests::of(self.context, self.cluster)).await?;
         self.point_at_api_servers(blueprint).await?;
+        self.register_again(&api, &nodes).await?;
+        let recovered = self.recover_from_lost_volumes(&api, &volumes, &nodes).await;
+        self.tolerate(recovered)?;
 
         self.converge_accounts(Some(&blueprint.built)).await?;
         self.repair(Some(&nodes)).await?;
@@ -46,10 +69,10 @@ impl Pass<'_> {
             return Ok(false);
         }
         // Replacements come first, so that evicted pods have somewhere to go.
-        self.drain(&api, &nodes).await?;
+        self.drain(&api, &nodes, &volumes).await?;
         self.check_endpoint(blueprint).await;
         self.advance_update(&api, blueprint, &nodes).await?;
-        self.keep_snapshots(&blueprint.built).await?;
+        self.check_addons(&api).await?;
         Ok(true)
     }
 
@@ -57,22 +80,12 @@ impl Pass<'_> {
         Record { kubernetes: Some(built.clone()) }.store(self.context, self.id).await.map(|()| built)
     }
 
-    /// Begins a new round halfway through the last. Each host gets its certificates at its next update.
-    pub(super) async fn renew_certificates(&mut self, built: Built) -> Result<Built> {
-        if let Some(left) = self.context.time_until(built.secrets.renewal_time()) {
-            self.look_again_in(left);
-            return Ok(built);
-        }
-        let secrets = built.secrets.renewed(self.context.now(), self.context.settings.certificate_lifetime);
-        self.store(Built { secrets: secrets.map_err(internal)?, ..built }).await
-    }
-
     pub(super) async fn choose_founder(&self, built: Built) -> Result<Built> {
         let Some(founding) = &built.founding else { return Ok(built) };
-        if self.roster.control_planes().any(|host| host.metadata.name == founding.host && !host.is_being_replaced()) {
+        if self.roster.control_planes().any(|host| host.metadata.name == founding.host && stays(host)) {
             return Ok(built);
         }
-        let host = self.roster.control_planes().find(|host| host.is_reachable() && !host.is_being_replaced());
+        let host = self.roster.control_planes().find(|host| host.is_reachable() && stays(host));
         let founding = Some(Founding { host: host.map(|host| host.name_any()), ..founding.clone() });
         self.store(Built { founding, ..built }).await
     }
@@ -83,11 +96,28 @@ impl Pass<'_> {
         kubeconfig::publish(self.context, self.cluster, self.id, &built.secrets, &server.url()).await
     }
 
+    /// Restarts the kubelets whose Nodes have been deleted. Their pods run on, so it waits for no window.
+    async fn register_again(&mut self, api: &ClusterApi, nodes: &BTreeMap<String, Node>) -> Result<()> {
+        let (context, id, mut due) = (self.context, self.id, self.installed());
+        due.retain(|host| !host.is_plain() && nodes.get(&host.name_any()).is_some_and(nodes::is_unregistered));
+        self.on_each(Vec::from_iter(due.into_iter().map(|host| (host, ()))), async move |host, ()| {
+            vanilla::restart_kubelet(&claim(context, &host, id).await?).await.map_err(vanilla_error)?;
+            nodes::mark_registered(api, &host.name_any()).await
+        })
+        .await
+        .map(drop)
+    }
+
     /// Tells the nodes of a change in the control plane. It restarts nothing, so it waits for no window.
     async fn point_at_api_servers(&mut self, blueprint: &Blueprint) -> Result<()> {
         let (context, id, api_servers) = (self.context, self.id, vanilla::fingerprint(&blueprint.api_servers));
         let due = self.installed().into_iter().filter_map(|host| {
-            let applied = Applied::of(&host).filter(|applied| applied.api_servers != api_servers)?;
+            let mut applied = Applied::of(&host)
+                .filter(|applied| applied.api_servers != api_servers || applied.addresses.is_empty())?;
+            // A node whose addresses were never noted has been serving at its present ones.
+            if applied.addresses.is_empty() {
+                applied.addresses = addresses(&host);
+            }
             Some((host, Applied { api_servers: api_servers.clone(), ..applied }))
         });
         self.on_each(Vec::from_iter(due), async move |host, applied: Applied| {

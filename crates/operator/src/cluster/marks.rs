@@ -10,12 +10,9 @@ use skerry_reconcile::{Error, Result};
 
 use crate::context::Context;
 
-/// A Host's [`annotation::APPLIED`] from just before its machine is first touched until all is installed.
-pub const PENDING: &str = "pending";
-/// The same for a plain machine that is set up.
-pub const PLAIN: &str = "plain";
+pub use skerry_api::skerry::{PENDING, PLAIN};
 
-/// The same for a node.
+/// A Host's [`annotation::APPLIED`] once it is a node.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Applied {
     /// Of Kubernetes.
@@ -26,25 +23,27 @@ pub struct Applied {
     pub services: String,
     /// That of its list of API servers.
     pub api_servers: String,
+    /// That of the addresses which it was set up at. Empty if that is not known.
+    pub addresses: String,
 }
 
 impl Applied {
     pub fn of(host: &Host) -> Option<Self> {
-        let [version, expiry, services, api_servers] = Vec::from_iter(host.applied()?.split('/'))[..] else {
-            return None;
-        };
+        let parts = Vec::from_iter(host.applied()?.split('/'));
+        let [version, expiry, services, api_servers, ref rest @ ..] = parts[..] else { return None };
         Some(Self {
             version: version.into(),
             expiry: expiry.parse().ok()?,
             services: services.into(),
             api_servers: api_servers.into(),
+            addresses: rest.concat(),
         })
     }
 }
 
 impl fmt::Display for Applied {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}/{}/{}", self.version, self.expiry, self.services, self.api_servers)
+        write!(f, "{}/{}/{}/{}/{}", self.version, self.expiry, self.services, self.api_servers, self.addresses)
     }
 }
 
@@ -60,7 +59,7 @@ pub mod piece {
 }
 
 /// The Host as it is after a visit, unless it has passed to other hands meanwhile.
-fn latest(context: &Context, host: &Host) -> Result<Arc<Host>> {
+pub fn latest(context: &Context, host: &Host) -> Result<Arc<Host>> {
     context.hosts.get(None, &host.name_any()).filter(|latest| latest.claim() == host.claim()).ok_or(Error::Conflict)
 }
 
@@ -75,6 +74,11 @@ pub async fn mark_software(context: &Context, host: &Host, piece: &str, fingerpr
     software.remove(piece);
     software.extend(fingerprint.map(|fingerprint| (piece.into(), fingerprint.into())));
     context.hosts.annotate(&host, annotation::SOFTWARE, Some(&serde_json::to_string(&software)?)).await.map(drop)
+}
+
+/// Marks a host to leave. Every departure begins so, whatever its cause.
+pub async fn mark_leaving(context: &Context, host: &Host) -> Result<()> {
+    context.hosts.annotate(host, annotation::LEAVING, Some("true")).await.map(drop)
 }
 
 /// Unless its drain has been called off meanwhile.

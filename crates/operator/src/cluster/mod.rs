@@ -9,6 +9,8 @@ mod applications;
 mod arrivals;
 mod blueprint;
 mod controllers;
+pub mod deletion;
+pub mod departures;
 mod design;
 mod drain;
 mod etcd;
@@ -24,15 +26,18 @@ mod packaged;
 mod pass;
 mod probe;
 mod record;
+mod renewal;
 mod repair;
 mod roster;
 mod scale_down;
+mod shelf;
 mod snapshots;
 pub mod takeover;
 mod turns;
 mod update;
 mod verify;
 pub mod visit;
+pub mod volumes;
 
 use std::sync::Arc;
 
@@ -46,12 +51,11 @@ pub use packaged::SETTINGS_KEPT;
 use pass::Pass;
 pub use record::{Built, Record};
 use roster::Roster;
-use skerry_api::condition::{Conditioned, Phase};
 use skerry_api::keys::{self, annotation};
-use skerry_api::skerry::{Cluster, ClusterStatus, Host, Release};
+use skerry_api::skerry::{Cluster, ClusterStatus, Host};
 use skerry_provision::claim::Claimed;
 use skerry_provision::vanilla;
-use skerry_reconcile::{Driver, Error, Outcome, Reconciler, Result, Verdict};
+use skerry_reconcile::{Driver, Error, Outcome, Reconciler, Result, State, Verdict};
 pub(crate) use turns::Turns;
 
 use crate::access::step_error;
@@ -103,15 +107,7 @@ impl Reconciler for Clusters {
             context.clusters.identify(cluster, id_of(cluster)).await?;
             return Err(Error::Conflict);
         };
-        let pass = async {
-            let record = Record::load(context, id)?;
-            let design = Design::parse(&cluster.spec, record.as_ref())?;
-            if takeover::is_due(cluster) {
-                let verdict = takeover::attempt(context, cluster, id, &design, record.as_ref()).await?;
-                return Ok(Outcome::from(verdict).recheck_in(context.settings.check_interval));
-            }
-            Pass::new(context, cluster, id, &design).run(record).await
-        };
+        let pass = manage(context, cluster, id);
         let Some(end) = lease::end(cluster) else { return pass.await };
         if let Some(left) = context.time_until(end)
             && let Ok(outcome) = tokio::time::timeout(left, pass).await
@@ -132,27 +128,43 @@ impl Reconciler for Clusters {
     async fn finalize(&self, cluster: &Cluster) -> Result<Option<Outcome<ClusterStatus>>> {
         let context = &*self.0;
         let Some(id) = id_of(cluster) else { return Ok(None) };
-        kubeconfig::withdraw(context, id, &[]).await?;
-        let mut hosts = context.hosts_of(id);
-        for host in hosts.iter().filter(|host| host.is_touched() && host.release() < Some(Release::Wipe)) {
-            context.hosts.annotate(host, annotation::RELEASE, Some(Release::Wipe.as_str())).await?;
-        }
-        // A host that cannot be cleaned now keeps its claim and its mark, and is cleaned when it can be.
-        hosts.retain(|host| !host.is_touched() || (host.is_reachable() && host.standing().phase != Phase::Stalled));
-        if hosts.is_empty() {
-            snapshots::Shelf::of(context, id).discard()?;
-            kubeconfig::withdraw_last(context, id).await?;
-            files::discard(context, id).await?;
-            return Record::delete(context, id).await.map(|()| None);
-        }
-        let progress = hosts.iter().map(|host| match host.standing() {
-            standing if standing.reason == "Quarantined" => format!("{} ({})", host.name_any(), standing.message),
-            _ => host.name_any(),
-        });
-        Ok(Some(
-            Verdict::progressing("Releasing", format!("cleaning {}", progress.collect::<Vec<_>>().join(", "))).into(),
-        ))
+        let Some(held) = deletion::begin(context, cluster, id).await? else {
+            return Ok(deletion::tear_down(context, cluster, id).await?.map(Into::into));
+        };
+        let outcome = self.reconcile(cluster).await.or_else(|error| error.into_verdict().map(Outcome::from))?;
+        let is_also_told = outcome.verdict.state > State::Progressing && outcome.verdict.reason != held.reason;
+        let message =
+            if is_also_told { format!("{}; {}", held.message, outcome.verdict.message) } else { held.message };
+        Ok(Some(Outcome { verdict: Verdict { message, ..held }, ..outcome }.recheck_in(departures::HELD_INTERVAL)))
     }
+}
+
+/// One pass. An edit that is refused is reported, and a cluster that runs is kept meanwhile as it was before.
+async fn manage(context: &Context, cluster: &Cluster, id: &str) -> Result<Outcome<ClusterStatus>> {
+    let record = Record::load(context, id)?;
+    let built = record.as_ref().and_then(|record| record.kubernetes.as_ref());
+    let asked = Design::parse(&cluster.spec, record.as_ref());
+    if takeover::is_due(cluster) {
+        let verdict = takeover::attempt(context, cluster, id, &asked?, record.as_ref()).await?;
+        return Ok(Outcome::from(verdict).recheck_in(context.settings.check_interval));
+    }
+    let (refusal, earlier) = match asked {
+        Ok(design) => match addresses::admit(context, cluster).await {
+            Ok(()) => {
+                let design = design.with_hosts(&cluster.spec, &context.hosts_of(id), built);
+                return Pass::new(context, cluster, id, &design).run(record).await;
+            }
+            Err(error) => (error.into_verdict()?, built.map(|_| addresses::as_admitted(cluster))),
+        },
+        Err(errors) => (Error::from(errors).into_verdict()?, built.and_then(|built| built.spec.clone())),
+    };
+    let Some(spec) = earlier else { return Ok(Outcome::from(refusal).recheck_in(context.settings.check_interval)) };
+    let design = Design::parse(&spec, record.as_ref()).map_err(|_| Error::Stopped(refusal.clone()))?;
+    let design = design.with_hosts(&spec, &context.hosts_of(id), built);
+    let cluster = Cluster { spec, ..cluster.clone() };
+    let mut pass = Pass::new(context, &cluster, id, &design);
+    pass.findings.push(refusal);
+    pass.run(record).await
 }
 
 /// Works on several hosts at once. Gives the results of those where the work succeeded, and the faults of the others.

@@ -1,26 +1,33 @@
 //! Keeps each Node's labels, taints and cordon in line with its pool and its Host, and leaves others' alone.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 
+use ipnet::Ipv4Net;
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Node, NodeAddress, NodeStatus, Taint};
-use kube::api::ObjectMeta;
+use k8s_openapi::api::core::v1::{Node, NodeAddress, NodeStatus, Pod, Taint};
+use kube::api::{ObjectMeta, Patch};
 use kube::{Api, ResourceExt};
 use serde::{Deserialize, Serialize};
-use skerry_api::keys::{self, label};
-use skerry_api::skerry::{Host, Pool};
+use serde_json::json;
+use skerry_api::keys::{self, annotation, label};
+use skerry_api::skerry::{Distribution, Host, Pool};
 use skerry_reconcile::Result;
 
-use super::Design;
 use super::api::ClusterApi;
 use super::blueprint::node_address;
+use super::marks::Applied;
 use super::record::Update;
 use super::roster::{Roster, pool_of};
+use super::{Design, drain};
 use crate::context::Context;
 
 /// On a Node: what Skerry has set there, so that it takes back only that.
 const MANAGED: &str = "skerry.dev/managed";
+
+/// On a Node: set by its kubelet as that registers it.
+const REGISTERED: &str = "volumes.kubernetes.io/controller-managed-attach-detach";
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -57,7 +64,13 @@ pub async fn sync(
                 wanted => client.replace(&name, &Default::default(), &wanted).await,
             },
             None if host.release().is_some() => continue,
-            None => client.create(&Default::default(), &wanted(blank(host))).await,
+            None => {
+                let mut node = blank(host);
+                if Applied::of(host).is_some() && design.distribution() == Distribution::Vanilla {
+                    node.spec.get_or_insert_default().pod_cidr = former_range(api, &node, design, &nodes).await?;
+                }
+                client.create(&Default::default(), &wanted(node)).await
+            }
         };
         nodes.insert(name, written.map_err(failed)?);
     }
@@ -78,7 +91,59 @@ pub async fn register(api: &ClusterApi, host: &Host, design: &Design) -> Result<
 }
 
 fn blank(host: &Host) -> Node {
-    Node { metadata: ObjectMeta { name: host.metadata.name.clone(), ..Default::default() }, ..Default::default() }
+    // Volumes find their node by this label.
+    let labels = Some([("kubernetes.io/hostname".to_owned(), host.name_any())].into());
+    Node {
+        metadata: ObjectMeta { name: host.metadata.name.clone(), labels, ..Default::default() },
+        ..Default::default()
+    }
+}
+
+/// The share of the pod range that a deleted Node had, going by the pods that still run there. With another, they would
+/// be cut off.
+async fn former_range(
+    api: &ClusterApi,
+    node: &Node,
+    design: &Design,
+    others: &BTreeMap<String, Node>,
+) -> Result<Option<String>> {
+    let Some(ranges) = design.kubernetes.as_ref().map(|kubernetes| kubernetes.ranges) else { return Ok(None) };
+    let pods =
+        Api::<Pod>::all(api.client()).list(&drain::unfinished_on(node)).await.map_err(|error| api.error(error))?;
+    let mut addresses = pods.iter().filter_map(|pod| pod.status.as_ref()?.pod_ip.as_ref()?.parse::<Ipv4Addr>().ok());
+    let address = addresses.find(|address| ranges.pods().contains(address));
+    let range = address
+        .and_then(|address| Ipv4Net::new(address, ranges.node_prefix()).ok())
+        .map(|range| range.trunc().to_string());
+    Ok(range.filter(|range| {
+        others.values().all(|other| other.spec.as_ref().and_then(|spec| spec.pod_cidr.as_ref()) != Some(range))
+    }))
+}
+
+/// Whether the kubelet reports to a Node that it has not registered, because the one that it had was deleted. Such a
+/// Node lacks all that comes with registering, as its CSI drivers do.
+pub fn is_unregistered(node: &Node) -> bool {
+    trouble(node).is_none() && keys::annotation_of(node, REGISTERED).is_none()
+}
+
+/// Says so ahead of a kubelet that has just been restarted, so that it is not restarted again.
+pub async fn mark_registered(api: &ClusterApi, name: &str) -> Result<()> {
+    let patch = Patch::Merge(json!({"metadata": {"annotations": {REGISTERED: "true"}}}));
+    Api::<Node>::all(api.client())
+        .patch(name, &Default::default(), &patch)
+        .await
+        .map(drop)
+        .map_err(|error| api.error(error))
+}
+
+/// For a guest, which [`sync`] leaves alone.
+pub async fn keep_cordoned(api: &ClusterApi, node: &Node) -> Result<()> {
+    let cordoned = cordon(node.clone(), true);
+    if cordoned != *node {
+        let replaced = Api::all(api.client()).replace(&node.name_any(), &Default::default(), &cordoned).await;
+        replaced.map_err(|error| api.error(error))?;
+    }
+    Ok(())
 }
 
 /// Removes the Nodes of Hosts that have left without a drain: a guest, or a dead machine that came back and registered
@@ -102,12 +167,11 @@ pub async fn remove_strays(
     Ok(())
 }
 
-/// `pool` is absent for a host that is leaving because its pool was removed. Its Node keeps what it has.
 fn wanted(node: Node, host: &Host, pool: Option<&Pool>) -> Node {
     edit(node, |node, managed| {
         if let Some(pool) = pool {
             set_labels(node, managed, host, pool);
-            set_taints(node, managed, pool);
+            set_taints(node, managed, host, pool);
         }
     })
 }
@@ -139,14 +203,18 @@ fn set_labels(node: &mut Node, managed: &mut Managed, host: &Host, pool: &Pool) 
     node.labels_mut().extend(labels);
 }
 
-fn set_taints(node: &mut Node, managed: &mut Managed, pool: &Pool) {
+fn set_taints(node: &mut Node, managed: &mut Managed, host: &Host, pool: &Pool) {
     let identity = |taint: &Taint| (taint.key.clone(), taint.effect.clone());
-    let ours = Vec::from_iter(pool.taints.iter().map(|taint| Taint {
+    let mut ours = Vec::from_iter(pool.taints.iter().map(|taint| Taint {
         key: taint.key.clone(),
         value: taint.value.clone().filter(|value| !value.is_empty()),
         effect: format!("{:?}", taint.effect),
         time_added: None,
     }));
+    // While volumes hold it, its own pods must be able to start again, but new ones are better off elsewhere.
+    if host.is_leaving() {
+        ours.push(Taint { key: annotation::LEAVING.into(), effect: "PreferNoSchedule".into(), ..Default::default() });
+    }
     let spec = node.spec.get_or_insert_default();
     let mut taints = spec.taints.take().unwrap_or_default();
     managed.taints.extend(ours.iter().map(identity));
@@ -177,7 +245,7 @@ pub fn trouble(node: &Node) -> Option<Trouble> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::Value;
 
     use super::*;
 

@@ -17,7 +17,7 @@ use skerry_reconcile::{Error, Outcome, Result, Verdict};
 
 use super::api::Server;
 use super::marks::{Applied, PENDING, PLAIN, hand_back, mark_applied};
-use super::{Built, Design, Record, Roster, claim, group, internal, lease};
+use super::{Built, Design, Record, Roster, claim, group, guests, internal, lease};
 use crate::context::Context;
 use crate::store::Stored;
 
@@ -56,10 +56,24 @@ impl<'a> Pass<'a> {
     }
 
     pub async fn run(mut self, record: Option<Record>) -> Result<Outcome<ClusterStatus>> {
-        if let Err(error) = self.converge(record).await {
-            self.findings.push(error.into_verdict()?);
-        }
+        let converged = self.converge(record).await;
+        self.tolerate(converged)?;
+        self.report_held();
         Ok(self.outcome())
+    }
+
+    /// Makes a failure a finding, so that the pass can go on with what does not depend on it.
+    pub fn tolerate<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        result.map(Some).or_else(|error| error.into_verdict().map(|verdict| self.findings.push(verdict)).map(|()| None))
+    }
+
+    async fn remember_spec(&self, built: Built) -> Result<Built> {
+        let spec = &self.cluster.spec;
+        if built.spec.as_ref() == Some(spec) {
+            return Ok(built);
+        }
+        let removed_pools = self.design.pools[spec.all_pools().len()..].to_vec();
+        self.store(Built { spec: Some(spec.clone()), removed_pools, ..built }).await
     }
 
     async fn converge(&mut self, record: Option<Record>) -> Result<()> {
@@ -79,9 +93,8 @@ impl<'a> Pass<'a> {
             checked => self.findings.extend(checked.err().map(Error::into_verdict).transpose()?),
         }
 
-        self.admit_addresses().await?;
-        if self.roster.lacks_hosts(self.design) {
-            if group::is_claimed(self.context, self.cluster) {
+        if self.roster.lacks_hosts(self.design) || self.roster.has_surplus(self.design) {
+            if !self.roster.reserved.is_empty() && group::is_claimed(self.context, self.cluster) {
                 return self.start_on_reserved_hosts(record).await;
             }
             self.findings.push(match self.context.placements.borrow().get(self.id) {
@@ -92,12 +105,16 @@ impl<'a> Pass<'a> {
         let Some(record) = record.filter(|_| self.roster.is_started()) else { return Ok(()) };
         self.report_unreachable();
         self.retire_replaced().await?;
+        self.begin_idle_departures().await?;
         self.converge_plain().await?;
         let takes_applications = match record.kubernetes {
-            Some(built) => match Installer::of(built.distribution) {
-                Some(installer) => self.converge_packaged(built, installer).await?,
-                None => self.converge_kubernetes(built).await?,
-            },
+            Some(built) => {
+                let built = self.remember_spec(built).await?;
+                match Installer::of(built.distribution) {
+                    Some(installer) => self.converge_packaged(built, installer).await?,
+                    None => self.converge_kubernetes(built).await?,
+                }
+            }
             None => {
                 self.repair(None).await?;
                 self.converge_accounts(None).await.map(|()| true)?
@@ -121,13 +138,19 @@ impl<'a> Pass<'a> {
             context.clusters.annotate(cluster, annotation::LEASE_START, Some(&start)).await?;
             return Err(Error::Conflict);
         }
-        if record.is_none() {
+        if let Some(inherited) = record.is_none().then(|| self.inherit()).transpose()?.flatten() {
+            inherited.store(context, self.id).await?;
+        } else if record.is_none() {
             let built = self.design.kubernetes.as_ref().map(|kubernetes| {
                 let secrets =
                     Secrets::generate(context.now(), context.settings.certificate_lifetime).map_err(internal)?;
                 let built =
                     Built::new(kubernetes.version.to_string(), kubernetes.ranges, kubernetes.fabric.clone(), secrets);
-                Ok::<_, Error>(Built { distribution: kubernetes.distribution, ..built })
+                Ok::<_, Error>(Built {
+                    distribution: kubernetes.distribution,
+                    spec: Some(cluster.spec.clone()),
+                    ..built
+                })
             });
             Record { kubernetes: built.transpose()? }.store(context, self.id).await?;
         }
@@ -157,8 +180,17 @@ impl<'a> Pass<'a> {
             mark_applied(context, &host, PLAIN).await
         })
         .await?;
+        let is_lent = |host: &Host| guests::is_lent(context, self.cluster, host);
+        for host in self.roster.plain.iter().filter(|host| host.volumes().is_some() && !is_lent(host)) {
+            context.hosts.annotate(host, annotation::VOLUMES, None).await?;
+        }
         for host in Vec::from_iter(self.roster.leaving.extract_if(.., |host| design.is_plain(host))) {
-            hand_back(context, &host).await?;
+            if is_lent(&host) {
+                let waiting = Verdict::progressing("Draining", "it is leaving the cluster that it was lent to");
+                self.findings.push(waiting.about(host.name_any()));
+            } else {
+                hand_back(context, &host).await?;
+            }
         }
         Ok(())
     }
@@ -222,7 +254,7 @@ impl<'a> Pass<'a> {
         let plain = (!self.roster.plain.is_empty()).then(|| count(self.roster.plain.len(), "plain machine"));
         let ready = Verdict::ready(Vec::from_iter(nodes.into_iter().chain(plain)).join(", and "));
         let verdict = Verdict::gravest(self.findings).unwrap_or(ready);
-        let look_again = self.look_again.min(self.context.next_check(&verdict));
+        let look_again = self.look_again.min(self.context.next_check_of_cluster(&verdict));
         verdict.with(status).ignoring(self.ignored).recheck_in(look_again)
     }
 }

@@ -15,6 +15,7 @@ use super::nodes::Trouble;
 
 /// On a Node: the fingerprint of the installation that passed.
 const PASSED: &str = "skerry.dev/verified";
+const PREFIX: &str = "skerry-probe-";
 const TARGET: &str = "kubernetes.default.svc.cluster.local.:443";
 
 pub fn passed(node: &Node) -> Option<&str> {
@@ -25,10 +26,14 @@ pub fn has_passed(node: &Node, fingerprint: &str) -> bool {
     passed(node) == Some(fingerprint)
 }
 
+pub fn is_probe(pod: &Pod) -> bool {
+    pod.namespace().as_deref() == Some(KUBE_SYSTEM) && pod.name_any().starts_with(PREFIX)
+}
+
 /// Takes the probe one step further. `None` once it has passed.
 pub async fn advance(api: &ClusterApi, node: &Node, fingerprint: &str) -> Result<Option<Trouble>> {
     let (pods, failed) = (Api::<Pod>::namespaced(api.client(), KUBE_SYSTEM), |error| api.error(error));
-    let name = format!("skerry-probe-{}", node.name_any());
+    let name = format!("{PREFIX}{}", node.name_any());
     let pod = match pods.get_opt(&name).await.map_err(failed)? {
         Some(pod) => pod,
         None => pods.create(&Default::default(), &manifest(&name, &node.name_any())?).await.map_err(failed)?,

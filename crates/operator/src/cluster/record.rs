@@ -1,7 +1,7 @@
 //! What is settled about a cluster once building starts. It lives outside status, which a restore drops.
 
 use serde::{Deserialize, Serialize};
-use skerry_api::skerry::{Distribution, Ranges};
+use skerry_api::skerry::{ClusterSpec, Distribution, Pool, Ranges};
 use skerry_provision::vanilla::Secrets;
 
 use crate::store::Stored;
@@ -31,6 +31,12 @@ pub struct Built {
     pub founding: Option<Founding>,
     /// The one host that is being restarted.
     pub update: Option<Update>,
+    /// The last that was valid. The cluster is kept by it for as long as an edit is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spec: Option<ClusterSpec>,
+    /// Those that still had hosts when that spec came, and that it lacks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed_pools: Vec<Pool>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -51,7 +57,24 @@ pub struct Update {
 impl Built {
     pub fn new(version: String, ranges: Ranges, fabric: Option<String>, secrets: Secrets) -> Self {
         let (distribution, founding) = (Distribution::Vanilla, Some(Founding::default()));
-        Self { distribution, version, upgrade_from: None, ranges, fabric, secrets, epoch: 0, founding, update: None }
+        let (upgrade_from, update, spec, removed_pools) = Default::default();
+        Self {
+            distribution,
+            version,
+            upgrade_from,
+            ranges,
+            fabric,
+            secrets,
+            epoch: 0,
+            founding,
+            update,
+            spec,
+            removed_pools,
+        }
+    }
+
+    pub fn earlier_pools(&self) -> impl Iterator<Item = &Pool> {
+        self.spec.iter().flat_map(|spec| &spec.pools).chain(&self.removed_pools)
     }
 }
 

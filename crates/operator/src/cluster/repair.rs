@@ -8,17 +8,14 @@ use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 use skerry_api::condition::{self, Conditioned, READY};
 use skerry_api::keys::{self, annotation, label};
-use skerry_api::skerry::{Host, Release};
+use skerry_api::skerry::{DEAD, Host};
 use skerry_fleet::repair::{self, Decision, Patient};
 use skerry_reconcile::{Error, Result, Verdict};
 
-use super::marks::PENDING;
+use super::marks::{PENDING, mark_leaving};
 use super::roster::{fills, pool_of};
 use super::{Pass, nodes};
 use crate::access::UNREACHABLE;
-
-/// The value of the mark where it is repair's, and so repair's to take back.
-const DEAD: &str = "dead";
 
 impl Pass<'_> {
     /// Runs only while the cluster's API answers, so a cluster that is cut off loses nothing.
@@ -28,7 +25,7 @@ impl Pass<'_> {
         let patients = Vec::from_iter(hosts.iter().map(|host| self.examine(host, nodes)));
         for (host, patient) in hosts.iter().zip(&patients) {
             let is_spared = patient.dead_since.is_none() || self.design.repair.is_none();
-            if is_spared && keys::annotation_of(&**host, annotation::REPLACE) == Some(DEAD) {
+            if is_spared && host.is_under_repair() {
                 context.hosts.annotate(host, annotation::REPLACE, None).await?;
             }
         }
@@ -60,7 +57,8 @@ impl Pass<'_> {
             is_silent: silent_since.is_some(),
             dead_since,
             is_cut_off: dead_since.is_some() && self.context.hosts.filter(is_witness).is_empty(),
-            is_being_replaced: host.is_being_replaced(),
+            // One that volumes hold back must not hold up the repair of others.
+            is_being_replaced: host.is_being_replaced() && (host.is_under_repair() || !host.is_leaving()),
         }
     }
 
@@ -68,11 +66,11 @@ impl Pass<'_> {
     /// before its spare can join.
     pub(super) async fn retire_replaced(&mut self) -> Result<()> {
         let hosts = Vec::from_iter(self.roster.everyone().cloned());
-        for host in hosts.iter().filter(|host| host.is_being_replaced()) {
+        for host in hosts.iter().filter(|host| host.is_being_replaced() && !host.is_leaving()) {
             let counts = |other: &&Arc<Host>| !host.is_reachable() || other.applied() != Some(PENDING);
             let pool = Vec::from_iter(self.design.pool(pool_of(host)).cloned());
             if fills(&Vec::from_iter(hosts.iter().filter(counts).cloned()), &pool) {
-                self.context.hosts.annotate(host, annotation::RELEASE, Some(Release::Drain.as_str())).await?;
+                mark_leaving(self.context, host).await?;
                 return Err(Error::Conflict);
             }
         }

@@ -12,7 +12,7 @@ use super::{Design, PENDING};
 pub struct Roster {
     /// Claimed, but not yet touched. The allocator may still take them away.
     pub reserved: Vec<Arc<Host>>,
-    /// Those that are Kubernetes nodes.
+    /// Those that are Kubernetes nodes. One that is to leave is among them until its drain begins.
     pub members: Vec<Arc<Host>>,
     pub plain: Vec<Arc<Host>>,
     /// To be drained and handed back.
@@ -30,10 +30,14 @@ pub fn is_control_plane(host: &Host) -> bool {
     pool_of(host) == CONTROL_PLANE
 }
 
+/// Whether it counts toward its pool.
+pub fn stays(host: &Host) -> bool {
+    !host.is_leaving() && !host.is_being_replaced()
+}
+
 /// Whether the hosts that are staying leave no pool short.
 pub fn fills(hosts: &[Arc<Host>], pools: &[Pool]) -> bool {
-    let stays = |host: &&Arc<Host>| host.release().is_none() && !host.is_being_replaced();
-    let staying = |pool: &Pool| hosts.iter().filter(stays).filter(|host| pool_of(host) == pool.name).count();
+    let staying = |pool: &Pool| hosts.iter().filter(|host| stays(host) && pool_of(host) == pool.name).count();
     pools.iter().all(|pool| staying(pool) >= pool.count as usize)
 }
 
@@ -43,10 +47,10 @@ impl Roster {
         for host in hosts {
             match host.release() {
                 Some(Release::Drain) => roster.leaving.push(host),
-                // The allocator is about to drain or free one whose pool is gone.
-                None if design.pool(pool_of(&host)).is_none() => {}
                 None if host.is_touched() && design.is_plain(&host) => roster.plain.push(host),
                 None if host.is_touched() => roster.members.push(host),
+                // The allocator is about to free one whose pool is gone.
+                None if design.pool(pool_of(&host)).is_none() => {}
                 None => roster.reserved.push(host),
                 Some(Release::Wipe | Release::Done) => {}
             }
@@ -67,13 +71,19 @@ impl Roster {
         !fills(&Vec::from_iter(self.everyone().cloned()), &design.pools)
     }
 
+    /// Whether a pool has more hosts than it asks for, and the allocator has yet to choose which go.
+    pub fn has_surplus(&self, design: &Design) -> bool {
+        let staying = Vec::from_iter(self.everyone().filter(|host| stays(host)).map(|host| pool_of(host)));
+        design.pools.iter().any(|pool| staying.iter().filter(|name| **name == pool.name).count() > pool.count as usize)
+    }
+
     pub fn control_planes(&self) -> impl Iterator<Item = &Arc<Host>> {
         self.members.iter().filter(|host| is_control_plane(host))
     }
 
     /// The control-plane host that is likeliest to serve.
     pub fn control_plane(&self) -> Option<&Arc<Host>> {
-        self.control_planes().min_by_key(|host| (!host.is_reachable(), host.applied() == Some(PENDING)))
+        self.control_planes().min_by_key(|host| (!host.is_reachable(), host.is_pending(), host.is_leaving()))
     }
 
     /// Whether a leaving host may still be a member.
@@ -97,7 +107,7 @@ impl Roster {
             address: host.spec.address.clone(),
             os: host.facts().map(|facts| facts.os.clone()),
             state: match host.applied() {
-                _ if host.release().is_some() => MemberState::Leaving,
+                _ if host.is_leaving() => MemberState::Leaving,
                 None => MemberState::Reserved,
                 Some(PENDING) => MemberState::Installing,
                 Some(_) if self.not_ready.contains(&host.name_any()) => MemberState::NotReady,

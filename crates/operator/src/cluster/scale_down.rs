@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::{Api, ResourceExt};
 use skerry_api::field::FieldErrors;
 use skerry_api::keys::{self, annotation};
-use skerry_api::skerry::Host;
+use skerry_api::skerry::{Grace, Host};
 use skerry_api::wording::count;
 use skerry_reconcile::{Error, Result, Verdict};
 
@@ -13,13 +13,16 @@ use super::roster::pool_of;
 use super::{Pass, drain, nodes};
 
 impl Pass<'_> {
-    /// Whether the node is still in its grace period. The start is kept on the Host, where the allocator clears it.
-    pub(super) async fn is_in_grace(&mut self, api: &ClusterApi, host: &Host, node: Option<&Node>) -> Result<bool> {
-        let scale_down = self.design.pool(pool_of(host)).and_then(|pool| pool.scale_down.as_ref());
+    pub(super) fn grace(&self, host: &Host) -> Option<Grace> {
+        let pool = self.design.pool(pool_of(host)).filter(|_| host.is_claimed_by(self.id))?;
         // The design is valid, so this parses.
-        let grace = scale_down.and_then(|scale_down| scale_down.parse("", &mut FieldErrors::default()));
-        let alive = node.filter(|node| host.is_reachable() || nodes::trouble(node).is_none());
-        let Some((grace, node)) = grace.zip(alive) else { return Ok(false) };
+        pool.scale_down.as_ref()?.parse("", &mut FieldErrors::default())
+    }
+
+    /// Whether the node is still in its grace period. The start is kept on the Host, where the allocator clears it.
+    pub(super) async fn is_in_grace(&mut self, api: &ClusterApi, host: &Host, node: &Node) -> Result<bool> {
+        let is_alive = host.is_reachable() || nodes::trouble(node).is_none();
+        let Some(grace) = self.grace(host).filter(|_| is_alive) else { return Ok(false) };
 
         let now = self.context.now();
         let Some(begun) = keys::annotation_of(host, annotation::SCALE_DOWN_START).and_then(|text| text.parse().ok())

@@ -13,7 +13,7 @@ use skerry_reconcile::{Error, Result, Verdict};
 
 use super::api::ClusterApi;
 use super::marks::{Applied, PENDING};
-use super::roster::{is_control_plane, pool_of};
+use super::roster::{is_control_plane, pool_of, stays};
 use super::{Built, Design, Record, probe};
 use crate::context::Context;
 use crate::host::{CLAIM_GONE, FOREIGN_CLAIM};
@@ -89,7 +89,7 @@ fn differences(hosts: &[Arc<Host>], pools: &[Pool], nodes: Option<&Nodes>) -> Ve
         hosts.iter().filter_map(|host| Some(format!("{} {}", host.name_any(), difference(host, pools, nodes)?))),
     );
     for pool in pools {
-        let staying = hosts.iter().filter(|host| host.release().is_none() && !host.is_being_replaced());
+        let staying = hosts.iter().filter(|host| stays(host));
         if staying.filter(|host| pool_of(host) == pool.name).count() > pool.count as usize {
             found.push(format!("the pool {} was about to shrink", pool.name));
         }
@@ -112,7 +112,7 @@ fn difference(host: &Host, pools: &[Pool], nodes: Option<&Nodes>) -> Option<&'st
     match reason(host) {
         Some(FOREIGN_CLAIM) => Some("serves another cluster"),
         Some(CLAIM_GONE) => Some("has been cleaned"),
-        _ if host.release().is_some() || host.is_being_replaced() => Some(LEAVING),
+        _ if !stays(host) => Some(LEAVING),
         _ if pools.iter().all(|pool| pool.name != pool_of(host)) => Some(LEAVING),
         _ if was_node && applied.is_some() && node.is_none() => Some("is no longer a Node"),
         _ if verified.is_some() && verified != applied.as_ref().map(|applied| applied.services.as_str()) => {

@@ -12,15 +12,34 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
 use skerry_api::skerry::{Host, MaintenanceStatus};
 use skerry_api::wording::count;
-use skerry_reconcile::{Error, Result, Verdict};
+use skerry_provision::vanilla::Kit;
+use skerry_reconcile::{Result, Verdict};
 
 use super::api::ClusterApi;
-use super::blueprint::Blueprint;
+use super::blueprint::{Blueprint, is_behind};
 use super::etcd::Council;
 use super::marks::{Applied, mark_applied};
 use super::record::{Built, Update};
 use super::roster::is_control_plane;
 use super::{Pass, controllers, drain, nodes, probe, vanilla_error};
+use crate::context::Context;
+
+/// Restarts the services of a node that differ from what it is to have.
+pub async fn restart(context: &Context, id: &str, host: &Host, blueprint: &Blueprint, kit: &Kit) -> Result<()> {
+    let node = blueprint.member(host)?;
+    let applied = blueprint.applied(host, &node, kit);
+    let installation = blueprint.visit(context, host, id, node, kit).await?;
+    installation.install_packages().await.map_err(vanilla_error)?;
+    installation.equip(&blueprint.api_servers).await.map_err(vanilla_error)?;
+    if is_control_plane(host) {
+        installation.prepare_control_plane(None).await.map_err(vanilla_error)?;
+        installation.start_control_plane().await.map_err(vanilla_error)?;
+        ClusterApi::once_ready(context, host, &blueprint.built).await?;
+        installation.start_controllers().await.map_err(vanilla_error)?;
+    }
+    installation.join().await.map_err(vanilla_error)?;
+    mark_applied(context, host, &applied.to_string()).await
+}
 
 impl Pass<'_> {
     /// Comes before the pass needs an API server, since it may be that which a failed restart has left down.
@@ -29,23 +48,8 @@ impl Pass<'_> {
         let host = update.and_then(|update| self.member(&update.host));
         let host = host.filter(|host| host.is_reachable() && blueprint.is_outdated(host) && !self.is_arriving(host));
         let (context, id) = (self.context, self.id);
-        self.on_each(host.map(|host| (host, ())), async move |host, ()| {
-            let (node, kit) = (blueprint.member(&host)?, &blueprint.kit);
-            let applied = blueprint.applied(&node, kit);
-            let installation = blueprint.visit(context, &host, id, node, kit).await?;
-            installation.install_packages().await.map_err(vanilla_error)?;
-            installation.equip(&blueprint.api_servers).await.map_err(vanilla_error)?;
-            if is_control_plane(&host) {
-                installation.prepare_control_plane(None).await.map_err(vanilla_error)?;
-                installation.start_control_plane().await.map_err(vanilla_error)?;
-                ClusterApi::once_ready(context, &host, &blueprint.built).await?;
-                installation.start_controllers().await.map_err(vanilla_error)?;
-            }
-            installation.join().await.map_err(vanilla_error)?;
-            mark_applied(context, &host, &applied.to_string()).await
-        })
-        .await
-        .map(drop)
+        let work = async move |host: Arc<Host>, ()| restart(context, id, &host, blueprint, &blueprint.kit).await;
+        self.on_each(host.map(|host| (host, ())), work).await.map(drop)
     }
 
     pub(super) async fn advance_update(
@@ -57,7 +61,7 @@ impl Pass<'_> {
         let mut built = Built { founding: None, ..blueprint.built.clone() };
         match built.update.take() {
             Some(update) => built.update = self.follow(update, api, blueprint, nodes).await?,
-            None => self.begin_next(&mut built, blueprint).await?,
+            None => self.begin_next(&mut built, api, blueprint, nodes).await?,
         }
         if (&built.update, &built.upgrade_from) != (&blueprint.built.update, &blueprint.built.upgrade_from) {
             self.store(built).await?;
@@ -77,7 +81,7 @@ impl Pass<'_> {
     ) -> Result<Option<Update>> {
         let Some((host, node)) = self.member(&update.host).zip(nodes.get(&update.host)) else { return Ok(None) };
         let waiting = if update.draining {
-            match drain::evict(api, node).await? {
+            match drain::evict(api, &drain::pods_to_move(api, node).await?, None).await? {
                 Some(waiting) => waiting,
                 None => return Ok(Some(Update { draining: false, ..update })),
             }
@@ -96,12 +100,16 @@ impl Pass<'_> {
         Ok(Some(update))
     }
 
-    async fn begin_next(&mut self, built: &mut Built, blueprint: &Blueprint) -> Result<()> {
+    async fn begin_next(
+        &mut self,
+        built: &mut Built,
+        api: &ClusterApi,
+        blueprint: &Blueprint,
+        nodes: &BTreeMap<String, Node>,
+    ) -> Result<()> {
         let mut outdated = Vec::from_iter(self.roster.members.iter().filter_map(|host| self.member(&host.name_any())));
         outdated.retain(|host| blueprint.is_outdated(host));
-        outdated.sort_by_key(|host| (!is_control_plane(host), !host.is_reachable()));
-        let is_behind = |host: &Arc<Host>| Applied::of(host).is_some_and(|applied| applied.version != built.version);
-        if !outdated.iter().any(is_behind) {
+        if !outdated.iter().any(|host| is_behind(host, built)) {
             built.upgrade_from = None;
         }
         let asked = blueprint.kubernetes.version.to_string();
@@ -122,25 +130,37 @@ impl Pass<'_> {
             return Ok(());
         }
 
-        let next = outdated.first().filter(|_| !(is_upgrade && is_open));
-        if next.is_none_or(|host| is_control_plane(host)) {
+        let (control_planes, workers): (Vec<_>, Vec<_>) = outdated.iter().partition(|host| is_control_plane(host));
+        let mut next = control_planes.iter().find(|host| host.is_reachable());
+        if next.is_some() || (is_upgrade && is_open) {
             let council = Council::gather(self, built.epoch).await;
             let (_, down) = council.health().await?;
             if !down.is_empty() {
                 let message = format!("the control plane is not restarted while etcd is down on {}", down.join(", "));
-                return Err(Error::failing("WaitingForEtcd", message));
-            }
-            if next.is_none() {
+                self.findings.push(Verdict::failing("WaitingForEtcd", message));
+                next = None;
+            } else if is_upgrade && is_open {
                 self.take_snapshot(&council, built).await?;
                 built.upgrade_from = Some(std::mem::replace(&mut built.version, asked));
                 return Ok(());
             }
         }
-        if let Some(host) = next.filter(|host| host.is_reachable()) {
-            // A kubelet of another minor may not take over running pods. A lone node's have nowhere to go.
-            let cordoned = is_behind(host) && self.roster.members.len() > 1;
-            built.update = Some(Update { host: host.name_any(), cordoned, draining: cordoned });
+        // Workers need not wait for a control-plane host that is down, unless they would overtake its version.
+        let may_overtake = !control_planes.iter().any(|host| is_behind(host, built));
+        let Some(host) = next.or(workers.iter().find(|host| host.is_reachable() && may_overtake)) else {
+            return Ok(());
+        };
+
+        // A kubelet of another minor may not take over running pods. A lone node's have nowhere to go.
+        let cordoned = is_behind(host, built) && self.roster.members.len() > 1;
+        if let Some(node) = nodes.get(&host.name_any()).filter(|_| cordoned)
+            && let Some(refusal) = drain::refusal(&drain::pods_to_move(api, node).await?, None)
+        {
+            self.findings.push(Verdict::progressing("Updating", refusal).about(host.name_any()));
+            self.look_again_in(super::departures::HELD_INTERVAL);
+            return Ok(());
         }
+        built.update = Some(Update { host: host.name_any(), cordoned, draining: cordoned });
         Ok(())
     }
 
@@ -171,7 +191,7 @@ impl Pass<'_> {
     }
 
     /// A member as it is by now.
-    fn member(&self, name: &str) -> Option<Arc<Host>> {
+    pub(super) fn member(&self, name: &str) -> Option<Arc<Host>> {
         self.context.hosts.get(None, name).filter(|host| host.is_claimed_by(self.id) && host.release().is_none())
     }
 }

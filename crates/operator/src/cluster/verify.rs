@@ -1,4 +1,4 @@
-//! Follows nodes until they have run a pod, and those that leave until they are empty.
+//! Follows nodes until they have run a pod.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,8 +9,8 @@ use kube::ResourceExt;
 use skerry_reconcile::{Result, Verdict};
 
 use super::api::{ClusterApi, journal};
-use super::marks::{Applied, hand_back};
-use super::{Pass, drain, nodes, probe};
+use super::marks::Applied;
+use super::{Pass, nodes, probe};
 
 const QUICKEST_LOOK: Duration = Duration::from_millis(300);
 
@@ -72,33 +72,13 @@ impl Pass<'_> {
         }
     }
 
-    pub(super) async fn drain(&mut self, api: &ClusterApi, nodes: &BTreeMap<String, Node>) -> Result<()> {
-        for host in self.roster.leaving.clone() {
-            if self.roster.is_in_etcd(&host) {
-                continue;
-            }
-            let node = nodes.get(&host.name_any());
-            if self.is_in_grace(api, &host, node).await? {
-                continue;
-            }
-            match drain::advance(api, node).await? {
-                None => hand_back(self.context, &host).await?,
-                Some(waiting) => {
-                    self.findings.push(Verdict::progressing("Draining", waiting).about(host.name_any()));
-                    self.look_again_in(drain::INTERVAL);
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Whether a wait that began then is still within what starting up takes.
     fn is_recent(&self, since: Timestamp) -> bool {
         self.context.now().duration_since(since).as_secs() < 120
     }
 
     /// The longer a wait has lasted, the less often it is worth a look.
-    fn look_again_after(&mut self, since: Timestamp) {
+    pub(super) fn look_again_after(&mut self, since: Timestamp) {
         self.look_again_in((self.context.now().duration_since(since).unsigned_abs() / 30).max(QUICKEST_LOOK));
     }
 }

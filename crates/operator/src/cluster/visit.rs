@@ -16,7 +16,7 @@ use crate::access::{private_key, route, secret_name, ssh_error};
 use crate::store::Stored;
 
 /// Behind a bastion, its client works only for as long as this lives.
-pub struct Visit(ClusterApi);
+pub struct Visit(pub(crate) ClusterApi);
 
 impl Visit {
     /// Takes the first of the cluster's API servers to say that it is ready.

@@ -6,11 +6,13 @@ use kube::ResourceExt;
 use skerry_api::field;
 use skerry_api::keys::{self, annotation};
 use skerry_api::skerry::{Facts, Host, Release};
+use skerry_api::volumes::SET_ASIDE;
 use skerry_api::wording::count;
 use skerry_provision::survey::Survey;
 use skerry_reconcile::Verdict;
 
 use crate::cluster::PENDING;
+use crate::cluster::departures::HOLDS_VOLUMES;
 
 /// The reason of a Host whose machine carries a claim other than its own.
 pub const FOREIGN_CLAIM: &str = "ForeignClaim";
@@ -20,6 +22,8 @@ pub enum Finding {
     Stands(Verdict),
     /// The machine has lost what its cluster installed.
     Reinstalled,
+    /// A release has left volumes there, and the user has allowed their erasure.
+    MayEraseSetAside,
     /// Its Cluster is gone, and the user has allowed the wipe.
     MayWipeOwn,
     /// It carries this claim that the Host knows nothing of, and the user has allowed the wipe.
@@ -65,6 +69,18 @@ pub fn assess(host: &Host, survey: &Survey, twins: &[Arc<Host>], has_claimant: b
             (true, _) => {}
         }
     }
+    // The machine's next user could be root there.
+    if survey.has_set_aside && survey.claim.is_none() {
+        if keys::may_erase_volumes(host) {
+            return Finding::MayEraseSetAside;
+        }
+        let message = format!(
+            "it serves no cluster while an earlier one's volumes are in {SET_ASIDE}; copy what you need, and then \
+             empty that folder, or annotate the Host {}=true",
+            annotation::ERASE_VOLUMES
+        );
+        return Finding::Stands(Verdict::stalled(HOLDS_VOLUMES, message));
+    }
     if !survey.faults.is_empty() {
         return Finding::Stands(Verdict::stalled("Unfit", field::join(&survey.faults)));
     }
@@ -94,7 +110,12 @@ mod tests {
         });
         let (facts, claim) = (serde_json::from_value(facts).unwrap(), on_machine.map(Into::into));
         let twins: Vec<_> = twins.iter().cloned().map(Arc::new).collect();
-        match assess(host, &Survey { facts, claim, faults: vec![], warnings: vec![] }, &twins, has_claimant) {
+        match assess(
+            host,
+            &Survey { facts, claim, has_set_aside: false, faults: vec![], warnings: vec![] },
+            &twins,
+            has_claimant,
+        ) {
             Finding::Stands(verdict) => verdict.reason,
             other => format!("{other:?}"),
         }

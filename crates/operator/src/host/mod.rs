@@ -14,13 +14,15 @@ use skerry_api::field::{FieldError, FieldErrors};
 use skerry_api::keys::{self, annotation};
 use skerry_api::names;
 use skerry_api::skerry::{CONTROL_PLANE, Cluster, Host, HostStatus, Release};
+use skerry_provision::claim::Volumes;
 use skerry_provision::step::Machine;
 use skerry_provision::survey::{self, Survey};
 use skerry_provision::{claim, ssh};
 use skerry_reconcile::{Driver, Error, Index, Outcome, Reconciler, Result, Verdict};
 
 use crate::access::{self, DEFAULT_LOGIN, ssh_error, step_error};
-use crate::cluster::{PENDING, takeover};
+use crate::cluster::marks::mark_leaving;
+use crate::cluster::{PENDING, departures, takeover};
 use crate::context::{Context, id_of, term};
 
 /// The reason of a Host whose machine has been cleaned since the backup that its Cluster comes from.
@@ -107,7 +109,10 @@ impl Reconciler for Hosts {
             (Some(Release::Done), _) | (_, None) => return Ok(None),
             // A member of etcd that works stays until another has taken its place.
             (None, Some((claim, cluster)))
-                if claim.pool == CONTROL_PLANE && cluster.spec.kubernetes.is_some() && is_alive =>
+                if claim.pool == CONTROL_PLANE
+                    && cluster.spec.kubernetes.is_some()
+                    && is_alive
+                    && !host.is_leaving() =>
             {
                 if !host.is_being_replaced() {
                     context.hosts.annotate(host, annotation::REPLACE, Some("deleted")).await?;
@@ -118,11 +123,13 @@ impl Reconciler for Hosts {
                 );
                 Verdict::progressing("HoldsEtcd", message)
             }
-            (stage, Some((claim, _))) => {
-                if stage.is_none() {
-                    context.hosts.annotate(host, annotation::RELEASE, Some(Release::Drain.as_str())).await?;
+            (_, Some((claim, cluster))) => {
+                if !host.is_leaving() {
+                    mark_leaving(context, host).await?;
                 }
-                Verdict::progressing("Draining", format!("leaving {}/{}", claim.namespace, claim.name))
+                let draining =
+                    || Verdict::progressing("Draining", format!("leaving {}/{}", claim.namespace, claim.name));
+                departures::hold(&cluster, host).unwrap_or_else(draining)
             }
         };
         let status = HostStatus { reachable: is_alive, facts: host.facts().cloned(), ..Default::default() };
@@ -156,11 +163,15 @@ impl Hosts {
                 let marks = json!({annotation::APPLIED: PENDING, annotation::SOFTWARE: null});
                 context.hosts.patch(host, json!({"metadata": {"annotations": marks}})).await?;
             }
+            assess::Finding::MayEraseSetAside => {
+                claim::erase_set_aside(&machine).await.map_err(step_error)?;
+                context.hosts.annotate(host, annotation::ERASE_VOLUMES, None).await?;
+            }
             assess::Finding::MayWipeOwn => {
                 context.hosts.annotate(host, annotation::RELEASE, Some(Release::Wipe.as_str())).await?;
             }
             assess::Finding::MayWipeForeign(id) => {
-                claim::release(&machine, &id).await.map_err(step_error)?;
+                claim::release(&machine, &id, Volumes::Erase).await.map_err(step_error)?;
                 context.hosts.annotate(host, annotation::WIPE, None).await?;
             }
         }
@@ -199,7 +210,9 @@ impl Hosts {
 
     async fn wipe(&self, host: &Host, machine: &Machine) -> Result<()> {
         let Some(claim) = host.claim() else { return Ok(()) };
-        claim::release(machine, &claim.id).await.map_err(step_error)?;
+        let is_asked = host.is_under_repair() || keys::annotation_of(host, annotation::SET_VOLUMES_ASIDE).is_some();
+        let volumes = if is_asked && !keys::may_erase_volumes(host) { Volumes::SetAside } else { Volumes::Erase };
+        claim::release(machine, &claim.id, volumes).await.map_err(step_error)?;
         if !keys::is_deleting(host) {
             self.context.hosts.annotate(host, annotation::RELEASE, Some(Release::Done.as_str())).await?;
         }

@@ -127,6 +127,8 @@ impl<R: Request> Reconciler for Requests<R> {
             lease.store(context, id).await?;
         }
 
+        // That its hosts are wiped at the end is a slice's contract.
+        children::allow_erasing(context, request, ended(lease).is_some() || keys::may_erase_volumes(request)).await?;
         let clusters = children::all(context, request);
         let (state, verdict) = match (ended(lease), &admitted) {
             (Some(end), _) => {
@@ -162,6 +164,7 @@ impl<R: Request> Reconciler for Requests<R> {
 
     async fn finalize(&self, request: &R) -> Result<Option<Outcome<SliceStatus>>> {
         let context = &*self.shared.context;
+        children::allow_erasing(context, request, true).await?;
         match (children::delete_all(context, request).await?, id_of(request)) {
             (None, Some(id)) => Lease::delete(context, id).await.map(|()| None),
             (waiting, _) => Ok(waiting),

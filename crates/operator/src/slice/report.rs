@@ -13,6 +13,7 @@ use skerry_reconcile::Verdict;
 use super::Request;
 use super::lease::Lease;
 use crate::children;
+use crate::cluster::departures::HOLDS_VOLUMES;
 use crate::cluster::{SETTINGS_KEPT, group};
 
 const WAITING: &str = "WaitingForHosts";
@@ -30,7 +31,8 @@ pub fn standing(clusters: &[Arc<Cluster>], is_accepted: bool) -> (Option<Request
     let (mut failed, mut busy) = (Vec::new(), Vec::new());
     let is_notable = |standing: &Standing| !standing.is_ready() || standing.reason == SETTINGS_KEPT;
     for (name, standing) in standings.into_iter().filter(|(_, standing)| is_notable(standing)) {
-        let has_failed = standing.phase == Phase::Stalled || FAILURES.contains(&standing.reason.as_str());
+        let has_failed = (standing.phase == Phase::Stalled && standing.reason != HOLDS_VOLUMES)
+            || FAILURES.contains(&standing.reason.as_str());
         if has_failed { &mut failed } else { &mut busy }.push(Verdict::from(standing).about(name));
     }
     if let Some(verdict) = Verdict::gravest(failed) {

@@ -14,13 +14,14 @@ use futures::{StreamExt, future};
 use kube::runtime::reflector::ObjectRef;
 use kube::{Resource, ResourceExt};
 use skerry_api::condition::Conditioned;
-use skerry_api::keys::{SYSTEM_NAMESPACE, annotation};
+use skerry_api::keys::{self, SYSTEM_NAMESPACE, annotation};
 use skerry_api::skerry::{Cluster, ClusterStatus};
 use skerry_api::tna::{Backend, OwnedResource, WorkloadCluster, WorkloadClusterStatus};
 use skerry_reconcile::{Cache, Driver, Error, Outcome, Reconciler, Result, Verdict};
 
 use self::google::Google;
 use crate::children;
+use crate::cluster::departures::HOLDS_VOLUMES;
 use crate::context::Context;
 
 pub async fn run(context: &Arc<Context>) {
@@ -68,10 +69,18 @@ impl Reconciler for WorkloadClusters {
             return self.abandon(object).await.map(|()| None);
         }
         if is_on_google(object) {
-            self.google.delete(object).await
-        } else {
-            children::delete_all(&self.context, object).await
+            return self.google.delete(object).await;
         }
+        let context = &*self.context;
+        children::allow_erasing(context, object, keys::may_erase_volumes(object)).await?;
+        let Some(waiting) = children::delete_all::<()>(context, object).await? else { return Ok(None) };
+        if waiting.verdict.reason != HOLDS_VOLUMES {
+            return Ok(Some(waiting.verdict.into()));
+        }
+        // It runs on, so edits go on taking effect.
+        let mut outcome = self.on_hosts(object).await?;
+        outcome.status.get_or_insert_default().origin = origin::recorded(object);
+        Ok(Some(Outcome { verdict: waiting.verdict, ..outcome }))
     }
 
     async fn abandon(&self, object: &WorkloadCluster) -> Result<()> {
@@ -86,6 +95,7 @@ impl Reconciler for WorkloadClusters {
 impl WorkloadClusters {
     async fn on_hosts(&self, object: &WorkloadCluster) -> Result<Outcome<WorkloadClusterStatus>> {
         let context = &*self.context;
+        children::allow_erasing(context, object, keys::may_erase_volumes(object)).await?;
         let existing = children::get(context, object, SYSTEM_NAMESPACE, &object.name_any())?;
         let record = children::record(context, existing.as_deref())?;
         let as_it_is = || existing.as_deref().map(status).unwrap_or_default();

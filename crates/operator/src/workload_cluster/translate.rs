@@ -100,7 +100,11 @@ fn to_cluster_spec(object: &WorkloadCluster, errors: &mut FieldErrors) -> Cluste
         control_plane: Some(ControlPlane {
             count: Some(if plane.node_count == Some(1) { 1 } else { 3 }),
             endpoint: plane.endpoint,
-            schedulable: plane.shared_deployment_policy == Some(SharedDeploymentPolicy::Allowed),
+            schedulable: match plane.shared_deployment_policy {
+                Some(SharedDeploymentPolicy::Allowed) => Some(true),
+                Some(SharedDeploymentPolicy::Disallowed) => Some(false),
+                Some(SharedDeploymentPolicy::SharedDeploymentPolicyUnspecified) | None => None,
+            },
             extra_sans: spec.nat_gateway_ip.iter().filter(|address| !address.is_empty()).cloned().collect(),
             labels: region,
             placement: in_site(&plane.placement),
@@ -127,7 +131,7 @@ fn asks_for_compact(object: &WorkloadCluster) -> Result<bool, String> {
 
 /// Lets the control-plane hosts stand in for as many of the first pool's, with what they do not set themselves.
 fn compact(spec: &mut ClusterSpec) {
-    let plane = spec.control_plane.as_mut().filter(|plane| plane.schedulable);
+    let plane = spec.control_plane.as_mut().filter(|plane| plane.schedulable == Some(true));
     let Some((plane, pool)) = plane.zip(spec.pools.first_mut()) else { return };
     pool.count = pool.count.saturating_sub(plane.count.unwrap_or(1));
     // A label that is wrong is reported once, for the pool.

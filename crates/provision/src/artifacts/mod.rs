@@ -21,7 +21,7 @@ use std::path::PathBuf;
 pub use error::Error;
 pub use program::{Arch, Program};
 pub use source::Source;
-pub use version::{KubernetesVersion, UnknownVersion};
+pub use version::{KubernetesVersion, RequestedVersion, UnknownVersion};
 
 use cache::Entry;
 

@@ -1,6 +1,7 @@
 //! The versions of Kubernetes that are pinned, and the ways users write them.
 
 use std::fmt;
+use std::str::FromStr;
 
 /// A version of Kubernetes that Skerry can install.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,19 +23,56 @@ pub struct UnknownVersion {
     pub requested: String,
 }
 
-impl KubernetesVersion {
-    /// Reads `1.34`, `v1.34.3` or a packaged version such as `1.34.3-00`. A minor stands for its newest patch.
-    pub fn resolve(text: &str) -> Result<Self, UnknownVersion> {
+/// A version as a user wrote it, which need not be one that can be had.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RequestedVersion {
+    minor: u32,
+    patch: Option<u32>,
+    text: String,
+}
+
+impl FromStr for RequestedVersion {
+    type Err = UnknownVersion;
+
+    /// Reads `1.34`, `v1.34.3` or a packaged version such as `1.34.3-00`.
+    fn from_str(text: &str) -> Result<Self, UnknownVersion> {
         let bare = text.trim().trim_start_matches(['v', 'V']);
         let number = match bare.split_once('-') {
             // A package's revision starts with a digit; a pre-release, which is another version, does not.
             Some((number, revision)) if revision.starts_with(|c: char| c.is_ascii_digit()) => number,
             _ => bare,
         };
+        let part = |digits: &str| digits.parse().ok().filter(|part: &u32| part.to_string() == digits);
+        match number.split('.').map(part).collect::<Option<Vec<_>>>().as_deref() {
+            Some(&[1, minor]) => Ok(Self { minor, patch: None, text: text.into() }),
+            Some(&[1, minor, patch]) => Ok(Self { minor, patch: Some(patch), text: text.into() }),
+            _ => Err(UnknownVersion { requested: text.into() }),
+        }
+    }
+}
+
+impl RequestedVersion {
+    pub fn minor(&self) -> u32 {
+        self.minor
+    }
+
+    pub fn names_patch(&self) -> bool {
+        self.patch.is_some()
+    }
+
+    /// A minor stands for its newest patch.
+    pub fn resolve(&self) -> Result<KubernetesVersion, UnknownVersion> {
         PINNED
             .into_iter()
-            .rfind(|version| number == version.to_string() || number == format!("1.{}", version.minor))
-            .ok_or_else(|| UnknownVersion { requested: text.to_owned() })
+            .rfind(|version| version.minor == self.minor && self.patch.is_none_or(|patch| patch == version.patch))
+            .ok_or_else(|| UnknownVersion { requested: self.text.clone() })
+    }
+}
+
+impl KubernetesVersion {
+    /// The one that a [`RequestedVersion`] stands for.
+    pub fn resolve(text: &str) -> Result<Self, UnknownVersion> {
+        text.parse::<RequestedVersion>()?.resolve()
     }
 
     /// The 34 of 1.34.3.

@@ -18,6 +18,8 @@ use crate::artifacts::Artifact;
 pub const SKERRY: &str = concat!("localhost/skerry:", env!("CARGO_PKG_VERSION"));
 pub const PAUSE: &str = "localhost/skerry/pause:1";
 pub const COREDNS: &str = "localhost/skerry/coredns:1.8.4";
+/// Those that every node has.
+pub const ALL: [&str; 3] = [SKERRY, PAUSE, COREDNS];
 /// Where Skerry's program lies in its image.
 pub const PROGRAM: &str = "/skerry";
 /// The C library otherwise keeps a heap for each thread, and none reuses what another has freed.

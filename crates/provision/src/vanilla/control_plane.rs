@@ -1,7 +1,7 @@
 //! The services of a control-plane node. Their security settings are kubeadm's, with Secrets encrypted at rest and
 //! kubelets' certificates verified as well.
 
-use super::service::{Issuer, Service, Start};
+use super::service::{Issuer, OUTLIVES_PODS, Service, Start};
 use super::{API_PORT, Node, Secrets, etcd};
 use crate::artifacts::Program;
 use crate::pki::Request;
@@ -24,6 +24,7 @@ pub fn etcd(node: &Node, epoch: u32, secrets: &Secrets) -> Service {
     service
         .run(Program::Etcd)
         .needs(&[Program::Etcdctl])
+        .setting(OUTLIVES_PODS)
         .setting(PRECEDENCE)
         .setting(format!("EnvironmentFile={ETCD_INTRODUCTION}"))
         // Were its data lost, it must not found a second cluster.
@@ -51,6 +52,14 @@ pub fn etcd(node: &Node, epoch: u32, secrets: &Secrets) -> Service {
     service
 }
 
+/// It runs on the host, so that a site which is cut off from the operator does not fill up either.
+pub fn etcd_defragmenter() -> Service {
+    let mut service = Service::new("etcd-defrag", "Defragmentation of etcd", Start::Exec);
+    let script = service.file("defrag.sh", include_str!("../../scripts/defrag.sh"));
+    service.after(&["etcd"]).args(["/bin/bash".into(), script]);
+    service
+}
+
 pub fn api_server(node: &Node, extra_names: &[String], secrets: &Secrets) -> Service {
     let mut service = Service::new("apiserver", "Kubernetes API server", Start::Notify);
     let in_cluster =
@@ -72,6 +81,7 @@ pub fn api_server(node: &Node, extra_names: &[String], secrets: &Secrets) -> Ser
     service
         .after(&["etcd"])
         .run(Program::KubeApiserver)
+        .setting(OUTLIVES_PODS)
         .setting(PRECEDENCE)
         .flag("advertise-address", node.address)
         .flag("secure-port", API_PORT)
@@ -143,6 +153,7 @@ fn controller(service: &mut Service, program: Program, user: &str) {
     service
         .after(&["apiserver"])
         .run(program)
+        .setting(OUTLIVES_PODS)
         .flag("kubeconfig", &kubeconfig)
         .flag("authentication-kubeconfig", &kubeconfig)
         .flag("authorization-kubeconfig", &kubeconfig)

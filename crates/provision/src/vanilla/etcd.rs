@@ -86,7 +86,7 @@ impl EtcdHost<'_> {
     ) -> Result<(), Error> {
         let step = self.step("set up etcd", "found").set("members", format!("{name}={}", peer_url(address)));
         let Some((snapshot, restorer)) = restore else { return self.run(step.set("snapshot", "")).await };
-        self.host.upload(&[(snapshot.clone(), SENT.into())]).await?;
+        self.host.upload_private(snapshot, SENT).await?;
         self.run(step.set("snapshot", SENT).set("restorer", path_of(restorer))).await
     }
 
@@ -112,6 +112,11 @@ impl EtcdHost<'_> {
     pub async fn add_learner(&self, name: &str, address: Ipv4Addr) -> Result<(), Error> {
         // With any other output, etcdctl goes on to ask the new member, which has not started.
         self.change(["add", name, "--learner", "--write-out=json", &format!("--peer-urls={}", peer_url(address))]).await
+    }
+
+    /// For a member whose host has another address now.
+    pub async fn readdress(&self, id: u64, address: Ipv4Addr) -> Result<(), Error> {
+        self.change(["update", &format!("{id:x}"), &format!("--peer-urls={}", peer_url(address))]).await
     }
 
     pub async fn promote(&self, id: u64) -> Result<(), Error> {

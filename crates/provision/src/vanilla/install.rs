@@ -39,12 +39,17 @@ impl Stages {
                 worker::kubelet(node, quirks, secrets),
                 worker::kube_proxy(node, quirks),
                 worker::agent(node, build),
+                worker::image_keeper(build),
             ],
         };
         if let Role::ControlPlane(plane) = &node.role {
             stages.etcd.push(control_plane::etcd(node, plane.epoch, secrets));
             stages.api.push(control_plane::api_server(node, &plane.names, secrets));
-            stages.controllers = vec![control_plane::controller_manager(node, secrets), control_plane::scheduler()];
+            stages.controllers = vec![
+                control_plane::controller_manager(node, secrets),
+                control_plane::scheduler(),
+                control_plane::etcd_defragmenter(),
+            ];
         }
         Ok(stages)
     }
@@ -64,6 +69,12 @@ pub async fn send_api_servers(host: &Claimed, node: Ipv4Addr, servers: &[Ipv4Add
     servers.rotate_left(first.unwrap_or(node.to_bits() as usize % count));
     let lines = String::from_iter(servers.iter().map(|server| format!("{server}:{API_PORT}\n")));
     Ok(host.send("list the API servers", [(worker::API_SERVERS.to_owned(), lines)]).await?)
+}
+
+/// A kubelet registers its Node only as it starts.
+pub async fn restart_kubelet(host: &Claimed) -> Result<(), Error> {
+    let step = Step::new("restart the kubelet", include_str!("../../scripts/restart-kubelet.sh"));
+    Ok(host.run(step.deadline(START_DEADLINE)).await.map(drop)?)
 }
 
 /// One visit to a host, which begins with [`install_packages`](Self::install_packages) and ends with
@@ -159,7 +170,7 @@ impl<'a> Installation<'a> {
         }
         let step = Step::new("load images", include_str!("../../scripts/images.sh"))
             .set("fingerprint", self.kit.build())
-            .set_list("images", [image::SKERRY, image::PAUSE, image::COREDNS])
+            .set_list("images", image::ALL)
             .set("agent_root", worker::AGENT_ROOT)
             .set_list("agent_layers", self.kit.images.agent_layers())
             .set_list("agent", worker::skerry_command())
@@ -261,7 +272,7 @@ mod tests {
             changed.map(|(service, _)| service.name).collect::<Vec<_>>().join(" ")
         };
         assert_eq!(restarted(&base, &secrets, "1"), "");
-        assert_eq!(restarted(&base, &secrets, "2"), "api-proxy agent");
+        assert_eq!(restarted(&base, &secrets, "2"), "api-proxy agent image-keeper");
         assert_eq!(restarted(&node(control_plane(&["lab.example"])), &secrets, "1"), "apiserver");
         let kubelet = Kubelet { cpu_policy: CpuPolicy::Static, reserved_cpus: None };
         assert_eq!(restarted(&Node { kubelet, ..base.clone() }, &secrets, "1"), "kubelet");

@@ -10,6 +10,9 @@ use crate::{tarball, template};
 pub const BIN: &str = "/opt/skerry/bin";
 pub const CNI_BIN: &str = "/opt/skerry/cni";
 
+/// When memory runs out, the kernel kills every pod before it kills such a service. The kubelet sets this for itself.
+pub const OUTLIVES_PODS: &str = "OOMScoreAdjust=-999";
+
 /// Where a program lies on a node.
 pub fn path_of(program: Program) -> String {
     let folder = if Program::CNI_PLUGINS.contains(&program) { CNI_BIN } else { BIN };

@@ -2,10 +2,9 @@
 
 use serde_json::json;
 use skerry_api::keys::AGENT_PORT;
-use skerry_api::skerry::CpuPolicy;
 
-use super::service::{CNI_BIN, Issuer, Service, Start};
-use super::{Error, Node, Secrets};
+use super::service::{CNI_BIN, Issuer, OUTLIVES_PODS, Service, Start};
+use super::{Error, Node, Role, Secrets};
 use crate::artifacts::Program;
 use crate::claim::Quirks;
 use crate::pki::Request;
@@ -53,9 +52,17 @@ pub fn containerd(node: &Node, quirks: &Quirks) -> Result<Service, Error> {
         .setting("KillMode=process")
         .setting("Delegate=yes")
         .setting("TasksMax=infinity")
-        .setting("OOMScoreAdjust=-999")
+        .setting(OUTLIVES_PODS)
         .setting(format!("LimitNOFILE={}", quirks.file_limit.unwrap_or(1 << 20)));
     Ok(service)
+}
+
+/// No registry has Skerry's images, and some releases of containerd let the kubelet collect them although they are pinned.
+pub fn image_keeper(build: &str) -> Service {
+    let mut service = Service::new("image-keeper", "Keeper of the built-in images", Start::Exec);
+    let script = service.file("keep-images.sh", include_str!("../../scripts/keep-images.sh"));
+    service.after(&["containerd"]).args(["/bin/bash", &script, CONTAINERD_SOCKET, build]).args(image::ALL);
+    service
 }
 
 /// Apart from the agent, so that the kubelet keeps its way to the API while that is stopped.
@@ -63,6 +70,7 @@ pub fn api_proxy(build: &str) -> Service {
     let mut service = Service::new("api-proxy", "Proxy to the API servers", Start::Exec);
     service
         .restarts_with(build)
+        .setting(OUTLIVES_PODS)
         .args(skerry_command())
         .args(["api-proxy"])
         .flag("listen", API_PROXY)
@@ -96,17 +104,14 @@ pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets) -> Service {
         "failSwapOn": false,
         "volumePluginDir": VOLUME_PLUGINS,
         "cpuManagerPolicy": node.kubelet.cpu_policy,
+        "kubeReserved": {"cpu": "100m", "memory": format!("{}Mi", reserved_mebibytes(&node.role, quirks.memory_bytes))},
     });
-    match (&node.kubelet.reserved_cpus, node.kubelet.cpu_policy) {
-        (Some(cpus), _) => config["reservedSystemCPUs"] = json!(cpus),
-        // The static policy insists on some reservation.
-        (None, CpuPolicy::Static) => config["kubeReserved"] = json!({"cpu": "100m"}),
-        (None, CpuPolicy::None) => {}
+    if let Some(cpus) = &node.kubelet.reserved_cpus {
+        config["reservedSystemCPUs"] = json!(cpus);
     }
     if quirks.container {
-        // The disk is shared, so evicting our pods or images would not empty it.
+        // The disk is shared, so evicting our pods would not empty it.
         config["evictionHard"] = json!({"memory.available": "100Mi"});
-        config["imageGCHighThresholdPercent"] = json!(100);
     }
     let config = service.file("config.json", format!("{config:#}\n"));
     let cpu_policy = service.file("cpu-policy.sh", include_str!("../../scripts/cpu-policy.sh"));
@@ -117,6 +122,8 @@ pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets) -> Service {
         .needs(&Program::CNI_PLUGINS)
         .flag("config", config)
         .flag("kubeconfig", kubeconfig)
+        // cAdvisor asks containerd itself which container a cgroup belongs to.
+        .flag("containerd", CONTAINERD_SOCKET)
         .flag("hostname-override", &node.name)
         .flag("node-ip", node.address);
     if node.has_fabric {
@@ -124,6 +131,13 @@ pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets) -> Service {
         service.setting(format!("ExecStartPre=/bin/bash {script}"));
     }
     service
+}
+
+/// The memory that pods may not take from the system and Kubernetes, which run outside pods. A small machine keeps half.
+fn reserved_mebibytes(role: &Role, memory_bytes: u64) -> u64 {
+    let total = memory_bytes >> 20;
+    let control_plane = if *role == Role::Worker { 0 } else { (total / 10).clamp(640, 4096) };
+    ((total / 16).clamp(256, 2048) + control_plane).min(total / 2)
 }
 
 pub fn kube_proxy(node: &Node, quirks: &Quirks) -> Service {
@@ -160,6 +174,7 @@ pub fn agent(node: &Node, build: &str) -> Service {
         .restarts_with(build)
         .args(skerry_command())
         .args(["agent", "--volumes"])
+        .setting(OUTLIVES_PODS)
         .setting(format!("Environment={}", image::ONE_HEAP))
         .flag("kubeconfig", kubeconfig)
         .flag("node", &node.name)
@@ -181,4 +196,16 @@ pub fn agent(node: &Node, build: &str) -> Service {
         service.args(["--load-balancers"]);
     }
     service
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_system_s_share_of_memory_grows_with_the_machine_and_leaves_pods_at_least_half() {
+        let reserved = |role: Role| [1, 2, 8, 512].map(|gibibytes: u64| reserved_mebibytes(&role, gibibytes << 30));
+        assert_eq!(reserved(Role::Worker), [256, 256, 512, 2048]);
+        assert_eq!(reserved(Role::ControlPlane(Default::default())), [512, 896, 1331, 6144]);
+    }
 }

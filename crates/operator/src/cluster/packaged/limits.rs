@@ -18,12 +18,11 @@ pub fn restrict(design: &mut Design, spec: &ClusterSpec, built: Option<&Built>, 
         );
     }
 
-    let names_patch = asked.version.as_ref().is_some_and(|version| version.matches('.').count() > 1);
     // k0s would refuse its whole configuration.
     let is_refused = |subject: &String| installer == Installer::K0s && subject.starts_with("*.");
     let mut fields = Vec::from_iter(
         [
-            ("kubernetes.version", is_snap && names_patch, "comes only in the newest patch of each minor"),
+            ("kubernetes.version", is_snap && kubernetes.names_patch, "comes only in the newest patch of each minor"),
             ("kubernetes.containerdVersion", asked.containerd_version.is_some(), "brings its own containerd"),
             ("kubernetes.criToolsVersion", asked.cri_tools_version.is_some(), "brings its own tools for containers"),
             (

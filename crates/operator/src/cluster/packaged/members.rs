@@ -17,6 +17,7 @@ use crate::cluster::api::ClusterApi;
 use crate::cluster::blueprint::node_address;
 use crate::cluster::marks::{Applied, PENDING, hand_back, mark_applied};
 use crate::cluster::roster::is_control_plane;
+use crate::cluster::volumes::LocalVolume;
 use crate::cluster::{Built, Pass, drain, internal, vanilla_error};
 
 /// Enough to replace five masters.
@@ -126,6 +127,7 @@ impl Pass<'_> {
         crew: &Crew<'_>,
         built: &Built,
         nodes: &BTreeMap<String, Node>,
+        volumes: &[LocalVolume],
     ) -> Result<()> {
         if !self.roster.leaving.iter().any(|host| is_control_plane(host)) {
             return Ok(());
@@ -134,10 +136,8 @@ impl Pass<'_> {
         let Change::Dismiss(at) = succession::next_change(&roll.masters) else { return Ok(()) };
         let (api, name) = (self.connect(built).await?, &roll.masters[at].name);
         if let Some(node) = nodes.get(name)
-            && let Some(waiting) = drain::evict(&api, node).await?
+            && !self.empty(&api, &roll.hosts[at], node, volumes).await?
         {
-            self.findings.push(Verdict::progressing("Draining", waiting).about(name));
-            self.look_again_in(drain::INTERVAL);
             return Ok(());
         }
         self.see_off(crew, &api, &roll, &roll.hosts[at]).await?;

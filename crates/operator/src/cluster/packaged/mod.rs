@@ -62,6 +62,7 @@ impl Crew<'_> {
             expiry: i64::MAX,
             services: fingerprint(node),
             api_servers: String::new(),
+            addresses: String::new(),
         };
         mark_software(self.context, host, piece::IMAGES, None).await?;
         mark_applied(self.context, host, &applied.to_string()).await
@@ -86,13 +87,17 @@ impl Pass<'_> {
         let api = self.connect(&built).await?;
         let objects = packaged::addons().map_err(vanilla_error)?;
         if addons::read_stamp(&api).await? != fingerprint(&objects) {
-            api.apply_all(&objects).await?;
+            addons::apply_all(&api, &objects).await?;
             addons::write_stamp(&api, &fingerprint(&objects)).await?;
+        } else {
+            addons::restore_missing(&api, &objects).await?;
         }
         self.admit_admins(&api, &built).await?;
+        let volumes = self.observe_volumes(&api).await?;
         // A Node that is there before its kubelet would miss what the distribution gives it as it registers.
         let nodes = nodes::sync(&api, &self.joined(), design, None).await?;
         nodes::remove_strays(context, &api, &nodes, &self.roster, &[]).await?;
+        self.recover_from_lost_volumes(&api, &volumes, &nodes).await?;
         self.converge_accounts(Some(&built)).await?;
         self.repair(Some(&nodes)).await?;
         if !self.load_images(crew).await?
@@ -101,8 +106,8 @@ impl Pass<'_> {
         {
             return Ok(false);
         }
-        self.retire_master(crew, &built, &nodes).await?;
-        self.drain(&api, &nodes).await.map(|()| true)
+        self.retire_master(crew, &built, &nodes, &volumes).await?;
+        self.drain(&api, &nodes, &volumes).await.map(|()| true)
     }
 
     /// The hosts that are nodes by now.

@@ -1,0 +1,70 @@
+//! Which of the machines that a cluster has set up it keeps, and in which pools.
+
+use std::sync::Arc;
+
+use skerry_api::keys;
+use skerry_api::skerry::{CONTROL_PLANE, Host, Pool, Release};
+
+use super::fit::Filter;
+use super::{Change, Demand};
+
+/// Hosts are given by their index in the fleet.
+pub struct Members {
+    /// For each of the demand's pools.
+    pub kept: Vec<Vec<usize>>,
+    pub changes: Vec<(usize, Change)>,
+}
+
+pub fn pool_of(host: &Host) -> &str {
+    host.claim().map_or("", |claim| &claim.pool)
+}
+
+impl Members {
+    /// A host that its own pool has no room for goes to another that lacks one, so a renamed pool keeps its machines.
+    pub fn choose(hosts: &[Arc<Host>], held: &[usize], demand: &Demand) -> Self {
+        let can_stay = |host: &Host| {
+            host.is_touched()
+                && !host.is_being_replaced()
+                && host.release() < Some(Release::Wipe)
+                && !(keys::is_deleting(host) && host.is_leaving())
+        };
+        let mut candidates = Vec::from_iter(held.iter().copied().filter(|index| can_stay(&hosts[*index])));
+        // Those that come last are the first to go.
+        candidates.sort_by_key(|index| {
+            let host = &*hosts[*index];
+            let may_erase = demand.may_erase_volumes || keys::may_erase_volumes(host);
+            (host.volumes().is_none(), host.volumes().is_some() && may_erase, host.is_leaving(), !host.is_fit())
+        });
+
+        let mut members = Self { kept: vec![vec![]; demand.pools.len()], changes: vec![] };
+        let is_own = |host: &Host, pool: &Pool| pool.name == pool_of(host);
+        candidates.retain(|index| !members.keep(*index, &hosts[*index], demand, is_own));
+        let can_move = |host: &Host, pool: &Pool| can_move(host, pool, demand);
+        candidates.retain(|index| !members.keep(*index, &hosts[*index], demand, can_move));
+        let surplus = candidates.into_iter().filter(|index| !hosts[*index].is_leaving());
+        members.changes.extend(surplus.map(|index| (index, Change::Remove)));
+        members
+    }
+
+    /// Puts the host in the first pool that suits it and has room, and says whether there is one.
+    fn keep(&mut self, index: usize, host: &Host, demand: &Demand, suits: impl Fn(&Host, &Pool) -> bool) -> bool {
+        let mut pools = demand.pools.iter().zip(&mut self.kept);
+        let Some((pool, kept)) = pools.find(|(pool, kept)| kept.len() < pool.count as usize && suits(host, pool))
+        else {
+            return false;
+        };
+        kept.push(index);
+        if host.is_leaving() || pool.name != pool_of(host) {
+            self.changes.push((index, Change::Keep(pool.name.clone())));
+        }
+        true
+    }
+}
+
+/// A worker, a control-plane host and a plain machine are set up too differently for one to become another in place.
+fn can_move(host: &Host, pool: &Pool, demand: &Demand) -> bool {
+    let is_plain = |pool: &Pool| pool.plain || demand.ranges.is_none();
+    ![pool_of(host), &pool.name].contains(&CONTROL_PLANE)
+        && (host.is_plain() == is_plain(pool) || host.is_pending())
+        && Filter::suits(pool, host)
+}
