@@ -8,6 +8,8 @@ use crate::{Findings, Kilohertz, ObjectRef, Policy, Range, Scaling};
 
 const POWERSAVE: &str = "powersave";
 const GOVERNORS: [&str; 6] = [PERFORMANCE, POWERSAVE, "schedutil", "ondemand", "conservative", "userspace"];
+/// Those with which the kernel follows the load, best first.
+const DYNAMIC_GOVERNORS: [&str; 3] = ["schedutil", "ondemand", "conservative"];
 
 /// The width of a range that follows from a preference alone.
 const DERIVED_WIDTH: Kilohertz = Kilohertz::from_mhz(200);
@@ -130,19 +132,33 @@ impl Profile {
 
     /// The settings for `policy`, or nothing if it lacks the governor.
     pub(crate) fn resolve(&self, policy: &Policy, source: &ObjectRef, findings: &mut Findings) -> Option<Scaling> {
-        if !policy.governors.contains(&self.governor) {
+        let offers = |governor: &&str| policy.governors.iter().any(|offered| offered == governor);
+        // The schema stores `powersave` in every profile that names no governor, so it has to mean the same under each
+        // driver: a frequency that follows the load. The kernel's own `powersave` would hold the minimum.
+        let is_translated = self.governor == POWERSAVE && !policy.powersave_is_dynamic();
+        let candidates = if is_translated {
+            [&DYNAMIC_GOVERNORS[..], &[PERFORMANCE]].concat()
+        } else {
+            vec![self.governor.as_str()]
+        };
+        let Some(governor) = candidates.into_iter().find(offers) else {
             let (driver, offered) = (&policy.driver, policy.governors.join(", "));
-            let message = format!("{driver} has no governor {}; use one of {offered}", self.governor);
+            let message = if is_translated {
+                format!("{driver} has no governor that follows the load; load the kernel module cpufreq_ondemand")
+            } else {
+                format!("{driver} has no governor {}; use one of {offered}", self.governor)
+            };
             findings.at(source, "spec.governor").on(&policy.cpus).refuse(message);
             return None;
-        }
+        };
         let mut warn = |field: &str, message: String| findings.at(source, field).on(&policy.cpus).warn(message);
         let range = self.range(policy, &mut warn);
-        if self.governor == POWERSAVE && range.min < range.max && !policy.powersave_is_dynamic() {
-            let pinned = format!("under {}, powersave holds the minimum, {}", policy.driver, range.min);
-            warn("spec.governor", format!("{pinned}; use schedutil or ondemand to move within the range"));
+        if is_translated && governor == PERFORMANCE && range.min < range.max {
+            let held =
+                format!("{} has no governor that follows the load, so the CPUs run at {}", policy.driver, range.max);
+            warn("spec.governor", format!("{held}; load the kernel module cpufreq_ondemand"));
         }
-        Some(Scaling { governor: self.governor.clone(), epp: self.epp(policy, &mut warn), range })
+        Some(Scaling { governor: governor.into(), epp: self.epp(policy, &mut warn), range })
     }
 
     fn range(&self, policy: &Policy, warn: &mut impl FnMut(&str, String)) -> Range {
@@ -209,4 +225,42 @@ fn bound(field: &str, mhz: Option<i64>, share: Option<i64>, errors: &mut FieldEr
 
 fn percent(value: i64) -> Result<u8, String> {
     u8::try_from(value).ok().filter(|&value| value <= 100).ok_or_else(|| format!("{value} is not from 0 to 100"))
+}
+
+#[cfg(test)]
+mod tests {
+    use skerry_api::power::Kind;
+
+    use super::*;
+
+    #[test]
+    fn the_default_governor_never_holds_the_minimum() {
+        let profile = Profile::parse(&PowerProfileSpec::default()).unwrap();
+        let source = ObjectRef { kind: Kind::PowerProfile, name: "p".into() };
+        let hardware = Range { min: Kilohertz::from_mhz(338), max: Kilohertz::from_mhz(2808) };
+        for (driver, offered, expected, is_reported) in [
+            ("intel_pstate", "performance powersave", Some("powersave"), false),
+            ("amd-pstate-epp", "performance powersave", Some("powersave"), false),
+            ("amd-pstate", "ondemand powersave performance schedutil", Some("schedutil"), false),
+            ("intel_cpufreq", "performance schedutil", Some("schedutil"), false),
+            ("acpi-cpufreq", "conservative ondemand powersave performance", Some("ondemand"), false),
+            ("cppc_cpufreq", "conservative powersave performance", Some("conservative"), false),
+            ("cpufreq-dt", "powersave performance", Some("performance"), true),
+            ("cpufreq-dt", "powersave userspace", None, true),
+        ] {
+            let policy = Policy {
+                id: 0,
+                cpus: "0".parse().unwrap(),
+                folder: String::new(),
+                driver: driver.into(),
+                governors: offered.split(' ').map(Into::into).collect(),
+                hardware,
+                base: None,
+                scaling: Scaling { governor: POWERSAVE.into(), epp: None, range: hardware },
+            };
+            let mut findings = Findings::default();
+            let chosen = profile.resolve(&policy, &source, &mut findings).map(|scaling| scaling.governor);
+            assert_eq!((chosen.as_deref(), findings != Findings::default()), (expected, is_reported), "{offered}");
+        }
+    }
 }

@@ -58,7 +58,9 @@ impl Machine {
 
 fn scaling(policy: &Policy, max_mhz: u64, epp: &str) -> Scaling {
     let range = Range { min: Kilohertz::from_mhz(max_mhz - 200), max: Kilohertz::from_mhz(max_mhz) };
-    Scaling { governor: "powersave".into(), epp: policy.scaling.epp.as_ref().map(|_| epp.into()), range }
+    // The kernel's `powersave` follows the load only under the drivers that take a preference.
+    let governor = if policy.scaling.epp.is_some() { "powersave" } else { "schedutil" };
+    Scaling { governor: governor.into(), epp: policy.scaling.epp.as_ref().map(|_| epp.into()), range }
 }
 
 /// `maxima` gives, for each hardware maximum in whole MHz, the maximum under `balance-power`.

@@ -231,7 +231,9 @@ spec:
                 type: string
               governor:
                 default: powersave
-                description: The cpufreq governor.
+                description: >-
+                  The cpufreq governor. `powersave` follows the load under every driver, through
+                  schedutil or the like if need be.
                 type: string
               max:
                 description: The highest frequency, in MHz.

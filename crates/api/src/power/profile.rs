@@ -37,7 +37,7 @@ pub struct PowerProfileSpec {
     /// also sets the frequency range.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub epp: String,
-    /// The cpufreq governor.
+    /// The cpufreq governor. `powersave` follows the load under every driver, through schedutil or the like if need be.
     #[serde(default = "default_governor")]
     pub governor: String,
     /// If false, caps the range at each CPU's base frequency.

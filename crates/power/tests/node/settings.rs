@@ -27,7 +27,9 @@ fn profiles_resolve_against_each_cpus_own_limits() {
         (IntelPstate, "{epp: power, governor: performance}", "1300-1500 performance performance", "no other"),
         (AmdEpp, "{epp: balance_power}", "2205-2405 powersave balance_power", ""),
         (AmdEpp, "{epp: power, maxPercent: 0}", "1210.811-1210.811 powersave power", ""),
-        (Stepped, "{epp: balance_power}", "2000-2200 powersave -", "holds the minimum"),
+        (Stepped, "{epp: balance_power}", "2000-2200 schedutil -", ""),
+        (Stepped, "{epp: balance_power, governor: powersave}", "2000-2200 schedutil -", ""),
+        (Stepped, "{epp: balance_power, governor: performance}", "2000-2200 performance -", ""),
         (Stepped, "{epp: balance_power, governor: schedutil}", "2000-2200 schedutil -", ""),
     ] {
         let rig = under(driver, profile);
