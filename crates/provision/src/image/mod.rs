@@ -56,7 +56,8 @@ pub(crate) struct NodeImages {
     program: Layer,
     pause: Layer,
     coredns: Layer,
-    /// Tells one build of Skerry from another.
+    /// Tells one build of Skerry from another. It leaves out the libraries, which come from the operator's machine: any
+    /// set that runs the program will do, and an update of that machine's packages must restart nothing on the nodes.
     pub build: String,
 }
 
@@ -68,10 +69,13 @@ pub(crate) struct Archive {
 
 impl NodeImages {
     pub fn new(coredns: &Path) -> io::Result<Self> {
-        let (libraries, program) = (libraries()?, program()?);
-        let pause = Layer::new(vec![("/pause".into(), Content::Bytes(PAUSE_PROGRAM))])?;
+        Self::of(libraries()?, program()?, coredns)
+    }
+
+    fn of(libraries: Layer, program: Layer, coredns: &Path) -> io::Result<Self> {
+        let pause = Layer::new(vec![("/pause".into(), Content::Bytes(PAUSE_PROGRAM.into()))])?;
         let coredns = Layer::new(vec![("/coredns".into(), Content::open(coredns)?)])?;
-        let build = digest([&libraries, &program, &pause, &coredns].map(|layer| layer.sha256.as_str()).concat());
+        let build = digest([&program, &pause, &coredns].map(|layer| layer.sha256.as_str()).concat());
         Ok(Self { libraries, program, pause, coredns, build })
     }
 
@@ -112,7 +116,8 @@ fn libraries() -> io::Result<Layer> {
         }
     }
     if let Some(roots) = ROOT_CERTIFICATES.iter().find(|roots| Path::new(roots).exists()) {
-        files.push((ROOT_CERTIFICATES[0].into(), Content::open(roots)?));
+        // Some tools rewrite this file in place, which would change a layer whose digest is already taken.
+        files.push((ROOT_CERTIFICATES[0].into(), Content::Bytes(fs::read(roots)?)));
     }
     Layer::new(files)
 }
@@ -138,5 +143,16 @@ mod tests {
         assert_eq!(build("/bin/sh"), build("/bin/sh"));
         assert_ne!(build("/bin/sh").1, build("/bin/cat").1);
         assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn another_c_library_or_ca_bundle_on_this_machine_is_the_same_build() {
+        let layer = |text: &str| Layer::new(vec![("/file".into(), Content::Bytes(text.into()))]).unwrap();
+        let images =
+            |libraries, program| NodeImages::of(layer(libraries), layer(program), Path::new("/bin/sh")).unwrap();
+        let (before, updated) = (images("libc 1", "skerry 1"), images("libc 2", "skerry 1"));
+        assert_eq!(before.build, updated.build);
+        assert_ne!(before.agent_layers(), updated.agent_layers());
+        assert_ne!(before.build, images("libc 1", "skerry 2").build);
     }
 }

@@ -16,7 +16,7 @@ const BLOCK: usize = 256 << 10;
 pub enum Content {
     /// Held open, so that a replacement on disk changes nothing.
     File(File),
-    Bytes(&'static [u8]),
+    Bytes(Vec<u8>),
 }
 
 impl Content {
@@ -45,7 +45,7 @@ fn pack(files: &[(String, Content)], output: impl Write) -> io::Result<()> {
     let mut layer = tar::Builder::new(output);
     for (path, content) in files {
         match content {
-            Content::Bytes(bytes) => append(&mut layer, path, bytes.len() as u64, *bytes)?,
+            Content::Bytes(bytes) => append(&mut layer, path, bytes.len() as u64, &bytes[..])?,
             Content::File(file) => {
                 // Opened anew, for a position of its own.
                 let file = File::open(super::path_to(file))?;
