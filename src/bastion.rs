@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use anyhow::Context;
 use kube::{Api, Client};
-use skerry_api::skerry::{API_PORT, CONTROL_PLANE, Cluster, Host, MemberState};
+use skerry_api::skerry::{CONTROL_PLANE, Cluster, Host, MemberState};
 use skerry_provision::ssh::Dialer;
 
 use crate::registry;
@@ -18,6 +18,7 @@ pub async fn tunnel(management: &Client, cluster: &Cluster) -> anyhow::Result<Op
     let Some(host) = host.filter(|host| host.spec.ssh.bastion.is_some()) else { return Ok(None) };
 
     let route = registry::route(management, &host).await.context("the cluster is behind a bastion")?;
-    let tunnel = registry::DIALER.tunnel(&route, API_PORT).await?;
+    let distribution = cluster.spec.kubernetes.as_ref().map(|kubernetes| kubernetes.distribution).unwrap_or_default();
+    let tunnel = registry::DIALER.tunnel(&route, distribution.api_port()).await?;
     Ok(tunnel.map(|tunnel| std::mem::ManuallyDrop::new(tunnel).local))
 }
