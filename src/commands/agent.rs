@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::ArgAction;
 use ipnet::Ipv4Net;
+use skerry_agent::network::firewall;
 use skerry_agent::{floating, network, power, volumes};
 use skerry_api::power::{DEFAULT_NAMESPACE, STATE_DIR};
 use skerry_power::sysfs::Directory;
@@ -22,9 +23,15 @@ pub struct Args {
     /// Keep the built-in pod network, and write its CNI configuration to this folder
     #[arg(long, value_name = "DIR", requires = "service_range")]
     cni_config: Option<PathBuf>,
-    /// Keep a route to this, the cluster's range for Services
+    /// Keep a route of last resort to this, the cluster's range for Services
     #[arg(long, value_name = "CIDR")]
     service_range: Option<Ipv4Net>,
+    /// Restart this systemd unit when the node's firewall rules have been flushed; may be repeated, forwarding first
+    #[arg(long, value_name = "UNIT")]
+    firewall_unit: Vec<String>,
+    /// The folder with the CNI plugin portmap, which then restores pods' host ports
+    #[arg(long, value_name = "DIR", default_value = "/opt/cni/bin")]
+    cni_plugins: PathBuf,
     /// Share this floating address with the other control-plane nodes, through keepalived
     #[arg(long, value_name = "ADDRESS")]
     endpoint: Option<Ipv4Addr>,
@@ -64,6 +71,12 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
         let settings = network::Settings { node: args.node.clone(), cni_config: args.cni_config, service_range };
         anyhow::Ok(network::run(client.clone(), settings, for_network).await?)
     };
+    let firewall = async {
+        if !args.firewall_unit.is_empty() {
+            firewall::run(firewall::Settings { units: args.firewall_unit, cni_plugins: args.cni_plugins }).await;
+        }
+        Ok(())
+    };
     let floating = async {
         if args.endpoint.is_some() || args.load_balancers {
             let settings = floating::Settings {
@@ -95,5 +108,5 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
         }
         Ok(())
     };
-    super::until_stopped(async { tokio::try_join!(network, floating, power, volumes).map(drop) }).await
+    super::until_stopped(async { tokio::try_join!(network, firewall, floating, power, volumes).map(drop) }).await
 }

@@ -13,7 +13,8 @@ pub const TRACES: &str =
     "ls -d /etc/skerry /opt/skerry /opt/clusterslice /var/lib/skerry /var/lib/kubelet /run/skerry \
     /etc/systemd/system/skerry-* /var/log/pods /usr/local/bin/* /var/lib/skerry-power 2>/dev/null || true
     cat /run/skerry-sandbox/sys/devices/system/cpu/cpu*/cpufreq/scaling_max_freq
-    ip -br link | grep -o '^[^ @]*'; ip route; ip netns; iptables-save | grep -E '^-A|KUBE|SKERRY' || true
+    ip -br link | grep -o '^[^ @]*'; ip route; ip -4 route show table all proto 211; ip netns
+    iptables-save | grep -E '^-A|KUBE|SKERRY' || true
     cut -d ' ' -f 2 /proc/mounts | grep -v '^/run/user'; pgrep -l 'kube|etcd|containerd|pause|coredns' || true";
 
 #[test]

@@ -17,6 +17,7 @@ mod host;
 mod lasting;
 mod makers;
 mod management;
+mod network;
 mod plane;
 mod power;
 mod recommend;

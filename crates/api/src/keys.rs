@@ -20,7 +20,7 @@ pub const FIELD_MANAGER: &str = "skerry";
 pub const FINALIZER: &str = "skerry.dev/release";
 /// The value of [`annotation::RESTORING`] on an object that only the restore has paused.
 pub const THEN_RESUME: &str = "resume";
-/// Marks the routes that the agent keeps, as `ip route show proto 211` lists them.
+/// Marks the routes that the agent keeps, as `ip route show table all proto 211` lists them.
 pub const ROUTE_PROTOCOL: u8 = 211;
 /// Where the agent serves its metrics, in the clusters that Skerry builds.
 pub const AGENT_PORT: u16 = 9781;

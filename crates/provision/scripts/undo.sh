@@ -40,7 +40,7 @@ sweep_node() {
       grep -vE 'KUBE-|SKERRY-|CNI-(HOSTPORT|DN)' <<<"$rules" | "$tables-restore"
     done
   fi
-  ip route flush proto "$route_protocol"
+  ip route flush table all proto "$route_protocol"
   [[ ! -e /sys/class/net/skerry0 ]] || ip link delete skerry0
   if [[ -f $state/sysctl.before ]]; then
     while read -r file value; do [[ ! -e $file ]] || echo "$value" >"$file"; done <"$state/sysctl.before"

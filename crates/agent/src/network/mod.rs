@@ -1,5 +1,7 @@
 //! The built-in pod network: a bridge on each node, and a route to every other node's share of the pod range.
 
+pub mod firewall;
+mod host_ports;
 mod routes;
 
 use std::collections::BTreeSet;
@@ -84,7 +86,8 @@ async fn converge(table: &Table, own: Peer, peers: &[Peer], settings: &Settings)
     let link = table.link_with(own.address).await?;
     let others = peers.iter().filter(|peer| **peer != own && settings.cni_config.is_some());
     let mut routes: BTreeSet<_> = others.map(|peer| Route { to: peer.pods, via: Some(peer.address) }).collect();
-    // kube-proxy rewrites these addresses only after the kernel has found some route for them.
+    // kube-proxy rewrites these addresses only after the kernel has found some route for them. Real machines may lie in
+    // the same range, so a gateway that leads to them has to win.
     routes.insert(Route { to: settings.service_range, via: None });
     table.converge(&routes, link.index).await?;
 

@@ -12,10 +12,13 @@ use skerry_api::keys::ROUTE_PROTOCOL;
 
 use super::Error;
 
+/// The table `default`, which the kernel consults only for addresses that the main one has no route to.
+const LAST_RESORT: u8 = 253;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Route {
     pub to: Ipv4Net,
-    /// Absent for a route straight onto the node's link.
+    /// Absent for a route straight onto the node's link, which is a last resort and so overrides no gateway.
     pub via: Option<Ipv4Addr>,
 }
 
@@ -70,7 +73,7 @@ impl Table {
             let message = message.destination_prefix(route.to.network(), route.to.prefix_len());
             let message = match route.via {
                 Some(gateway) => message.gateway(gateway),
-                None => message.output_interface(link).scope(RouteScope::Link),
+                None => message.output_interface(link).scope(RouteScope::Link).table_id(LAST_RESORT.into()),
             };
             if let Err(error) = self.0.route().add(message.build()).execute().await {
                 tracing::warn!(?route, %error, "cannot add a route");
@@ -89,5 +92,6 @@ fn read(message: &RouteMessage) -> Option<Route> {
             _ => {}
         }
     }
-    Some(Route { to: Ipv4Net::new(to?, message.header.destination_prefix_length).ok()?, via })
+    let route = Route { to: Ipv4Net::new(to?, message.header.destination_prefix_length).ok()?, via };
+    (via.is_none() == (message.header.table == LAST_RESORT)).then_some(route)
 }

@@ -164,6 +164,8 @@ pub fn agent(node: &Node, build: &str) -> Service {
         .flag("kubeconfig", kubeconfig)
         .flag("node", &node.name)
         .flag("service-range", node.ranges.services())
+        .flag("firewall-unit", "skerry-network.service")
+        .flag("firewall-unit", "skerry-kube-proxy.service")
         .flag("listen", format!("{}:{AGENT_PORT}", node.address))
         .on_release(format!(
             "skerry=({})\njournal={}\n{}",
@@ -172,7 +174,7 @@ pub fn agent(node: &Node, build: &str) -> Service {
             include_str!("../../scripts/restore-cpus.sh")
         ));
     if !node.has_fabric {
-        service.flag("cni-config", CNI_CONFIG);
+        service.flag("cni-config", CNI_CONFIG).flag("cni-plugins", CNI_BIN);
     }
     if let Some(endpoint) = node.endpoint() {
         service.flag("endpoint", endpoint);
