@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde_json::json;
 use skerry_local::SYSFS_MOUNT;
 
-use crate::harness::{EDGE, Fleet, TunedNode, eventually};
+use crate::harness::{EDGE, Fleet, TunedNode, eventually, shell};
 
 const ORIGINAL: &str = "800000 3600000 balance_performance 0";
 const FRUGAL: &str = "800000 2200000 balance_power 0";
@@ -119,7 +119,14 @@ fn a_restart_writes_nothing_and_drift_is_repaired() {
 fn energy_is_not_measured_without_a_counter_and_is_shared_among_pods_with_one() {
     let (_turn, node) = pinned();
     node.test.wait_for_message(&node.object(&format!("powernode/{}", node.name)), "Ready", "simulated CPUs");
-    let scrape = format!("curl -s http://{}:9781/metrics | grep simulated= || true", node.test.address_of(node.name));
+    let curl = format!("curl -s http://{}:9781/metrics", node.test.address_of(node.name));
+    let as_account = |account: &str| {
+        format!(
+            "{curl} --oauth2-bearer {}",
+            node.kubectl.try_line(&format!("-n kube-system create token {account}")).unwrap()
+        )
+    };
+    let scrape = format!("{} | grep simulated= || true", as_account("skerry-metrics --audience=skerry-metrics"));
     let labels = format!(r#"node="{}",simulated="true""#, node.name);
     assert_eq!(node.shell(&scrape), format!("skerry_energy_measured{{{labels}}} 0"));
 
@@ -140,6 +147,21 @@ fn energy_is_not_measured_without_a_counter_and_is_shared_among_pods_with_one() 
         whole.zip(part.filter(|&part| part > 0.0)).ok_or(metrics)
     });
     assert!(part < whole && whole <= f64::from(counted), "{part} of {whole} J, with {counted} J counted");
+
+    let anonymous = node.shell(&curl);
+    assert!(anonymous.contains("skerry_node_energy_joules_total{") && !anonymous.contains("pod="), "{anonymous}");
+    assert_eq!(node.shell(&as_account("skerry-probe --audience=skerry-metrics")), "this account may not get /metrics");
+    for wrong in [as_account("skerry-metrics"), format!("{curl} --oauth2-bearer forged")] {
+        assert_eq!(node.shell(&wrong), "send a Kubernetes token for the audience skerry-metrics");
+    }
+    let up: serde_json::Value = serde_json::from_str(&node.test.run(&["up", "-o", "json"])).unwrap();
+    let cluster =
+        node.test.kubectl(&["get", "clusters", "-A", "-o", "jsonpath={.items[0].metadata['namespace','name']}"]);
+    let page = format!("{}/clusters/{}/nodes", up["dashboardUrl"].as_str().unwrap(), cluster.replace(' ', "/"));
+    eventually("the dashboard has the pod's energy", || {
+        let page = shell(&format!("curl -s --noproxy '*' {page}"));
+        if page.contains("metered</span>") { Ok(()) } else { Err(page) }
+    });
 
     node.kubectl.run(&["delete", "pod", "metered"]);
     delete_all_objects(&node);

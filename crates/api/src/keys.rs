@@ -24,6 +24,13 @@ pub const THEN_RESUME: &str = "resume";
 pub const ROUTE_PROTOCOL: u8 = 211;
 /// Where the agent serves its metrics, in the clusters that Skerry builds.
 pub const AGENT_PORT: u16 = 9781;
+/// The audience of the tokens that open an agent's series about pods. They travel without TLS, so they are good for
+/// nothing else.
+pub const METRICS_AUDIENCE: &str = "skerry-metrics";
+/// The ServiceAccount in a built cluster's `kube-system` that may read those series.
+pub const METRICS_ACCOUNT: &str = "skerry-metrics";
+/// Stands in for `Authorization`, which an API server takes off the requests that it passes on to a Service or Node.
+pub const PROXIED_AUTHORIZATION: &str = "skerry-authorization";
 
 /// The name of the Secret with a cluster's admin kubeconfig.
 pub fn kubeconfig_secret(cluster: &str) -> String {

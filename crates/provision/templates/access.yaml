@@ -28,3 +28,20 @@ kind: ClusterRoleBinding
 metadata: {name: "skerry:agent"}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "skerry:agent"}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "skerry:agents"}]
+---
+# The dashboard shows the agents a token of this account, to be told each pod's energy.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: skerry-metrics, namespace: kube-system}
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "skerry:metrics"}
+rules: [{nonResourceURLs: [/metrics], verbs: [get]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "skerry:metrics"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "skerry:metrics"}
+subjects: [{kind: ServiceAccount, name: skerry-metrics, namespace: kube-system}]

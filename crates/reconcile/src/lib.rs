@@ -12,6 +12,7 @@ mod events;
 pub mod metrics;
 mod outcome;
 mod pace;
+pub mod review;
 mod rounds;
 mod store;
 mod telemetry;
@@ -29,7 +30,7 @@ pub use pace::{WRITES_AT_ONCE, write_all};
 pub use rounds::Rounds;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use telemetry::{Starting, Telemetry};
+pub use telemetry::{Series, Starting, Telemetry};
 
 /// A typed Kubernetes resource.
 pub trait Kind:

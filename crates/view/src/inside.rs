@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use skerry_api::autoscaling::AlamedaRecommendation;
 use skerry_api::federatorai::AlamedaService;
 use skerry_api::federatorai::install::{self, HTTPS_PORT, REST_SERVICE, Role};
-use skerry_api::keys::AGENT_PORT;
+use skerry_api::keys::{AGENT_PORT, METRICS_ACCOUNT, METRICS_AUDIENCE, PROXIED_AUTHORIZATION};
 use skerry_api::names::is_dns_subdomain;
 use skerry_api::power::{DEFAULT_NAMESPACE, PowerNode};
 use skerry_api::skerry::Member;
@@ -20,7 +20,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::listing::Items;
 use crate::nodes::{Cpus, Energy, Node};
-use crate::rightsizing::{History, PROXIED_AUTHORIZATION};
+use crate::rightsizing::History;
 
 const MAX_ANSWER: u64 = 32 << 20;
 const SCRAPES_AT_ONCE: usize = 32;
@@ -39,16 +39,19 @@ impl Inside {
     /// Each member, with its agent's report and meter.
     pub async fn nodes(&self, members: &[Member]) -> Result<Vec<Node>, Unread> {
         let reports = self.list::<PowerNode>(Some(DEFAULT_NAMESPACE)).await?;
+        // Without it the agents still tell their nodes' totals.
+        let bearer = self.bearer("kube-system", METRICS_ACCOUNT, &[METRICS_AUDIENCE]).await.ok().flatten();
         let (mut nodes, deadline) = (vec![], Instant::now() + SCRAPE_DEADLINE);
         for member in members {
             let cpus = reports.iter().find(|report| report.name_any() == member.name).map(Cpus::of);
-            nodes.push(self.node(member.clone(), cpus, deadline));
+            nodes.push(self.node(member.clone(), cpus, bearer.as_deref(), deadline));
         }
         Ok(stream::iter(nodes).buffered(SCRAPES_AT_ONCE).collect().await)
     }
 
-    async fn node(&self, member: Member, cpus: Option<Cpus>, deadline: Instant) -> Node {
+    async fn node(&self, member: Member, cpus: Option<Cpus>, bearer: Option<&str>, deadline: Instant) -> Node {
         let scrape = Request::get(format!("/api/v1/nodes/{}:{AGENT_PORT}/proxy/metrics", member.name));
+        let scrape = scrape.header(PROXIED_AUTHORIZATION, bearer.unwrap_or_default());
         let energy = match timeout_at(deadline, self.fetch(scrape, vec![])).await {
             Ok(Ok(Some(metrics))) => Energy::from_metrics(&String::from_utf8_lossy(&metrics)),
             _ => Energy::Unknown,
@@ -69,16 +72,20 @@ impl Inside {
         if ![home.as_str(), namespace, name].into_iter().all(is_dns_subdomain) {
             return Err(absent());
         }
-        let (home, account) = (format!("/api/v1/namespaces/{home}"), Role::Optimizer.object_name());
-        let ask =
-            Request::post(format!("{home}/serviceaccounts/{account}/token")).header(CONTENT_TYPE, "application/json");
-        let wish = json!({"spec": {"expirationSeconds": TOKEN_SECONDS}}).to_string();
-        let granted: Value = parse(&self.fetch(ask, wish.into()).await?.ok_or_else(absent)?)?;
-        let bearer = format!("Bearer {}", granted["status"]["token"].as_str().unwrap_or_default());
-
-        let optimizer = format!("{home}/services/https:{REST_SERVICE}:{HTTPS_PORT}/proxy");
+        let bearer = self.bearer(&home, &Role::Optimizer.object_name(), &[]).await?.ok_or_else(absent)?;
+        let optimizer = format!("/api/v1/namespaces/{home}/services/https:{REST_SERVICE}:{HTTPS_PORT}/proxy");
         let ask = Request::get(format!("{optimizer}/api/v1/namespaces/{namespace}/recommendations/{name}/history"));
         parse(&self.fetch(ask.header(PROXIED_AUTHORIZATION, bearer), vec![]).await?.ok_or_else(absent)?)
+    }
+
+    /// Short-lived credentials of a ServiceAccount, if it exists. Without `audiences` they are for the API server.
+    async fn bearer(&self, namespace: &str, account: &str, audiences: &[&str]) -> Result<Option<String>, Unread> {
+        let ask = Request::post(format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"));
+        let wish = json!({"spec": {"expirationSeconds": TOKEN_SECONDS, "audiences": audiences}}).to_string();
+        let Some(answer) = self.fetch(ask.header(CONTENT_TYPE, "application/json"), wish.into()).await? else {
+            return Ok(None);
+        };
+        Ok(parse::<Value>(&answer)?["status"]["token"].as_str().map(|token| format!("Bearer {token}")))
     }
 
     /// Those that can be read, and none of a kind that is not served.

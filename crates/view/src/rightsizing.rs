@@ -8,9 +8,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use skerry_api::autoscaling::{AlamedaRecommendation, Alert, Band, MonthlyCost};
 
-/// Stands in for `Authorization`, which an API server takes off the requests that it passes on to a Service.
-pub const PROXIED_AUTHORIZATION: &str = "skerry-authorization";
-
 /// The running optimizer, as its API sees it. Calls may block on the disk.
 pub trait Optimizer: Send + Sync + 'static {
     /// Of one namespace, or of all, by namespace and name.

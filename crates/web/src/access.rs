@@ -3,14 +3,12 @@
 use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
-use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec, UserInfo};
-use k8s_openapi::api::authorization::v1::{
-    NonResourceAttributes, ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
-};
-use kube::api::PostParams;
-use kube::{Api, Client, Resource};
+use k8s_openapi::api::authentication::v1::UserInfo;
+use k8s_openapi::api::authorization::v1::{ResourceAttributes, SubjectAccessReviewSpec};
+use kube::{Client, Resource};
+use skerry_api::keys::PROXIED_AUTHORIZATION;
+use skerry_reconcile::review;
 use skerry_view::Sight;
-use skerry_view::rightsizing::PROXIED_AUTHORIZATION;
 
 use crate::problem::Problem;
 
@@ -39,16 +37,10 @@ where
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let refuse = |why| Problem::new(StatusCode::UNAUTHORIZED, why);
         let credentials = parts.headers.get(header::AUTHORIZATION).or(parts.headers.get(PROXIED_AUTHORIZATION));
-        let credentials = credentials.and_then(|value| value.to_str().ok());
-        let token = credentials.and_then(|credentials| credentials.split_once(' '));
-        let Some((_, token)) = token.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
-            return Err(refuse("send a Kubernetes token as `Authorization: Bearer TOKEN`"));
-        };
+        let token = credentials.and_then(|value| review::bearer_token(value.to_str().ok()?));
+        let token = token.ok_or_else(|| refuse("send a Kubernetes token as `Authorization: Bearer TOKEN`"))?;
         let client = Client::from_ref(state);
-        let spec = TokenReviewSpec { token: Some(token.trim().into()), audiences: None };
-        let review = TokenReview { spec, ..Default::default() };
-        let review = Api::all(client.clone()).create(&PostParams::default(), &review).await.map_err(unavailable)?;
-        let user = review.status.filter(|status| status.authenticated == Some(true)).and_then(|status| status.user);
+        let user = review::identify(&client, token, None).await.map_err(unavailable)?;
         Ok(Self { client, user: user.ok_or_else(|| refuse("Kubernetes does not accept this token"))? })
     }
 }
@@ -76,19 +68,12 @@ impl Caller {
 
     /// As the API server guards its own `/metrics`.
     pub async fn may_get_path(&self, path: &str) -> Result<(), Problem> {
-        let attributes = NonResourceAttributes { verb: Some("get".into()), path: Some(path.into()) };
-        let spec = SubjectAccessReviewSpec { non_resource_attributes: Some(attributes), ..Default::default() };
-        self.review(spec, format!("get {path}")).await
+        self.review(review::get_path(path), format!("get {path}")).await
     }
 
-    async fn review(&self, spec: SubjectAccessReviewSpec, what: String) -> Result<(), Problem> {
-        let UserInfo { username, uid, groups, extra } = self.user.clone();
-        let refusal = format!("{} may not {what}", username.as_deref().unwrap_or("this caller"));
-        let spec = SubjectAccessReviewSpec { user: username, uid, groups, extra, ..spec };
-        let review = SubjectAccessReview { spec, ..Default::default() };
-        let review =
-            Api::all(self.client.clone()).create(&PostParams::default(), &review).await.map_err(unavailable)?;
-        let is_allowed = review.status.is_some_and(|status| status.allowed);
+    async fn review(&self, request: SubjectAccessReviewSpec, what: String) -> Result<(), Problem> {
+        let refusal = format!("{} may not {what}", self.name().unwrap_or("this caller"));
+        let is_allowed = review::allows(&self.client, &self.user, request).await.map_err(unavailable)?;
         if is_allowed { Ok(()) } else { Err(Problem::new(StatusCode::FORBIDDEN, refusal)) }
     }
 }

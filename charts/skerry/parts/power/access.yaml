@@ -27,6 +27,9 @@ agent:
     # To advertise profiles in the Node's capacity.
     - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
     - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+    # To check who asks for the metrics that name pods.
+    - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+    - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   namespace:
     - apiGroups: [power.intel.com]
       resources: [powerconfigs, powerprofiles, powerworkloads, powernodes, cstates, uncores, timeofdays]

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::ResourceExt;
+use kube::{Client, ResourceExt};
 use skerry_power::energy::{CpuTime, Meter, share};
 use skerry_power::sysfs::{Directory, ReadError, Sysfs};
-use skerry_reconcile::Telemetry;
+use skerry_reconcile::{Series, Telemetry};
 
 use super::Watched;
 
@@ -52,9 +52,10 @@ impl Energy {
         self.meter.is_some()
     }
 
-    pub async fn run(mut self, watched: Arc<Watched>, telemetry: Telemetry) {
+    pub async fn run(mut self, watched: Arc<Watched>, telemetry: Telemetry, client: Client) {
         loop {
-            telemetry.publish(self.metrics(&watched.settings.node));
+            let (public, private) = self.metrics(&watched.settings.node);
+            telemetry.publish(Series { public, private, client: client.clone() });
             tokio::time::sleep(INTERVAL).await;
             if let Err(error) = self.sample(&watched.settings.sysfs, &watched.pods.all()) {
                 crate::FAILURES.count(["energy"]);
@@ -80,9 +81,11 @@ impl Energy {
         Ok(())
     }
 
+    /// The node's series, and those that name its pods.
+    ///
     /// Label values need no escaping, since they are the names of Kubernetes objects. A counter that is absent or
     /// has never moved gives no series, so that nobody takes it for a machine that uses nothing.
-    fn metrics(&self, node: &str) -> String {
+    fn metrics(&self, node: &str) -> (String, String) {
         let family = |name, kind, help, series: Vec<(String, f64)>| {
             let common = format!(r#"node="{node}",simulated="{}""#, self.simulated);
             let lines = series.iter().map(|(labels, value)| format!("{name}{{{common}{labels}}} {value}\n"));
@@ -92,17 +95,15 @@ impl Energy {
         let measured = vec![(String::new(), f64::from(is_counting))];
         let mut text =
             family("skerry_energy_measured", "gauge", "Whether the node has working energy counters.", measured);
-        if is_counting {
-            let pods = self.pod_joules.iter();
-            let pods =
-                pods.map(|((namespace, pod), joules)| (format!(r#",namespace="{namespace}",pod="{pod}""#), *joules));
-            let node = vec![(String::new(), self.node_joules)];
-            text +=
-                &family("skerry_node_energy_joules_total", "counter", "Energy used by CPU packages and DRAM.", node);
-            let watts = vec![(String::new(), self.watts)];
-            text += &family("skerry_node_power_watts", "gauge", "Their mean power between the last samples.", watts);
-            text += &family("skerry_pod_energy_joules_total", "counter", "A pod's share, by CPU time.", pods.collect());
+        if !is_counting {
+            return (text, String::new());
         }
-        text
+        let node = vec![(String::new(), self.node_joules)];
+        text += &family("skerry_node_energy_joules_total", "counter", "Energy used by CPU packages and DRAM.", node);
+        let watts = vec![(String::new(), self.watts)];
+        text += &family("skerry_node_power_watts", "gauge", "Their mean power between the last samples.", watts);
+        let pods = self.pod_joules.iter();
+        let pods = pods.map(|((namespace, pod), joules)| (format!(r#",namespace="{namespace}",pod="{pod}""#), *joules));
+        (text, family("skerry_pod_energy_joules_total", "counter", "A pod's share, by CPU time.", pods.collect()))
     }
 }

@@ -50,6 +50,6 @@ pub async fn run(client: Client, settings: Settings, telemetry: Telemetry, start
     let mut tasks = JoinSet::new();
     tasks.spawn(tuning::run(watched.clone(), kubelet, outcomes));
     tasks.spawn(report::run(watched.clone(), latest, meter.is_measured()));
-    tasks.spawn(meter.run(watched, telemetry));
+    tasks.spawn(meter.run(watched, telemetry, client));
     Ok(tasks.join_next().await.transpose().map(drop)?)
 }
