@@ -22,7 +22,7 @@ const LOGIN_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Serve here, on loopback, with no sign-in [default: a free port, unless --listen-tls is given]
+    /// Serve here, on loopback, where only other accounts have to sign in [default: a free port, unless --listen-tls is given]
     #[arg(long, value_name = "ADDRESS:PORT", value_parser = loopback)]
     listen: Option<SocketAddr>,
     /// Serve here, with TLS, and show each Kubernetes token what it may read

@@ -26,6 +26,7 @@ use tokio::time::timeout;
 
 use crate::access::{Action, Caller};
 use crate::pages::{self, Frame, Map, Page, Refusal};
+use crate::peer::Ends;
 use crate::problem::Problem;
 
 /// How long a page waits for a built cluster.
@@ -34,7 +35,7 @@ const PAGES: Metric<1> = Metric::counter("skerry_dashboard_pages_total", "Pages 
 
 #[derive(Clone, Copy)]
 pub enum Audience {
-    /// Whoever reaches a listener on loopback sees all that the dashboard itself may read.
+    /// For a listener on loopback. The dashboard's own user sees all that it may read, and other accounts need a token.
     ThisMachine,
     /// Each request needs a Kubernetes token.
     Identified,
@@ -105,7 +106,7 @@ async fn metrics(Viewer(caller): Viewer) -> Result<String, Problem> {
     Ok(skerry_reconcile::metrics::render())
 }
 
-/// Without a caller, it is someone on this machine.
+/// Without a caller, it is the dashboard's own user on this machine, or root.
 struct Viewer(Option<Caller>);
 
 impl FromRequestParts<Context> for Viewer {
@@ -115,7 +116,10 @@ impl FromRequestParts<Context> for Viewer {
         match context.audience {
             Audience::Identified => Ok(Self(Some(Caller::from_request_parts(parts, context).await?))),
             Audience::ThisMachine if parts.headers.get(header::HOST).is_some_and(|it| is_loopback(it.as_bytes())) => {
-                Ok(Self(None))
+                match parts.extensions.get::<Ends>().copied() {
+                    Some(ends) if ends.is_own_user().await => Ok(Self(None)),
+                    _ => Ok(Self(Some(Caller::from_request_parts(parts, context).await?))),
+                }
             }
             Audience::ThisMachine => {
                 let why = "this dashboard answers only to localhost and loopback addresses; see `skerry up --listen`";

@@ -5,6 +5,7 @@ pub mod dashboard;
 mod json;
 mod openapi;
 mod pages;
+mod peer;
 mod problem;
 pub mod rightsizing;
 mod server;

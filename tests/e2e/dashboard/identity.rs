@@ -1,5 +1,6 @@
-//! Who sees what: this machine everything, and others what Kubernetes lets them read.
+//! Who sees what: Skerry's own user everything, and others what Kubernetes lets them read.
 
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -20,7 +21,7 @@ fn get(test: &TestHome, url: &str, arguments: &[&str]) -> (u16, String) {
 }
 
 #[test]
-fn loopback_is_open_under_its_own_name_and_elsewhere_a_token_sees_only_what_it_may_read() {
+fn loopback_is_open_to_its_user_under_its_own_name_and_elsewhere_a_token_sees_only_what_it_may_read() {
     let test = TestHome::new();
     let said = test.run(&["up", "--listen", "127.0.0.4"]);
     let up: Value = serde_json::from_str(&test.run(&["up", "-o", "json"])).unwrap();
@@ -46,6 +47,15 @@ fn loopback_is_open_under_its_own_name_and_elsewhere_a_token_sees_only_what_it_m
     let (status, page) = get(&test, own, &["-H", "Host: lab.example"]);
     assert!(status == 403 && !page.contains("volos"), "{page}");
     assert_eq!(get(&test, own, &["-X", "POST"]).0, 405);
+    let as_another_account = |arguments: &[&str]| {
+        output(
+            Command::new("curl").uid(54321).args(["-qsS", "--noproxy", "*", "-w", "%{http_code}", own]).args(arguments),
+        )
+        .unwrap()
+    };
+    let (anonymous, signed_in) = (as_another_account(&[]), as_another_account(&["--oauth2-bearer", &ada]));
+    assert!(anonymous.ends_with("401") && !anonymous.contains("volos"), "{anonymous}");
+    assert!(signed_in.ends_with("200") && !signed_in.contains("volos"), "{signed_in}");
     assert_says(&get(&test, &format!("{own}/metrics"), &[]).1, &[r#"skerry_dashboard_pages_total{code="403"} 1"#]);
     assert_eq!(["readyz", "metrics"].map(|path| get(&test, &format!("{public}/{path}"), &[]).0), [200, 401]);
     let refusal = test.try_run(&["dashboard", "--listen", "0.0.0.0:8080"]).unwrap_err();
