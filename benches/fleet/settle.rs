@@ -32,8 +32,8 @@ pub struct Fleet {
 }
 
 /// Clusters take all the hosts, each within its site.
-fn creations(world: &World, sites: usize) -> Vec<Write> {
-    let mut objects = vec![objects::ssh_key()];
+fn creations(world: &World, sites: usize, key: &str) -> Vec<Write> {
+    let mut objects = vec![objects::ssh_key(key)];
     for site in (0..sites).map(|index| format!("site-{index}")) {
         let hosts = Vec::from_iter((0..HOSTS_PER_SITE).map(|index| format!("{site}-host-{index}")));
         objects.extend(hosts.iter().map(|name| objects::host(name, world.add(name))));
@@ -57,7 +57,7 @@ impl Fleet {
         let (world, home) = (World::new(runtime.handle().clone()), &test.home);
         let listener = runtime.block_on(async { UnixListener::bind(operator::socket(home)).unwrap() });
         runtime.spawn(relay::serve(world.clone(), listener));
-        let (operator, creations) = (Operator::start(home), creations(&world, sites));
+        let (operator, creations) = (Operator::start(home), creations(&world, sites, &home.ssh_private_key().unwrap()));
         let client = runtime.block_on(skerry_simulation::client(&test.plane().kubeconfig_path()));
 
         let (chains, began) = (plain::chains(creations.clone()), Instant::now());

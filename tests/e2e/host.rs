@@ -79,3 +79,44 @@ fn a_machine_is_checked_and_registered_under_a_sudo_login_and_a_purge_spares_it(
     test.kubectl(&["delete", "cluster/p", "--timeout=10m"]);
     test.purge_and_check();
 }
+
+#[test]
+fn deleting_a_host_takes_away_the_key_that_was_installed_once_nothing_needs_it() {
+    let test = TestHome::new();
+    test.run(&["up"]);
+    test.add_hosts(&["gate", "a", "b"]);
+    // The sandbox has authorised the key, and not `host add`.
+    test.kubectl(&["delete", "host", "a"]);
+    test.on_host("a", "grep -q ssh-ed25519 /root/.ssh/authorized_keys");
+    test.apply(&json!({"apiVersion": "skerry.dev/v1", "kind": "Host", "metadata": {"name": "a"}, "spec": {"address": test.address_of("a")}}));
+    test.wait_until_ready("host/a");
+
+    let (config, login) = (as_strangers(&test, &["gate", "a", "b"]), |host| format!("ops@{}", test.address_of(host)));
+    let keys = || ["gate", "a", "b"].map(|host| test.on_host(host, "wc -l <~ops/.ssh/authorized_keys")).join(" ");
+    ["gate", "a", "b"].iter().for_each(|host| drop(test.on_host(host, ALLOW_SUDO)));
+    let add = || test.run(&["host", "add", "-F", &config, "--jump", &login("gate"), &login("a"), &login("b")]);
+    add();
+    test.run(&["host", "add", "-F", &config, &login("gate")]);
+    test.kubectl(&["delete", "host", "gate", "a"]);
+    assert_eq!(keys(), "2 1 2");
+
+    // A machine that serves a cluster of another operator keeps the key, and so does the way to it.
+    test.on_host("b", "mkdir /etc/skerry; echo another >/etc/skerry/claim");
+    test.kubectl(&["delete", "host", "b"]);
+    assert_eq!(keys(), "2 1 2");
+    let events = test.kubectl(&["get", "events", "--field-selector=reason=KeyLeft"]);
+    assert!(events.contains(&login("b")) && events.contains("still serves a cluster"), "{events}");
+    test.on_host("b", "rm -r /etc/skerry");
+
+    add();
+    test.kubectl(&["annotate", "host", "a", "skerry.dev/keep-key=true"]);
+    test.kubectl(&["delete", "host", "a"]);
+    assert_eq!(keys(), "2 2 2");
+    add();
+    test.kubectl(&["delete", "hosts", "--all"]);
+    assert_eq!(keys(), "1 1 1");
+
+    add();
+    test.kubectl(&["delete", "crd", "hosts.skerry.dev"]);
+    assert_eq!(keys(), "2 2 2");
+}

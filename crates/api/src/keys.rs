@@ -112,6 +112,8 @@ pub mod annotation {
     pub const RESTORE: &str = "skerry.dev/restore";
     /// On a Host: the id of a claim, left on the machine by a Cluster that is gone, that may be wiped.
     pub const WIPE: &str = "skerry.dev/wipe";
+    /// On a Host: `"true"` leaves Skerry's key authorised on the machine and its bastion when the Host is deleted.
+    pub const KEEP_KEY: &str = "skerry.dev/keep-key";
     /// On a Cluster: a further namespace that gets a copy of its kubeconfig.
     pub const KUBECONFIG_NAMESPACE: &str = "skerry.dev/kubeconfig-namespace";
     /// On a Cluster: the load-balancer pools, comma-separated, that no other cluster of its site may overlap.

@@ -41,6 +41,8 @@ pub struct Machine {
     pub name: String,
     pub condition: Condition,
     pub listens: bool,
+    /// Skerry's key has been taken off it.
+    pub refuses_key: bool,
     pub disk: Disk,
     /// How often it was wiped, and each service was started.
     pub tally: BTreeMap<String, usize>,
@@ -132,6 +134,8 @@ impl Model {
             }
             Script::Etcd => return self.etcd(address, call),
             Script::Release => self.wipe(address),
+            Script::Revoke if disk.claim.is_some() => return Ok("key=claimed\n".into()),
+            Script::Revoke => machine.refuses_key = true,
         }
         Ok(String::new())
     }

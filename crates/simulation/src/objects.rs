@@ -33,10 +33,10 @@ pub fn cluster(name: &str, workers: usize, site: Option<&str>) -> Value {
     })
 }
 
-/// Simulated machines accept any key.
-pub fn ssh_key() -> Value {
+/// Simulated machines accept any key, until it is revoked.
+pub fn ssh_key(key: &str) -> Value {
     let metadata = json!({"name": DEFAULT_SSH_SECRET, "namespace": SYSTEM_NAMESPACE});
-    json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {SSH_SECRET_KEY: "simulated"}})
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {SSH_SECRET_KEY: key}})
 }
 
 /// The path to which an object is posted.

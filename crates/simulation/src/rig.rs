@@ -122,7 +122,7 @@ impl Rig {
             world,
             runtime,
         };
-        rig.apply(&objects::ssh_key());
+        rig.apply(&objects::ssh_key(&home.ssh_private_key().unwrap()));
         rig
     }
 

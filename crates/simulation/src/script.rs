@@ -26,6 +26,7 @@ pub enum Script {
     Download,
     Accounts,
     Release,
+    Revoke,
 }
 
 const SCRIPTS: [(Script, &str); 11] = [
@@ -65,6 +66,10 @@ pub struct Call {
 impl Call {
     /// `None` for a script that has no model.
     pub fn parse(sent: &[u8]) -> Option<Self> {
+        // It runs without the prelude, and only the key follows it.
+        if sent.starts_with(text!("revoke").as_bytes()) {
+            return Some(Self { script: Script::Revoke, is_guarded: false, variables: [].into(), files: [].into() });
+        }
         let (text, archive) = sent.split_at(sent.iter().position(|byte| *byte == 0)?);
         let text = str::from_utf8(text).ok()?.strip_prefix(text!("prelude"))?;
         let (script, body) = SCRIPTS.into_iter().find(|(_, body)| text.ends_with(body))?;

@@ -53,7 +53,7 @@ impl Model {
     fn refuses(&mut self, address: Ipv4Addr, call: &Call) -> bool {
         let (Machine { name, disk, .. }, wanted) = (&self.machines[&address], call.get("claim"));
         match (call.script, &disk.claim) {
-            (Script::Survey, _) | (Script::Claim | Script::Release, None) => return false,
+            (Script::Survey | Script::Revoke, _) | (Script::Claim | Script::Release, None) => return false,
             (_, Some(claim)) if claim == wanted => return false,
             (_, claim) => {
                 self.violations.push(format!("{name} carried {claim:?}, and got {} for {wanted}", call.label()))
@@ -205,7 +205,11 @@ pub fn lost() -> Error {
 impl Dialer for World {
     async fn dial(&self, route: &Route) -> Result<Session, Error> {
         let address = route.host.address.parse().ok().filter(|address| self.answers(*address));
-        Ok(session(Login(self.clone(), address.ok_or_else(|| unreachable(route))?)))
+        let address = address.ok_or_else(|| unreachable(route))?;
+        if self.model().machine(address).refuses_key {
+            return Err(Error::KeyRefused { endpoint: route.host.to_string() });
+        }
+        Ok(session(Login(self.clone(), address)))
     }
 
     async fn tunnel(&self, _: &Route, _: u16) -> Result<Option<Tunnel>, Error> {

@@ -2,7 +2,6 @@
 
 mod openssh;
 
-use std::io::Cursor;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -15,8 +14,8 @@ use serde_json::{Value, json};
 use skerry_api::skerry::{Bastion, Facts, Host, HostSpec, Ssh};
 use skerry_api::{field, names};
 use skerry_local::Home;
-use skerry_provision::ssh::{DEFAULT_PORT, Dialer, Shell};
-use skerry_provision::step::{self, Machine};
+use skerry_provision::ssh::{AuthorizedKey, DEFAULT_PORT, Dialer};
+use skerry_provision::step::Machine;
 use skerry_provision::survey::Survey;
 
 use crate::output::{self, Format, printable};
@@ -105,13 +104,13 @@ impl Add {
         let name = self.name.clone().unwrap_or_else(|| survey.facts.hostname.to_lowercase());
         check_name(client, &name, &survey.facts).await?;
 
-        let public_key = russh::keys::decode_secret_key(private_key, None)?.public_key().to_openssh()?;
-        let public_key = key_only(&public_key).unwrap_or_default();
+        // The servers' own keys come back with it. They can be trusted, since `ssh` has verified the servers.
+        let key = AuthorizedKey::of(private_key)?;
         let port = |login: &Login| Some(login.endpoint.port).filter(|port| *port != DEFAULT_PORT);
         let mut ssh = Ssh { user: Some(login.endpoint.user.clone()), port: port(&login), ..Default::default() };
         if let Some(jump) = jump {
             let login = Way::find(&jump, None, self.ssh_config.as_ref())?.log_in()?;
-            let host_key = authorize(&login, &public_key).await?;
+            let host_key = key.install(&login.shell()).await?;
             ssh.bastion = Some(Bastion {
                 address: login.endpoint.address.clone(),
                 user: login.endpoint.user.clone(),
@@ -119,7 +118,7 @@ impl Add {
                 host_key,
             });
         }
-        ssh.host_key = authorize(&login, &public_key).await?;
+        ssh.host_key = key.install(&login.shell()).await?;
 
         let spec = HostSpec { address: login.endpoint.address.clone(), ssh, ..Default::default() };
         let route = skerry_operator::route(&spec, private_key.into());
@@ -147,25 +146,4 @@ async fn check_name(client: &Client, name: &str, facts: &Facts) -> anyhow::Resul
         }
     }
     Ok(())
-}
-
-/// Installs the public key. Returns the server's own key, which is trustworthy since `ssh` has verified the server.
-async fn authorize(login: &Login, public_key: &str) -> anyhow::Result<Option<String>> {
-    // The command is one plain line, which suits any login shell. The script and then the key follow as its input.
-    let script = include_str!("authorize.sh");
-    let command = format!(r#"sh -c 'eval "$(dd bs=1 count={} 2>/dev/null)"'"#, script.len());
-    let output = login.shell().exec(&command, Box::pin(Cursor::new(format!("{script}{public_key}\n")))).await?;
-    ensure!(
-        output.status == Some(0),
-        "cannot install Skerry's key: {}",
-        step::tail(&String::from_utf8_lossy(&output.stderr))
-    );
-    Ok(String::from_utf8_lossy(&output.stdout).lines().find_map(key_only))
-}
-
-/// A public key without its comment, if the line is one.
-fn key_only(line: &str) -> Option<String> {
-    let mut key = russh::keys::PublicKey::from_openssh(line).ok()?;
-    key.set_comment("");
-    key.to_openssh().ok()
 }

@@ -1,6 +1,7 @@
 //! Host: pins the machine's key, reports what it is and whether it is fit, and cleans it when its cluster is done.
 
 mod assess;
+mod revoke;
 
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 pub use assess::{FOREIGN_CLAIM, Finding, assess, machine_id, summary};
 use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
+use revoke::Revoker;
 use serde_json::json;
 use skerry_api::field::{FieldError, FieldErrors};
 use skerry_api::keys::{self, annotation};
@@ -33,7 +35,8 @@ pub(crate) fn driver(context: &Arc<Context>) -> Driver<impl Reconciler<Kind = Ho
     let by_key = context.hosts.index(|host| term(Some(access::secret_name(host))));
     let by_machine = context.hosts.index(|host| term(assess::machine_id(host)));
     let (hosts, by_claim) = (context.hosts.clone(), context.clone());
-    Driver::new(Hosts { context: context.clone(), by_machine: by_machine.clone() }, &context.hosts)
+    let reconciler = Hosts { context: context.clone(), by_machine: by_machine.clone(), revoker: Revoker::new(context) };
+    Driver::new(reconciler, &context.hosts)
         .max_backoff(context.settings.check_interval)
         .watches(&context.secrets, move |change| {
             references(change.sides().take(1).flat_map(|secret| by_key.find(&secret.name_any())).collect())
@@ -72,6 +75,7 @@ pub fn parse(host: &Host) -> Result<Option<Ipv4Addr>, FieldErrors> {
 struct Hosts {
     context: Arc<Context>,
     by_machine: Index<Host>,
+    revoker: Revoker,
 }
 
 impl Reconciler for Hosts {
@@ -93,6 +97,17 @@ impl Reconciler for Hosts {
     }
 
     async fn finalize(&self, host: &Host) -> Result<Option<Outcome<HostStatus>>> {
+        let waiting = self.leave_cluster(host).await?;
+        if waiting.is_none() {
+            self.revoker.revoke(&self.context, host).await?;
+        }
+        Ok(waiting)
+    }
+}
+
+impl Hosts {
+    /// `None` once a Host that is being deleted serves no cluster.
+    async fn leave_cluster(&self, host: &Host) -> Result<Option<Outcome<HostStatus>>> {
         let context = &self.context;
         let cluster =
             host.claim().filter(|_| host.is_touched()).and_then(|claim| Some((claim, context.claimant(claim)?)));
@@ -128,9 +143,7 @@ impl Reconciler for Hosts {
         let status = HostStatus { reachable: is_alive, facts: host.facts().cloned(), ..Default::default() };
         Ok(Some(verdict.with(status).recheck_in(context.settings.check_interval)))
     }
-}
 
-impl Hosts {
     async fn visit(&self, host: &Host, status: &mut HostStatus) -> Result<Verdict> {
         let context = &self.context;
         let node_address = parse(host)?;

@@ -1,5 +1,6 @@
 //! Reaching a machine. The traits let tests, and the user's own `ssh`, stand in for our client.
 
+mod authorized_key;
 mod client;
 mod process;
 
@@ -8,6 +9,7 @@ use std::net::SocketAddr;
 use std::pin::Pin;
 
 use async_trait::async_trait;
+pub use authorized_key::{AuthorizedKey, Revocation};
 pub use client::Client;
 pub use process::Process;
 use tokio::io::AsyncBufRead;
