@@ -38,6 +38,10 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
             }
         }
     }
+    if let Some(fault) = catalogue.mirror().fault() {
+        eprintln!("error: {fault}");
+        code = ExitCode::FAILURE;
+    }
     match args.output {
         Format::Json => output::print_json(&Vec::from_iter(recipes.into_iter().map(describe)))?,
         Format::Table => {

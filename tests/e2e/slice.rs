@@ -3,6 +3,7 @@
 mod distributions;
 mod federation;
 mod leases;
+mod library;
 mod plans;
 mod software;
 
@@ -18,6 +19,12 @@ pub fn request(kind: &str, namespace: &str, name: &str, spec: Value) -> Value {
 fn publish_recipes(test: &TestHome, data: Value) {
     let metadata = json!({"name": "skerry-recipes", "namespace": "skerry-system"});
     test.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}));
+}
+
+/// What the ConfigMap says of a mirror that `host` serves from `/srv`, without TLS.
+fn mirror_on(test: &TestHome, host: &str) -> Value {
+    let digests = test.on_host(host, "cd /srv; find . -type f -exec sha256sum {} +");
+    json!({"mirror": format!("http://{}", test.address_of(host)), "digests": digests})
 }
 
 /// Someone with a tenant's kubeconfig and an SSH key.

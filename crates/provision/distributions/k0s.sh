@@ -25,8 +25,8 @@ launch() {
   local command=worker flags=()
   if is_up &>/dev/null; then return; fi
   if [[ $role == master ]]; then
-    # Skerry sets the Node's taints itself.
-    command=controller flags=(--config=/etc/k0s/k0s.yaml --enable-worker --no-taints)
+    # Skerry sets the Node's taints itself. Without the variable, the hostname would name its ControlNode.
+    command=controller flags=(--config=/etc/k0s/k0s.yaml --enable-worker --no-taints "--env=AUTOPILOT_HOSTNAME=$node")
     install -D -m 644 /dev/stdin /etc/k0s/k0s.yaml <<<"$config"
   fi
   if [[ -n $token ]]; then

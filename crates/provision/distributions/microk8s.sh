@@ -7,6 +7,7 @@
 #   https://github.com/canonical/microk8s/blob/0a11d61ec29b596f7c0fed77e743e468be40f5cd/scripts/wrappers/add_token.py
 #   https://github.com/canonical/microk8s/blob/dff3627959d4774198000795a0a0afcaa003324b/scripts/wrappers/join.py
 #   https://github.com/canonical/microk8s/blob/3f595537449de831e88aeef23617aea1d31a30ce/scripts/wrappers/remove_node.py
+#   https://github.com/canonical/microk8s/blob/b8f8180a1398d67ed3bb4587f54564dc20b6404a/microk8s-resources/default-hooks/reconcile.d/90-calico-apply
 data=/var/snap/microk8s/current
 units=(snap.microk8s.daemon-{kubelite,containerd,k8s-dqlite,cluster-agent,apiserver-proxy}.service)
 folders=(/var/snap/microk8s /root/snap/microk8s /var/lib/calico /var/log/calico /run/calico)
@@ -15,6 +16,7 @@ kubelet_kubeconfig=$data/credentials/kubelet.config
 server_ca=$data/certs/ca.crt
 client_ca=$data/certs/ca.crt
 client_ca_key=$data/certs/ca.key
+calico=$data/args/cni-network/cni.yaml
 
 # The archive holds what `snap download` writes for microk8s, its base and snapd, and optionally images.tar.
 install_from_mirror() {
@@ -52,12 +54,19 @@ download() {
   fi
   # Otherwise snapd restarts the node whenever a patch release appears.
   snap refresh --hold microk8s
+  # Its Calico would take the address of whichever interface comes first.
+  sed -i 's/"first-found"/"kubernetes-internal-ip"/' "$calico"
 }
 
 launch() {
   local flags=()
+  if [[ -z $sponsor ]]; then
+    # MicroK8s applies this file once, and may have done so before it was edited.
+    await "MicroK8s did not come up" kubectl --kubeconfig="$admin_kubeconfig" --request-timeout=30s apply --filename="$calico"
+    return
+  fi
   # The last thing that a join does is to leave this file.
-  [[ -n $sponsor && ! -e $data/var/lock/no-cert-reissue ]] || return 0
+  [[ ! -e $data/var/lock/no-cert-reissue ]] || return 0
   await "MicroK8s did not come up" kubectl --kubeconfig="$admin_kubeconfig" --request-timeout=10s get --raw=/readyz
   [[ $role == master ]] || flags=(--worker)
   microk8s join "$sponsor:25000/$token" "${flags[@]}" </dev/null

@@ -8,6 +8,8 @@ extraCNIEnv:
   IPv4_SERVICE_CIDR: {{ services | json }}
 extraSANs: {{ (names + [api_address]) | json }}
 extraKubeAPIServerArgs:
+  {#- Otherwise it waits for a default route, and sends pods to that route's address. #}
+  --advertise-address: {{ address | json }}
   {#- Its default lets everyone do everything. #}
   --authorization-mode: RBAC,Node
   {#- Otherwise a host can join only if its name resolves. #}

@@ -10,6 +10,7 @@
 require_claim "$claim"
 
 notes=$state/distribution
+route_unit=skerry-service-route.service
 
 # Tries the rest of the arguments until they succeed. Shortly before the deadline, it fails with $1 and the reasons.
 await() {
@@ -56,8 +57,27 @@ is_up() {
   kubectl --kubeconfig="$kubelet_kubeconfig" --request-timeout=10s get node "$node" && is_settled
 }
 
+keep_service_route() {
+  printf %s "$service_route" >"$notes/service-route.sh"
+  cat >"/etc/systemd/system/$route_unit" <<END
+[Unit]
+Description=Route to the Service range (Skerry)
+
+[Service]
+ExecStart=/bin/bash $notes/service-route.sh $services $node_address $route_protocol
+Restart=always
+
+[Install]
+WantedBy=multi-user.target
+END
+  systemctl enable --quiet "$route_unit"
+  systemctl restart "$route_unit"
+}
+
 remove_distribution() {
   stop_pods
+  systemctl disable --quiet --now "$route_unit" 2>/dev/null || true
+  rm -f "/etc/systemd/system/$route_unit"
   systemctl kill --signal=KILL "${units[@]}" 2>/dev/null || true
   uninstall
   sweep_node "${folders[@]}"
@@ -77,7 +97,7 @@ stage_download() {
   # A release can so undo even an installation that stopped halfway, and with the code that began it.
   {
     echo 'set -euo pipefail'
-    declare -p PATH state bin distribution route_protocol units folders pods
+    declare -p PATH state bin distribution route_protocol route_unit units folders pods
     declare -f
     echo remove_distribution
   } >draft.sh
@@ -95,6 +115,7 @@ stage_download() {
 stage_start() {
   cd "$notes" || exit
   touch launched
+  keep_service_route
   launch >&2
   await "$distribution did not come up" is_up
 }

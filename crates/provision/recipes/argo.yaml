@@ -16,7 +16,6 @@ script: |
   ensure namespace argo
   apply --namespace=argo --filename=argo.yaml >/dev/null
   # A workflow that names no account runs as the default one, and has to report its results.
-  kubectl wait --for=condition=Established --timeout=1m crd/{workflows,workflowtaskresults}.argoproj.io
   ensure role executor --namespace=argo --verb=create,patch --resource=workflowtaskresults.argoproj.io
   ensure rolebinding executor --namespace=argo --role=executor --serviceaccount=argo:default
 

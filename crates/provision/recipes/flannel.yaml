@@ -4,8 +4,8 @@ role: fabric
 version: v0.28.9
 checked:
   how: read
-  against: https://github.com/flannel-io/flannel/blob/07274bb76ce6574657b4fb706ed4b173d1d22509/chart/kube-flannel/values.yaml
-  unconfirmed: The chart's templates at this very release. The folders that it cleans.
+  against: https://github.com/flannel-io/flannel/blob/5cd0d52648e891d73a6dcb9bb2c67d7c365cf7aa/chart/kube-flannel/values.yaml
+  unconfirmed: The folders that it cleans.
 distributions: [vanilla, k3s, k0s]
 deadline: 10m
 helm:
@@ -14,6 +14,7 @@ helm:
   namespace: kube-flannel
   values:
     podCidr: "{{ pods }}"
+  edit: bind_flannel templates/daemonset.yaml
 ready: |
   only_on_first
   rolled_out kube-flannel daemonset/kube-flannel-ds

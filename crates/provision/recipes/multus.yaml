@@ -5,7 +5,7 @@ version: v4.3.2
 checked:
   how: read
   against: https://github.com/k8snetworkplumbingwg/multus-cni/blob/0029828181fde4fadee6c16a4106ff5d141a0901/deployments/multus-daemonset-thick.yml
-  unconfirmed: The manifests at these very releases of Multus and Flannel.
+  unconfirmed: The manifest at this very release of Multus.
 distributions: [vanilla, k3s]
 deadline: 15m
 parameters:
@@ -23,6 +23,7 @@ script: |
   fetch "https://github.com/flannel-io/flannel/releases/download/${parameters[flannel]}/kube-flannel.yml" flannel.yaml
   fetch "https://raw.githubusercontent.com/k8snetworkplumbingwg/multus-cni/$version/deployments/multus-daemonset-thick.yml" multus.yaml
   sed -i "s|10\.244\.0\.0/16|$pods|" flannel.yaml
+  bind_flannel flannel.yaml
   # The manifest names a moving tag, and its limit on memory is meant for a demonstration.
   sed -i -E "s|(image: .*/multus-cni):.*|\1:$version-thick|; s|\"50Mi\"|\"200Mi\"|" multus.yaml
   apply --filename=flannel.yaml --filename=multus.yaml

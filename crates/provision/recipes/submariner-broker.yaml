@@ -13,6 +13,7 @@ parameters:
   cable_driver: {about: "libreswan, wireguard or vxlan; the same in every cluster", default: libreswan}
   natt: {about: "true if NAT lies between the clusters", default: "false"}
 script: |
+  require_default_route Submariner
   only_on_first
   has xz || install_packages "$(if has apt-get; then echo xz-utils; else echo xz; fi)"
   fetch_program subctl "https://github.com/submariner-io/releases/releases/download/$version/subctl-$version-linux-$(architecture).tar.xz"

@@ -14,6 +14,7 @@ parameters:
   natt: {about: "true if NAT lies between the clusters", default: "false"}
   broker: {about: "The cluster that has submariner-broker, if several do", default: ""}
 script: |
+  require_default_route Submariner
   only_on_first
   receive submariner-broker "${parameters[broker]}" broker-info.subm
   has xz || install_packages "$(if has apt-get; then echo xz-utils; else echo xz; fi)"

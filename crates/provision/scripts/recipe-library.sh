@@ -55,7 +55,30 @@ items_of() {
 
 # Prints where the URL $1 is to be had.
 mirrored() {
-  if [[ -n $mirror && $1 == https://* ]]; then echo "$mirror/${1#*://}"; else echo "$1"; fi
+  if is_mirrored "$1"; then echo "$mirror/${1#*://}"; else echo "$1"; fi
+}
+
+is_mirrored() {
+  [[ -n $mirror && $1 == https://* ]]
+}
+
+require_sound_mirror() {
+  ! is_mirrored "$1" || [[ -z $mirror_fault ]] || fail "cannot download $1: $mirror_fault"
+}
+
+# Where the mirror has digests, deletes the file $1 and fails unless it has that of a path which $2 matches as a pattern.
+verify() {
+  local path found problem="\`digests\` does not list ${2//\\/}"
+  ((${#mirror_digests[@]})) || return 0
+  found=$(sha256sum <"$1")
+  for path in "${!mirror_digests[@]}"; do
+    # shellcheck disable=SC2053
+    [[ $path == $2 ]] || continue
+    [[ ${mirror_digests[$path]} != "${found%% *}" ]] || return 0
+    problem="$path does not match its line of \`digests\`"
+  done
+  rm -f "$1"
+  fail "$problem, in the ConfigMap skerry-system/skerry-recipes"
 }
 
 unreachable() {
@@ -65,10 +88,15 @@ unreachable() {
 
 # Downloads the URL $1 to the file $2.
 fetch() {
-  local url
+  local url path=${1#*://} flags=(--fail --silent --show-error --location --connect-timeout 20)
+  require_sound_mirror "$1"
   url=$(mirrored "$1")
+  [[ $url != https://* ]] || flags+=(--proto-redir '=https')
   has curl || install_packages curl ca-certificates
-  curl --fail --silent --show-error --location --connect-timeout 20 --output "$2" --url "$url" || unreachable "$url"
+  curl "${flags[@]}" --output "$2" --url "$url" || unreachable "$url"
+  # The list has files' names, in which nothing is percent-encoded.
+  printf -v path %b "${path//%/\\x}"
+  ! is_mirrored "$1" || verify "$2" "$(printf %q "$path")"
 }
 
 # Prints this machine's architecture as Go names it.
@@ -103,9 +131,29 @@ exists() {
   [[ -n $found ]]
 }
 
-# Applies the objects that the arguments name.
+# Applies the objects that the arguments name. The kinds that CRDs among them define can be used once it returns, and also
+# by the other objects.
 apply() {
-  kubectl apply --server-side --force-conflicts "$@"
+  local input='' output status=0 crds
+  [[ " $* " != *[\ =f]-\ * && $* != */dev/stdin* ]] || input=$(</dev/stdin)
+  output=$(kubectl apply --server-side --force-conflicts "$@" <<<"$input") || status=$?
+  [[ -z $output ]] || printf '%s\n' "$output"
+  [[ $output == *customresourcedefinition.* ]] || return "$status"
+  mapfile -t crds < <(sed -nE 's|^customresourcedefinition[^/]*/([^ ]+).*|\1|p' <<<"$output")
+  await_kinds "${crds[@]}"
+  ((status == 0)) || kubectl apply --server-side --force-conflicts "$@" <<<"$input"
+}
+
+# Waits until discovery lists the CRDs that the arguments name, which happens some time after they are established. That
+# also renews kubectl's cache. A CRD that serves no version is never listed, so this gives up in the end.
+await_kinds() {
+  local served
+  for _ in {1..60}; do
+    # It fails while any aggregated API is down, and still lists the rest.
+    served=$(kubectl api-resources --cached=false --output=name 2>/dev/null) || true
+    grep -qvxF -e "$served" < <(printf '%s\n' "$@") || return 0
+    sleep 1
+  done
 }
 
 # Applies the object that `kubectl create` would make of the arguments.
@@ -121,10 +169,13 @@ rolled_out() {
 
 # Downloads the chart $1, at the version $2 and from the repository $3 where those are given.
 pull_chart() {
-  local source=("$(mirrored "$1")" ${2:+"--version=$2"})
+  local file source=("$(mirrored "$1")" ${2:+"--version=$2"})
   [[ -z ${3-} ]] || source+=("--repo=$(mirrored "$3")")
+  require_sound_mirror "${3:-$1}"
   rm -f ./*.tgz
   helm pull "${source[@]}" || unreachable "$(mirrored "${3:-$1}")"
+  # A repository's index says in which folder the archive lies.
+  for file in *.tgz; do ! is_mirrored "${3:-$1}" || verify "$file" "*/$(printf %q "$file")"; done
 }
 
 # A run that was cut short leaves the release $1 of the namespace $2 locked.
@@ -137,12 +188,28 @@ install_release() {
   unlock_release "$1" "$2"
   helm upgrade --install "$1" ./*.tgz --namespace="$2" --create-namespace "${@:3}" \
     --force-conflicts --hide-notes --wait --timeout="$((deadline * 9 / 10))s"
+  # It may have brought CRDs.
+  rm -rf "$KUBECACHEDIR/discovery"
+}
+
+# Runs the recipe's `edit` in the downloaded chart.
+edit_chart() {
+  rm -rf chart
+  mkdir chart
+  tar -x -f ./*.tgz -C chart --strip-components=1 --no-same-owner
+  (
+    cd chart || exit
+    eval "$edit"
+  )
+  rm ./*.tgz
+  tar -c -z -f edited.tgz chart
 }
 
 # shellcheck disable=SC2154
 install_chart() {
   only_on_first
   pull_chart "$chart" "$version" "$repository"
+  [[ -z $edit ]] || edit_chart
   printf '%s\n' "$values" >values.json
   install_release "$release" "$namespace" --values=values.json
 }
@@ -171,6 +238,26 @@ uninstall_manifests() {
     [[ -f manifests/$index.yaml ]] || continue
     kubectl delete --ignore-not-found ${namespace:+"--namespace=$namespace"} --filename="manifests/$index.yaml"
   done
+}
+
+# Makes the DaemonSet of Flannel in the file $1 use each node's own address. Left to itself, it takes the default route's.
+bind_flannel() {
+  sed -i -E 's/^( *)- name: POD_NAME$/\1- {name: FLANNELD_IFACE, valueFrom: {fieldRef: {fieldPath: status.hostIP} } }\n&/' "$1"
+  grep -q FLANNELD_IFACE "$1" || fail "this release of Flannel cannot be told its node's address; choose another version"
+}
+
+# Prints the address from which this machine would reach the internet, if any. It sends nothing.
+default_address() {
+  { ip -4 route get 8.8.8.8 2>/dev/null || true; } | sed -nE 's/.* src ([^ ]+).*/\1/p'
+}
+
+# Fails unless the software $1, which always takes the default route's address, would thereby take the node's own.
+require_default_route() {
+  local found
+  found=$(default_address)
+  [[ $found == "$node_address" ]] ||
+    fail "$1 can use only the address of the default route, which on $node is ${found:-none} and not the node's" \
+      "$node_address; move the default route to that interface, or change the Host's nodeAddress"
 }
 
 # Ends this node's pods for good, so that a fabric does not put back what its `clean` removes. The kernel keeps the

@@ -10,6 +10,7 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, BufReader};
 
 use crate::artifacts::Artifact;
+use crate::catalogue::Mirror;
 use crate::ssh::{self, Input, Shell};
 
 pub(crate) const PRELUDE: &str = include_str!("../scripts/prelude.sh");
@@ -77,6 +78,11 @@ impl Step {
 
     pub fn set_list(self, variable: &'static str, values: impl IntoIterator<Item = impl ToString>) -> Self {
         Self { variables: self.variables.set_list(variable, values), ..self }
+    }
+
+    /// For a script that downloads with the recipes' library.
+    pub(crate) fn through(self, mirror: &Mirror) -> Self {
+        Self { variables: mirror.describe(self.variables), ..self }
     }
 
     pub fn deadline(self, deadline: Duration) -> Self {

@@ -3,9 +3,9 @@
 
 use std::fs::File;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{publish_recipes, request};
+use super::{mirror_on, publish_recipes, request};
 use crate::cluster::TRACES;
 use crate::harness::TestHome;
 
@@ -75,6 +75,10 @@ impl Lab {
         assert_eq!(self.kubectl("get service kubernetes -o jsonpath={.spec.clusterIP}"), "10.8.0.1");
         let master =
             self.kubectl("get nodes -l node-role.kubernetes.io/control-plane -o jsonpath={.items[0].metadata.name}");
+        // These hosts have no default route.
+        for host in hosts.split(' ') {
+            assert!(self.test.on_host(host, "ip route get 10.8.0.1").contains("dev eth0 table default"));
+        }
         assert_eq!(self.test.on_host(&master, "runuser -l ada -c 'kubectl auth can-i delete nodes -A'"), "yes");
         master
     }
@@ -101,8 +105,14 @@ fn stand_ins_for_k3s_k0s_and_microk8s_are_installed_joined_scaled_and_removed() 
         message.contains("cannot download https://github.com/k3s-io/") && message.contains("`mirror`"),
         "{message}"
     );
-    publish_recipes(test, Value::from_iter([("mirror", format!("http://{}", test.address_of("c")))]));
-    lab.settle(2);
+    publish_recipes(test, json!({"mirror": mirror_on(test, "c")["mirror"]}));
+    test.wait_for_message(SLICE, "StepFailed", "`mirror` has no TLS");
+    publish_recipes(test, mirror_on(test, "c"));
+    let master = lab.settle(2);
+    assert_eq!(
+        lab.kubectl("get nodes -l node-role.kubernetes.io/control-plane=true -o name"),
+        format!("node/{master}")
+    );
     lab.ask("k3s", 1, 0);
     lab.settle(1);
     lab.release();
@@ -115,8 +125,11 @@ fn stand_ins_for_k3s_k0s_and_microk8s_are_installed_joined_scaled_and_removed() 
     lab.release();
 
     lab.ask("microk8s", 1, 1);
-    lab.settle(2);
+    let master = lab.settle(2);
     assert!(test.run(&["kubeconfig", "lab"]).contains(":16443"));
+    let bastion = json!({"address": test.address_of("c"), "user": "root"});
+    test.patch(&format!("host/{master}"), json!({"spec": {"ssh": {"bastion": bastion}}}));
+    assert_eq!(lab.kubectl("get configmap calico -n kube-system -o jsonpath={.data.method}"), "kubernetes-internal-ip");
     assert_eq!(test.get("cluster/lab")["status"]["version"], "1.34");
     lab.release();
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Tenant, publish_recipes, request};
+use super::{Tenant, mirror_on, publish_recipes, request};
 use crate::cluster::TRACES;
 use crate::harness::{TestHome, eventually, shell};
 
@@ -10,7 +10,7 @@ const SLICE: &str = "mcslr/lab -n ada";
 const HOSTILE: &str = "it's \"$(touch /tmp/run)\" `touch /tmp/run` {{ version }}\n../../x";
 
 /// Three recipes of an administrator's own. Each fails unless the one before it is in place.
-fn recipes(mirror: &str) -> Value {
+fn recipes(mirror: Value) -> Value {
     let chart = json!({
         "format": 1, "summary": "s", "version": "1.0.0",
         "helm": {"chart": "https://files.example/note-{{ version }}.tgz", "release": "note", "namespace": "default"},
@@ -26,7 +26,9 @@ fn recipes(mirror: &str) -> Value {
     let reader = json!({"format": 1, "summary": "s", "script": r#"cp "$shared/$wait_for_file" /srv/copy"#, "clean": "rm -f /srv/copy"});
     let data = [("chart", chart), ("manifest", manifest), ("script", script), ("reader", reader)];
     let mut data = Value::from_iter(data.map(|(name, recipe)| (format!("{name}.yaml"), recipe.to_string())));
-    data["mirror"] = json!(mirror);
+    for key in ["mirror", "digests"] {
+        data[key] = mirror[key].clone();
+    }
     data
 }
 
@@ -77,7 +79,7 @@ fn a_tenant_gets_two_clusters_and_a_plain_machine_with_their_software_and_can_ed
         test.kubectl(&["label", "host", host, &format!("skerry.dev/type={host}")]);
         test.on_host(host, &format!("echo 'deb [trusted=yes] http://{web}/debian ./' >/etc/apt/sources.list"));
     }
-    publish_recipes(&test, recipes(&format!("http://{web}")));
+    publish_recipes(&test, recipes(mirror_on(&test, "web")));
     let clean = ["east", "plain"].map(|host| test.on_host(host, TRACES));
 
     let (ada, password) = (Tenant::add(&test, "ada", &["--max-hosts", "4"]), format!("$6$pepper${}", "x".repeat(86)));

@@ -185,6 +185,8 @@ case "$called $*" in
 "snap install "*microk8s*" --classic")
   prepare master "$unit" "" "$(setting /var/snap/microk8s/common/.microk8s.yaml IPv4_SERVICE_CIDR)"
   install -D /dev/stdin "$data/args/kubelet" <<<"--cluster-dns=$address"
+  install -D /dev/stdin "$data/args/cni-network/cni.yaml" \
+    <<<'{apiVersion: v1, kind: ConfigMap, metadata: {name: calico, namespace: kube-system}, data: {method: "first-found"}}'
   systemctl start "$unit"
   ln -s "$parts/stand-in" /snap/bin/microk8s
   ;;

@@ -68,12 +68,11 @@ impl Job {
         let mut values = json!(around);
         (values["version"], values["parameters"]) = (json!(version), json!(parameters));
 
-        let variables = Variables::default()
+        let variables = (catalogue.mirror().describe(Variables::default()))
             .set("version", &version)
             .set_map("parameters", &parameters)
             .set("share_file", entry.share_file.as_deref().unwrap_or_default())
             .set("wait_for_file", entry.wait_for_file.as_deref().unwrap_or_default())
-            .set("mirror", catalogue.mirror().unwrap_or_default())
             .set("deadline", deadline.as_secs())
             .set("cluster", &around.cluster)
             .set("distribution", spelling(&around.distribution))
@@ -140,6 +139,7 @@ fn chart_variables(
         .set("chart", render(&chart.chart)?)
         .set("release", render(&chart.release)?)
         .set("namespace", render(&chart.namespace)?)
+        .set("edit", &chart.edit)
         .set("values", chart_values))
 }
 

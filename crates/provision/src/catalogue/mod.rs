@@ -1,6 +1,7 @@
 //! The catalogue of applications and fabrics: one small recipe for each name, run on a cluster's own hosts.
 
 mod job;
+mod mirror;
 mod recipe;
 #[cfg(test)]
 mod tests;
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 pub use job::{HostRole, Job, Place, Surroundings};
+pub use mirror::Mirror;
 pub use recipe::{Checked, Evidence, Parameter, Platform, Recipe, Role, Sort};
 use skerry_api::field::{FieldErrors, IgnoredField};
 use skerry_api::keys::{CATALOGUE_CONFIG_MAP, SYSTEM_NAMESPACE};
@@ -62,14 +64,11 @@ pub const UPDATES: &str = "updates";
 /// The parameter of [`REMOTE_WORKER`] that names the entry whose cluster it joins.
 pub const REMOTE_TARGET: &str = "master";
 
-/// In the ConfigMap: a URL below which each download lies as HOST/PATH.
-const MIRROR_KEY: &str = "mirror";
-
 #[derive(Clone, Default)]
 pub struct Catalogue {
     /// One that cannot be read keeps its place, so that it fails by name and harms no other.
     recipes: Arc<BTreeMap<String, Result<Arc<Recipe>, String>>>,
-    mirror: Option<String>,
+    mirror: Arc<Mirror>,
 }
 
 impl Catalogue {
@@ -78,8 +77,7 @@ impl Catalogue {
         static BASE: LazyLock<Catalogue> = LazyLock::new(|| Catalogue::default().with(BUILT_IN.iter().copied()));
         let entries = config_map.into_iter().flatten();
         let own = entries.filter_map(|(key, text)| Some((Self::recipe_name(key)?, &**text)));
-        let mirror =
-            config_map.and_then(|data| data.get(MIRROR_KEY)).map(|url| url.trim().trim_end_matches('/').into());
+        let mirror = config_map.map(Mirror::read).unwrap_or_default().into();
         Self { mirror, ..BASE.clone().with(own) }
     }
 
@@ -94,8 +92,8 @@ impl Catalogue {
         self
     }
 
-    pub fn mirror(&self) -> Option<&str> {
-        self.mirror.as_deref()
+    pub fn mirror(&self) -> &Mirror {
+        &self.mirror
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

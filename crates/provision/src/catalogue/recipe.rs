@@ -125,6 +125,9 @@ pub struct Chart {
     pub namespace: String,
     #[serde(default)]
     pub values: Value,
+    /// Bash that changes the unpacked chart, in its folder, where no value does what is needed. It is no template.
+    #[serde(default)]
+    pub edit: String,
 }
 
 /// Its strings are templates.

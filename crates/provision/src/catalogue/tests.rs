@@ -25,7 +25,7 @@ fn catalogue() -> Catalogue {
         ("gone.yaml", "{format: 1, summary: s, retired: use another}"),
         ("later.yaml", "{format: 2, summary: s, script: x}"),
         ("both.yaml", "{format: 1, summary: s, script: x, manifest: {urls: []}}"),
-        ("mirror", "http://mirror.example/files/\n"),
+        ("mirror", "https://mirror.example/files/\n"),
     ];
     Catalogue::new(Some(&data.map(|(key, text)| (key.to_owned(), text.to_owned())).into()))
 }
@@ -84,6 +84,6 @@ fn parameters_reach_a_chart_and_a_script_as_text() {
     let script = clean + r#"printf '%s\0' "${parameters[greeting]}" "$values" "$(mirrored "$chart")""#;
     let output = String::from_utf8(Command::new("bash").args(["-c", &script]).output().unwrap().stdout).unwrap();
     let values = json!({"says": hostile, "a": {"b": [1, true, "x"]}}).to_string();
-    let url = "http://mirror.example/files/charts.example/a-2.0.tgz";
+    let url = "https://mirror.example/files/charts.example/a-2.0.tgz";
     assert_eq!(Vec::from_iter(output.split_terminator('\0')), [hostile, &values, url]);
 }

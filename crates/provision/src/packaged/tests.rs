@@ -5,10 +5,11 @@ use std::process::Command;
 use skerry_api::skerry::ClusterSpec;
 
 use super::*;
+use crate::catalogue::Mirror;
 use crate::step::Step;
 
 const INSTALLERS: [Installer; 3] = [Installer::K3s, Installer::K0s, Installer::MicroK8s];
-const MIRROR: &str = "http://mirror.example/m";
+const MIRROR: &str = "https://mirror.example/m";
 /// Takes the place of a script's last line. With no path, each program is only printed, and so is what it is to write.
 const DRY_RUN: &str = r#"
 cd "$1"
@@ -20,7 +21,7 @@ command_not_found_handle() {
 }
 has() { true; }
 is_up() { false; }
-await() { true; }
+await() { [[ $* != *" apply "* ]] || "${@:2}"; }
 exists() { true; }
 architecture() { echo arm64; }
 uname() { echo a; }
@@ -66,12 +67,13 @@ fn commands(step: &Step, function: &str) -> String {
 #[test]
 fn the_commands_and_configuration_of_each_stage() {
     let version = KubernetesVersion::resolve("1.33").unwrap();
+    let mirror = Mirror::read(&[("mirror".into(), MIRROR.into())].into());
     let invitation = Invitation { sponsor: [192, 0, 2, 9].into(), token: "TOKEN".into() };
     for installer in INSTALLERS {
         let (master, worker) = (node(installer, true, false), node(installer, false, false));
         let stages = [
-            ("download, as the first master", master.download(version, None, true).unwrap(), "download"),
-            ("download through a mirror", worker.download(version, Some(MIRROR), false).unwrap(), "download"),
+            ("download, as the first master", master.download(version, &Mirror::default(), true).unwrap(), "download"),
+            ("download through a mirror", worker.download(version, &mirror, false).unwrap(), "download"),
             ("found", master.start(None).unwrap(), "launch"),
             ("invite masters", master.invite(true), "invitation >/dev/null"),
             ("join as a master", master.start(Some(&invitation)).unwrap(), "launch"),
@@ -82,7 +84,7 @@ fn the_commands_and_configuration_of_each_stage() {
             ("uninstall", master.depart(), "uninstall"),
         ];
         let shown = stages.map(|(title, step, function)| format!("# {title}\n{}", commands(&step, function)));
-        assert!(!shown[1].contains("https://"), "it passes the mirror by: {}", shown[1]);
+        assert!(!shown[1].replace(MIRROR, "").contains("https://"), "it passes the mirror by: {}", shown[1]);
         insta::assert_snapshot!(installer.name(), shown.join("\n"));
     }
 }
@@ -107,6 +109,16 @@ fn microk8s_checks_who_calls_its_api_server_and_its_kubelets() {
     let configuration: Value = serde_saphyr::from_str(&text).unwrap();
     assert_eq!(configuration["extraKubeAPIServerArgs"]["--authorization-mode"], "RBAC,Node");
     assert_eq!(configuration["extraKubeletArgs"]["--authorization-mode"], "Webhook");
+}
+
+#[test]
+fn neither_the_hostname_nor_the_default_route_says_who_a_master_is() {
+    let setting = |installer, pointer| {
+        let text = node(installer, true, false).configuration(true, None).unwrap();
+        json!(serde_saphyr::from_str::<Value>(&text).unwrap().pointer(pointer))
+    };
+    assert_eq!(setting(Installer::K0s, "/spec/storage/etcd/extraArgs/name"), "a");
+    assert_eq!(setting(Installer::MicroK8s, "/extraKubeAPIServerArgs/--advertise-address"), "192.0.2.1");
 }
 
 #[test]

@@ -8,6 +8,7 @@ use skerry_api::names::spelling;
 
 use super::Node;
 use crate::artifacts::Program;
+use crate::catalogue::Mirror;
 use crate::claim::{self, Claimed};
 use crate::image;
 use crate::pki::Authority;
@@ -31,7 +32,7 @@ pub struct Visit<'a> {
     pub host: Claimed,
     pub node: Node,
     pub kit: &'a Kit,
-    pub mirror: Option<&'a str>,
+    pub mirror: &'a Mirror,
 }
 
 impl Visit<'_> {
@@ -94,14 +95,14 @@ impl Node {
     pub(super) fn download(
         &self,
         version: crate::artifacts::KubernetesVersion,
-        mirror: Option<&str>,
+        mirror: &Mirror,
         is_founder: bool,
     ) -> Result<Step, Error> {
         let release = self.installer.release(version);
         Ok(self
             .stage("download", format!("download {} {release}", self.installer.name()), DOWNLOAD_DEADLINE)
             .set("release", release)
-            .set("mirror", mirror.unwrap_or_default())
+            .through(mirror)
             .set("has_fabric", if self.has_fabric { "yes" } else { "" })
             .set("config", self.configuration(is_founder, None)?))
     }
@@ -111,6 +112,7 @@ impl Node {
         Ok(self
             .stage("start", format!("start {}", self.installer.name()), START_DEADLINE)
             .set("config", self.configuration(sponsor.is_none(), sponsor)?)
+            .set("service_route", include_str!("../../distributions/service-route.sh"))
             .set_list("kubelet_flags", self.kubelet_flags())
             .set("sponsor", sponsor.map(|address| address.to_string()).unwrap_or_default())
             .set("token", invitation.map_or("", |invitation| &invitation.token)))
@@ -139,6 +141,7 @@ impl Node {
             .set("node_address", self.address)
             .set("role", role(self.is_master))
             .set("pods", self.ranges.pods())
+            .set("services", self.ranges.services())
     }
 }
 

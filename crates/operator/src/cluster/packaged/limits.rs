@@ -102,6 +102,15 @@ mod tests {
     }
 
     #[test]
+    fn the_control_plane_s_label_keeps_the_value_that_the_distribution_gives_it() {
+        let value = |distribution: &str| {
+            let design = Design::parse(&spec(json!({"distribution": distribution})), None).unwrap();
+            design.pool(CONTROL_PLANE).unwrap().labels[CONTROL_PLANE_ROLE].clone()
+        };
+        assert_eq!(["vanilla", "k3s", "k0s"].map(value), ["", "true", "true"]);
+    }
+
+    #[test]
     fn a_wildcard_name_is_kept_from_k0s_alone() {
         let outcome = |distribution: &str| {
             let plane = json!({"extraSANs": ["*.lab.example", "api.example"]});

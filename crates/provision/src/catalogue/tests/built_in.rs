@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::*;
 
 const LIBRARY: &str = include_str!("../../../scripts/recipe-library.sh");
-const MIRROR: &str = "http://mirror.example/m";
+const MIRROR: &str = "https://mirror.example/m";
 /// Follows the library. With no path, each program is only printed, and files are written in the folder `$1` alone.
 const DRY_RUN: &str = r#"
 cd "$1"
@@ -13,10 +13,12 @@ exec 3>&1
 PATH=/nowhere
 command_not_found_handle() { echo "$*" >&3; }
 echo "${values-}"
+edit_chart() { eval "$edit"; }
 KUBECONFIG=admin.conf
 has() { [[ $1 != dockerd ]]; }
 architecture() { echo amd64; }
 find() { echo program; }
+default_address() { echo "$node_address"; }
 items_of() { echo two; }
 receive() { echo "receive $*"; }
 exists() { [[ $1 != --namespace=* && $1 != mutating* ]]; }
@@ -25,7 +27,7 @@ echo 'karmadactl register 192.0.2.9:32443 --token T --discovery-token-ca-cert-ha
 "#;
 
 fn mirrored() -> Catalogue {
-    Catalogue::new(Some(&[(MIRROR_KEY.to_owned(), MIRROR.to_owned())].into()))
+    Catalogue::new(Some(&[("mirror".to_owned(), MIRROR.to_owned())].into()))
 }
 
 /// What all of a recipe's scripts start with, and the rest of each. Its version is 9.8.7, and required parameters `[two]`.
@@ -119,7 +121,7 @@ fn every_pairing_is_refused_or_has_its_version_ranges_and_mirror_in_its_commands
         ("cilium", &["--version=9.8.7", r#""mode":"kubernetes""#]),
         ("docker", &["/docker-9.8.7.tgz", "--groups docker ada"]),
         ("edgenet", &["/edgenet/9.8.7/dist/"]),
-        ("flannel", &["/download/9.8.7/flannel.tgz", pods]),
+        ("flannel", &["/download/9.8.7/flannel.tgz", pods, "FLANNELD_IFACE"]),
         ("karmada-join", &["/9.8.7/karmadactl-linux-amd64.tgz", "register 192.0.2.9:32443", "name=one --token=T"]),
         ("karmada-init", &["/9.8.7/crds.tar.gz", "--karmada-apiserver-advertise-address=192.0.2.1"]),
         ("kubeovn", &["--version=9.8.7", pods, services, "skerry.dev/pool=control-plane"]),
@@ -129,7 +131,7 @@ fn every_pairing_is_refused_or_has_its_version_ranges_and_mirror_in_its_commands
         ("liqo-master", &["--version=9.8.7", pods, services, "receive liqo-peer two", "kubeconfig=peered/two"]),
         ("liqo-peer", &["--version=9.8.7", "--cluster-id=one", pods, services]),
         ("metrics-server", &["/releases/download/9.8.7/components.yaml"]),
-        ("multus", &["/multus-cni/9.8.7/deployments/", ":9.8.7-thick", pods]),
+        ("multus", &["/multus-cni/9.8.7/deployments/", ":9.8.7-thick", pods, "FLANNELD_IFACE"]),
         ("ocm-hub-init", &["--version=9.8.7", "images.tag=v9.8.7"]),
         ("ocm-managed", &["--version=9.8.7", "klusterlet.clusterName=one"]),
         ("submariner", &["/subctl-9.8.7-linux-amd64.tar.xz", "--clusterid=one", pods, services]),
@@ -161,7 +163,10 @@ fn every_pairing_is_refused_or_has_its_version_ranges_and_mirror_in_its_commands
 
 fn check_commands(name: &str, platform: Platform, texts: &[&str]) {
     let output = commands(name, platform, true);
-    assert!(output.contains(MIRROR) && !output.contains("https://"), "{name} passes the mirror by: {output}");
+    assert!(
+        output.contains(MIRROR) && !output.replace(MIRROR, "").contains("https://"),
+        "{name} passes the mirror by: {output}"
+    );
     for text in texts {
         assert!(output.contains(text), "{name} on {platform:?} lacks {text}: {output}");
     }
@@ -178,6 +183,30 @@ fn parameters_and_the_distribution_reach_the_commands() {
     ] {
         let output = commands(name, platform, true);
         assert!(output.contains(text), "{name} on {platform:?} lacks {text}: {output}");
+    }
+}
+
+#[test]
+fn flannel_is_told_the_node_s_address_or_is_not_installed() {
+    let (start, _) = render("multus", Platform::Vanilla, true);
+    let edited = |manifest: &str| bash(&format!("{start}cd \"$1\"; echo '{manifest}' >f; bind_flannel f; cat f"));
+    let (code, text) = edited("env:\n  - name: POD_NAME\n  - name: POD_NAMESPACE");
+    let address = json!({"name": "FLANNELD_IFACE", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}});
+    let expected = json!({"env": [address, {"name": "POD_NAME"}, {"name": "POD_NAMESPACE"}]});
+    assert_eq!((code, serde_saphyr::from_str::<Value>(&text).unwrap()), (Some(0), expected));
+    assert_eq!(edited("env: []").0, Some(1));
+}
+
+#[test]
+fn submariner_is_refused_where_it_would_announce_another_address_than_the_node_s() {
+    for name in ["submariner", "submariner-broker"] {
+        let (start, [install, ..]) = render(name, Platform::Vanilla, false);
+        let route = |route: &str| bash(&format!("{start}ip() {{ {route}; }}{install}"));
+        assert_eq!(route("echo 8.8.8.8 via 192.0.2.254 dev eth0 src 192.0.2.1 uid 0").0, Some(0));
+        for (answer, cause) in [("echo 8.8.8.8 via 10.0.2.2 dev eth1 src 10.0.2.15", "10.0.2.15"), ("false", "none")] {
+            let (code, output) = route(answer);
+            assert!(code == Some(1) && output.contains(cause) && output.contains("nodeAddress"), "{output}");
+        }
     }
 }
 
