@@ -26,8 +26,10 @@ await_file() {
 }
 
 # Offers its input to the slice's other clusters as a $1. They find it by its first line, whatever the file is called.
+# Only root may read it, here and there.
 offer() {
   if [[ -n $share_file ]]; then
+    install -m 600 /dev/null "$shared/$share_file"
     { echo "# $1 of $cluster" && cat; } >"$shared/$share_file"
   else
     cat >/dev/null

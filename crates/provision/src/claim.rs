@@ -86,9 +86,18 @@ impl Claimed {
         task: &str,
         files: impl IntoIterator<Item = (String, impl AsRef<[u8]>)>,
     ) -> Result<(), Error> {
+        self.send_with_modes(task, Vec::from_iter(files.into_iter().map(|(path, content)| (path, 0o644, content))))
+            .await
+    }
+
+    pub(crate) async fn send_with_modes(
+        &self,
+        task: &str,
+        files: Vec<(String, u32, impl AsRef<[u8]>)>,
+    ) -> Result<(), Error> {
         let mut archive = tar::Builder::new(vec![]);
-        let packed = files.into_iter().try_for_each(|(path, content)| {
-            tarball::append(&mut archive, &path, 0o644, content.as_ref().len() as u64, content.as_ref())
+        let packed = files.into_iter().try_for_each(|(path, mode, content)| {
+            tarball::append(&mut archive, &path, mode, content.as_ref().len() as u64, content.as_ref())
         });
         let packed = packed.and_then(|()| archive.into_inner());
         let packed = packed.map_err(|error| Error::Failed { step: task.into(), output: error.to_string() })?;

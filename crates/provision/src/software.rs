@@ -32,8 +32,11 @@ impl Claimed {
     }
 
     pub async fn receive_shared(&self, files: &BTreeMap<String, Vec<u8>>) -> Result<(), Error> {
-        let files = Vec::from_iter(files.iter().map(|(name, content)| (format!("{SHARED}/{name}"), content.clone())));
-        Ok(self.send("deliver shared files", files).await?)
+        let mode = |content| if is_offer(content) { 0o600 } else { 0o644 };
+        let files = Vec::from_iter(
+            files.iter().map(|(name, content)| (format!("{SHARED}/{name}"), mode(content), content.clone())),
+        );
+        Ok(self.send_with_modes("deliver shared files", files).await?)
     }
 
     pub async fn read_shared(&self, name: &str) -> Result<Vec<u8>, Error> {
@@ -57,4 +60,11 @@ impl Claimed {
         let step = undoing("prepare to join", include_str!("../scripts/joined.sh"));
         Ok(self.run(step.set("name", name).set("target", target)).await.map(drop)?)
     }
+}
+
+/// Whether a shared file has the heading that a recipe's `offer` gives it. It then holds credentials, and only other recipes
+/// read it.
+fn is_offer(content: &[u8]) -> bool {
+    let heading = content.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    String::from_utf8_lossy(heading).strip_prefix("# ").is_some_and(|heading| heading.contains(" of "))
 }

@@ -56,6 +56,8 @@ fn three_clusters_federate_over_a_fabric_and_leave_no_trace_after_a_failed_downl
     assert_eq!(bridges, ["weft7", "skerry0", "skerry0", "weft7"]);
 
     assert_eq!(kubectl("fed-hub", "get secrets -n members -o name"), "secret/one\nsecret/two");
+    let modes = "grep -rl '^# hub of' /opt/clusterslice/shared | xargs stat -c %a";
+    assert_eq!(HOSTS.map(|host| test.on_host(host, modes)), ["600"; 4]);
     for member in ["one", "two"] {
         let word = kubectl(&format!("fed-{member}"), "get configmap welcome -n managed -o jsonpath={.data.text}");
         assert_eq!(word, format!("hub accepts {member}"));

@@ -221,6 +221,7 @@ echo y | share_file=b.sh offer hub
     let received = |arguments: &str| bash(&format!("{start}{offers}receive {arguments} .got; cat .got"));
     assert_eq!(received("hub one"), (Some(0), "y\n".to_owned()));
     assert_eq!(received("hub ''"), (Some(0), "x\n".to_owned()));
+    assert_eq!(bash(&format!("{start}{offers}stat -c %a b.sh")).1, "600\n");
     let waiting = "waiting for hub on two, whose entry needs a sharefile\n";
     assert_eq!(received("hub two"), (Some(75), waiting.to_owned()));
 }
