@@ -20,10 +20,17 @@ pub const FIELD_MANAGER: &str = "skerry";
 pub const FINALIZER: &str = "skerry.dev/release";
 /// The value of [`annotation::RESTORING`] on an object that only the restore has paused.
 pub const THEN_RESUME: &str = "resume";
-/// Marks the routes that the agent keeps, as `ip route show proto 211` lists them.
+/// Marks the routes that the agent keeps, as `ip route show table all proto 211` lists them.
 pub const ROUTE_PROTOCOL: u8 = 211;
 /// Where the agent serves its metrics, in the clusters that Skerry builds.
 pub const AGENT_PORT: u16 = 9781;
+/// The audience of the tokens that open an agent's series about pods. They travel without TLS, so they are good for
+/// nothing else.
+pub const METRICS_AUDIENCE: &str = "skerry-metrics";
+/// The ServiceAccount in a built cluster's `kube-system` that may read those series.
+pub const METRICS_ACCOUNT: &str = "skerry-metrics";
+/// Stands in for `Authorization`, which an API server takes off the requests that it passes on to a Service or Node.
+pub const PROXIED_AUTHORIZATION: &str = "skerry-authorization";
 
 /// The name of the Secret with a cluster's admin kubeconfig.
 pub fn kubeconfig_secret(cluster: &str) -> String {
@@ -117,6 +124,8 @@ pub mod annotation {
     pub const RESTORE: &str = "skerry.dev/restore";
     /// On a Host: the id of a claim, left on the machine by a Cluster that is gone, that may be wiped.
     pub const WIPE: &str = "skerry.dev/wipe";
+    /// On a Host: `"true"` leaves Skerry's key authorised on the machine and its bastion when the Host is deleted.
+    pub const KEEP_KEY: &str = "skerry.dev/keep-key";
     /// On a Cluster: a further namespace that gets a copy of its kubeconfig.
     pub const KUBECONFIG_NAMESPACE: &str = "skerry.dev/kubeconfig-namespace";
     /// On a Cluster: the load-balancer pools, comma-separated, that no other cluster of its site may overlap.
