@@ -10,6 +10,7 @@ mod completions;
 mod crds;
 mod dashboard;
 mod demo;
+mod dns_relay;
 mod doctor;
 mod down;
 mod fetch;
@@ -99,6 +100,8 @@ pub enum Command {
     Agent(agent::Args),
     #[command(hide = true)]
     ApiProxy(api_proxy::Args),
+    #[command(hide = true)]
+    DnsRelay(dns_relay::Args),
     /// Run a part of an AlamedaService
     Optimizer(optimizer::Args),
     /// Check a cluster's network from inside a pod
@@ -128,6 +131,7 @@ impl Command {
             Self::Operator(args) => block_on_threads(1, operator::run(args, target)),
             Self::Agent(args) => block_on_threads(AGENT_THREADS, agent::run(args, target)),
             Self::ApiProxy(args) => block_on(api_proxy::run(args)),
+            Self::DnsRelay(args) => block_on(dns_relay::run(args)),
             Self::Optimizer(args) => block_on(optimizer::run(args, target)),
             Self::Probe(args) => block_on(probe::run(args)),
             Self::Supervise => block_on(supervise::run()),

@@ -43,6 +43,53 @@ fn a_built_cluster_serves_logs_and_exec_and_is_closed_to_strangers() {
     assert_eq!(fleet.test.on_host(Fleet::CONTROL_PLANE, &search("plain-as-day")), "0");
 }
 
+#[test]
+fn a_node_keeps_room_for_the_system_and_names_its_containers_in_its_metrics() {
+    let fleet = Fleet::get();
+    let status = fleet.test.get(&fleet.kubectl.object(&format!("node/{}", Fleet::CONTROL_PLANE)))["status"].take();
+    let kibibytes =
+        |side: &str| status[side]["memory"].as_str().unwrap().trim_end_matches("Ki").parse::<u64>().unwrap();
+    assert!(kibibytes("capacity") - kibibytes("allocatable") > 896 << 10, "{status}");
+    let scores = "for unit in etcd apiserver; do systemctl show -P OOMScoreAdjust skerry-$unit; done";
+    assert_eq!(fleet.test.on_host(Fleet::CONTROL_PLANE, scores), "-999\n-999");
+    eventually("cAdvisor knows the container", || {
+        let series = fleet
+            .kubectl
+            .try_line(&format!("get --raw /api/v1/nodes/{}/proxy/metrics/cadvisor", Fleet::CONTROL_PLANE))?;
+        series
+            .contains(r#"container_cpu_usage_seconds_total{container="operator""#)
+            .then_some(())
+            .ok_or("it does not".to_owned())
+    });
+}
+
+#[test]
+fn an_agent_may_only_report_on_the_volumes_of_its_own_node() {
+    let fleet = Fleet::get();
+    let metadata = json!({"name": "guarded", "labels": {"skerry.dev/volume-node": "x"}, "annotations": {"a": "b"}});
+    let spec = json!({"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/x"}});
+    let volume = json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": spec});
+    fleet.kubectl.run(&["create", "-f", &fleet.test.file("guarded.json", volume)]);
+    let state = json!({"metadata": {"annotations": {"skerry.dev/volume-state": "missing"}}});
+    for (node, patch, is_allowed) in [
+        ("y", &state, false),
+        ("x", &json!({"spec": {"persistentVolumeReclaimPolicy": "Delete"}}), false),
+        ("x", &json!({"metadata": {"annotations": {"a": null}}}), false),
+        ("x", &state, true),
+    ] {
+        let answer = fleet.kubectl.try_line(&format!(
+            "patch pv/guarded --type=merge -p {patch} --as=skerry:agent:{node} --as-group=skerry:agents"
+        ));
+        assert_eq!(
+            answer.as_ref().map_or_else(|refusal| !refusal.contains("an agent may set only"), |_| true),
+            is_allowed,
+            "{answer:?}"
+        );
+        assert_eq!(answer.is_ok(), is_allowed, "{answer:?}");
+    }
+    fleet.kubectl.run(&["delete", "pv/guarded"]);
+}
+
 /// A mirror like the cache's own, but for one damaged package. Returns that file's path, and the sound one's.
 fn damaged_mirror(test: &TestHome, shared: &Path) -> (PathBuf, PathBuf) {
     let mut damaged = None;

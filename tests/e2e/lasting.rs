@@ -2,7 +2,10 @@
 
 mod availability;
 mod bastion;
+mod database;
+mod healing;
 mod updates;
+mod volumes;
 
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
@@ -10,7 +13,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::harness::TestHome;
+use crate::harness::{TestHome, eventually};
 
 const CLUSTER: &str = "cluster/c -n skerry-system";
 
@@ -49,6 +52,12 @@ fn web(service_type: &str) -> Value {
         object("policy/v1", "PodDisruptionBudget", json!({"minAvailable": 1, "selector": {"matchLabels": labels}})),
         object("v1", "Service", json!({"type": service_type, "selector": labels, "ports": ports})),
     ]})
+}
+
+/// Waits until `found` gives just this.
+#[track_caller]
+fn wait_for_text(what: &str, expected: &str, found: impl Fn() -> Result<String, String>) {
+    eventually(what, || found().and_then(|text| if text == expected { Ok(()) } else { Err(text) }));
 }
 
 /// One request, with no retry.

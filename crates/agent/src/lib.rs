@@ -1,6 +1,7 @@
 //! What runs on each node.
 
 pub mod api_proxy;
+pub mod dns_relay;
 pub mod floating;
 pub mod network;
 pub mod power;

@@ -28,6 +28,7 @@ capabilities=$(sed -n 's/^CapEff:\s*//p' /proc/self/status)
 for file in /etc/resolv.conf /run/systemd/resolve/resolv.conf /run/NetworkManager/no-stub-resolv.conf; do
   if grep -qs '^nameserver' "$file" && ! grep -qE '^nameserver\s+(127\.|::1)' "$file"; then
     echo "resolv_conf=$file"
-    break
+    exit 0
   fi
 done
+sed -nE 's/^nameserver\s+(\S+).*/resolver=\1/p; s/^(search|domain)\s+/search=/p' /etc/resolv.conf 2>/dev/null || true

@@ -1,5 +1,6 @@
 #!/bin/bash
 # Lets the pod range $1 through this machine, and out of it under the machine's own address. Runs at each boot.
+# Where there are more arguments, it sends DNS queries for the address $2 to the relay at $3.
 set -euo pipefail
 pods=$1
 before=/var/lib/skerry/sysctl.before
@@ -30,3 +31,16 @@ jump() {
 }
 jump filter FORWARD
 jump nat POSTROUTING
+
+(($# > 1)) || exit 0
+iptables-restore --wait --noflush <<RULES
+*nat
+:SKERRY-PREROUTING -
+:SKERRY-OUTPUT -
+-A SKERRY-PREROUTING -s $pods -j SKERRY-OUTPUT
+-A SKERRY-OUTPUT -d $2 -p udp --dport 53 -j DNAT --to-destination $3
+-A SKERRY-OUTPUT -d $2 -p tcp --dport 53 -j DNAT --to-destination $3
+COMMIT
+RULES
+jump nat PREROUTING
+jump nat OUTPUT

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::net::IpAddr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -28,6 +29,10 @@ pub struct Quirks {
     pub memory_bytes: u64,
     /// A resolv.conf that pods can use.
     pub resolv_conf: Option<String>,
+    /// Where there is none: the resolver that the machine itself asks, such as dnsmasq or Unbound on its loopback.
+    pub own_resolver: Option<IpAddr>,
+    /// The domains that it searches then.
+    pub search_domains: String,
 }
 
 pub struct Claimed {
@@ -49,6 +54,8 @@ impl Claimed {
                 "container" => quirks.container = true,
                 "file_limit" => quirks.file_limit = value.parse().ok(),
                 "memory_kib" => quirks.memory_bytes = value.parse::<u64>().unwrap_or_default().saturating_mul(1024),
+                "resolver" => quirks.own_resolver = quirks.own_resolver.or(value.parse().ok()),
+                "search" => quirks.search_domains = value.into(),
                 "resolv_conf" => quirks.resolv_conf = Some(value.into()),
                 _ => {}
             }

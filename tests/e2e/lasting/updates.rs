@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{CLUSTER, call, cluster, web};
+use super::{CLUSTER, call, cluster, watchful, web};
 use crate::harness::{TestHome, eventually};
 
 /// A daily hour that next opens after this many seconds.
@@ -57,9 +57,14 @@ fn kubernetes_and_skerry_are_upgraded_only_inside_the_window_and_no_request_fail
         json!(["1.33.4", "the upgrade to 1.34.3"])
     );
 
+    let (kubectl, on_b) = (test.kubectl_of("c"), json!({"spec": {"nodeName": "b"}}));
+    let image = skerry_provision::image::SKERRY;
+    kubectl.try_line(&format!("run bare --image={image} --overrides={on_b} -- probe serve hello")).unwrap();
     let (opening, patch) = window_in(10);
     test.patch(CLUSTER, patch);
-    test.wait_for_message(CLUSTER, "Updating", "b: ");
+    test.wait_for_message(CLUSTER, "Updating", "b: the pod default/bare has no controller");
+    assert_eq!(kubectl.try_line("get node b -o jsonpath={.spec.unschedulable}").unwrap(), "");
+    kubectl.try_line("delete pod bare").unwrap();
     test.wait_for_message(CLUSTER, "Ready", "Kubernetes 1.34");
     let [a, b, c] = starts(&test, "kubelet");
     assert!(opening.as_second() <= a && a < b && b < c, "{opening} {a} {b} {c}");
@@ -67,7 +72,7 @@ fn kubernetes_and_skerry_are_upgraded_only_inside_the_window_and_no_request_fail
         test.run(&["--cluster", "c", "kubectl", "get", "nodes", "-o", "jsonpath={..kubeletVersion} {..unschedulable}"]);
     assert!(nodes.split(' ').all(|version| version.starts_with("v1.34")), "{nodes}");
     assert_eq!(test.get(CLUSTER)["status"]["snapshots"].as_array().unwrap().len(), 2);
-    ask(&test, "1.33");
+    ask(&test, "1.33-00");
     test.wait_for_message(CLUSTER, "InvalidSpec", "cannot go back");
     ask(&test, "1.34");
 
@@ -88,6 +93,49 @@ fn kubernetes_and_skerry_are_upgraded_only_inside_the_window_and_no_request_fail
     assert!(answered.len() > 100 && failed.is_empty(), "{} answered, but {failed:?}", answered.len());
 }
 
+/// Of the certificates that a host's API server and kubelet present, the one that expires first.
+fn expiry_on(test: &TestHome, host: &str) -> i64 {
+    let end = |port| {
+        format!(
+            "openssl s_client -connect 127.0.0.1:{port} </dev/null 2>/dev/null | openssl x509 -noout -enddate | cut -d= -f2 | date -f - +%s"
+        )
+    };
+    [6443, 10250].map(|port| test.on_host(host, &end(port)).parse::<i64>().unwrap_or(0)).into_iter().min().unwrap()
+}
+
+#[test]
+#[ignore = "builds clusters of its own"]
+fn snapshots_and_renewal_go_on_beside_a_dead_host_an_invalid_edit_and_a_cni_that_fails() {
+    let mut test = watchful();
+    test.set_env("SKERRY_CERTIFICATE_LIFETIME", "8m");
+    test.run(&["up"]);
+    test.add_hosts(&["a", "b", "c", "d"]);
+    test.apply(&cluster(json!({"kubernetes": {}, "controlPlane": {"count": 3}})));
+    test.wait_for_claims("a b c");
+    // Its manifest cannot be downloaded here.
+    let mut broken = cluster(json!({"kubernetes": {}, "network": {"fabric": {"name": "flannel"}}}));
+    broken["metadata"]["name"] = json!("broken");
+    test.apply(&broken);
+    let broken = "cluster/broken -n skerry-system";
+    test.wait_for(broken, "ApplicationFailed");
+    test.wait_until_ready(CLUSTER);
+    let first = ["a", "b", "d"].map(|host| (host, expiry_on(&test, host)));
+
+    test.run(&["sandbox", "stop", "c"]);
+    test.patch(CLUSTER, json!({"spec": {"controlPlane": {"count": 2}}}));
+    test.wait_for(CLUSTER, "InvalidSpec");
+    for object in [CLUSTER, broken] {
+        eventually("the first is taken", || test.get(object)["status"]["snapshots"].get(0).cloned().ok_or(object));
+        test.patch(object, json!({"metadata": {"annotations": {"skerry.dev/snapshot": "now"}}}));
+        eventually("another is taken", || test.get(object)["status"]["snapshots"].get(1).cloned().ok_or(object));
+    }
+    for (host, first) in first {
+        eventually("they are renewed", || Some(()).filter(|()| expiry_on(&test, host) > first + 60).ok_or(host));
+        assert!(Timestamp::now().as_second() < first);
+    }
+    eventually("the cluster answers", || test.try_run(&["--cluster", "c", "kubectl", "get", "nodes"]));
+}
+
 #[test]
 #[ignore = "builds a cluster of its own"]
 fn short_lived_certificates_renew_in_time_though_no_window_opens() {
@@ -98,15 +146,7 @@ fn short_lived_certificates_renew_in_time_though_no_window_opens() {
     let maintenance = window_in(7200).1["spec"]["maintenance"].take();
     test.apply(&cluster(json!({"kubernetes": {}, "maintenance": maintenance})));
     test.wait_until_ready(CLUSTER);
-    // Of those that the API server and the kubelet present, the one that expires first.
-    let expiry = || {
-        let end = |port| {
-            format!(
-                "openssl s_client -connect 127.0.0.1:{port} </dev/null 2>/dev/null | openssl x509 -noout -enddate | cut -d= -f2 | date -f - +%s"
-            )
-        };
-        [6443, 10250].map(|port| test.on_host("a", &end(port)).parse::<i64>().unwrap_or(0)).into_iter().min().unwrap()
-    };
+    let expiry = || expiry_on(&test, "a");
     let (first, kubeconfig) = (expiry(), test.run(&["kubeconfig", "c"]));
     assert!((1..=240).contains(&(first - Timestamp::now().as_second())));
 

@@ -18,7 +18,7 @@ const START_DEADLINE: Duration = Duration::from_secs(300);
 /// A node's services, grouped by what they wait for.
 struct Stages {
     runtime: Vec<Service>,
-    /// It runs from the image.
+    /// These run from the image.
     proxy: Vec<Service>,
     etcd: Vec<Service>,
     api: Vec<Service>,
@@ -30,8 +30,8 @@ struct Stages {
 impl Stages {
     fn new(node: &Node, quirks: &Quirks, secrets: &Secrets, build: &str) -> Result<Self, Error> {
         let mut stages = Self {
-            runtime: vec![worker::network(node), worker::containerd(node, quirks)?],
-            proxy: vec![worker::api_proxy(build)],
+            runtime: vec![worker::network(node, quirks), worker::containerd(node, quirks)?],
+            proxy: [worker::api_proxy(build)].into_iter().chain(worker::dns_relay(node, quirks, build)).collect(),
             etcd: vec![],
             api: vec![],
             controllers: vec![],

@@ -1,5 +1,7 @@
 //! The services of every node.
 
+use std::net::SocketAddr;
+
 use serde_json::json;
 use skerry_api::keys::AGENT_PORT;
 
@@ -16,6 +18,9 @@ const CONTAINERD_SOCKET: &str = "/run/skerry/containerd.sock";
 /// The control-plane hosts' addresses. The proxy reads them for each connection, so a change restarts nothing.
 pub const API_SERVERS: &str = "/etc/skerry/api-proxy/servers";
 const API_PROXY: &str = "127.0.0.1:6444";
+/// What pods take for the machine's own resolver. No link has this address, so the relay takes port 53 from nobody.
+const RELAYED_RESOLVER: &str = "169.254.53.53";
+const RELAY_PORT: u16 = 9753;
 const CNI_CONFIG: &str = "/etc/skerry/cni";
 
 /// How a node starts Skerry's own program.
@@ -24,11 +29,28 @@ pub fn skerry_command() -> [String; 4] {
     [under_root(image::LOADER), "--library-path".into(), under_root("/lib"), under_root(image::PROGRAM)]
 }
 
-pub fn network(node: &Node) -> Service {
+pub fn network(node: &Node, quirks: &Quirks) -> Service {
     let mut service = Service::new("network", "Forwarding for pods", Start::Oneshot);
     let script = service.file("network.sh", include_str!("../../scripts/network.sh"));
     service.args(["/bin/bash".into(), script, node.ranges.pods().to_string()]);
+    if quirks.own_resolver.is_some() {
+        service.args([RELAYED_RESOLVER.into(), format!("{}:{RELAY_PORT}", node.address)]);
+    }
     service
+}
+
+/// For a machine whose resolver pods cannot reach.
+pub fn dns_relay(node: &Node, quirks: &Quirks, build: &str) -> Option<Service> {
+    let mut service = Service::new("dns-relay", "Relay to the machine's own resolver", Start::Exec);
+    service
+        .restarts_with(build)
+        .setting(OUTLIVES_PODS)
+        .args(skerry_command())
+        .args(["dns-relay"])
+        .flag("listen", format!("{}:{RELAY_PORT}", node.address))
+        .flag("resolver", SocketAddr::new(quirks.own_resolver?, 53))
+        .flag("clients", node.ranges.pods());
+    Some(service)
 }
 
 pub fn containerd(node: &Node, quirks: &Quirks) -> Result<Service, Error> {
@@ -85,9 +107,14 @@ pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets) -> Service {
     // Its address alone: a host named like the API server must not be able to pass for it.
     let (certificate, key) = service.identity("serving", Issuer::Kubernetes, Request::server(&user, [node.address]));
     let kubeconfig = service.kubeconfig(format!("https://{API_PROXY}"), Request::client(user).in_group("system:nodes"));
-    // CoreDNS will not start without a server to forward to. The node's own address answers or refuses at once.
-    let resolv_conf = (quirks.resolv_conf.clone())
-        .unwrap_or_else(|| service.file("resolv.conf", format!("nameserver {}\n", node.address)));
+    let resolv_conf = quirks.resolv_conf.clone().unwrap_or_else(|| {
+        let text = match quirks.own_resolver {
+            Some(_) => format!("nameserver {RELAYED_RESOLVER}\nsearch {}\n", quirks.search_domains),
+            // CoreDNS will not start without a server to forward to. The node's own address answers or refuses at once.
+            None => format!("nameserver {}\n", node.address),
+        };
+        service.file("resolv.conf", text)
+    });
     let mut config = json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
