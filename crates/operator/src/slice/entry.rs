@@ -161,9 +161,11 @@ impl Entry {
             ignored.push(IgnoredField::new(path, format!("there are no {group}")));
         }
         if plane.count > 0 {
+            let has_workers = pool.count > 0 || (nodes_join && plain.count > 0);
             self.hosts_come_from("spec.controlPlane", plane.field);
             self.spec.control_plane = Some(ControlPlane {
                 count: Some(plane.count),
+                schedulable: (has_kubernetes && !has_workers).then_some(true),
                 placement: plane.placement,
                 kubelet: masters.kubelet,
                 endpoint: masters.endpoint,
