@@ -104,6 +104,8 @@ pub mod annotation {
     pub const SOFTWARE: &str = "skerry.dev/software";
     /// On a claimed Host: it is to leave its cluster, and serves as before until that begins its [`RELEASE`].
     pub const LEAVING: &str = "skerry.dev/leaving";
+    /// On a plain Host: the id of the Cluster that it is a remote node of, until that one has drained it.
+    pub const LENT_TO: &str = "skerry.dev/lent-to";
     /// On a claimed Host: the volumes whose only copy is there, comma-separated, as its cluster last saw them.
     pub const VOLUMES: &str = "skerry.dev/volumes";
     /// On a Host, a Cluster or what owns one: `"true"` lets hosts leave although that erases volumes.

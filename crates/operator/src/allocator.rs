@@ -94,6 +94,7 @@ fn patch(change: &Change) -> Value {
             annotation::SCALE_DOWN_START,
             annotation::WIPE,
             annotation::LEAVING,
+            annotation::LENT_TO,
             annotation::VOLUMES,
             annotation::ERASE_VOLUMES,
             annotation::SET_VOLUMES_ASIDE,

@@ -52,10 +52,8 @@ pub struct Group {
 }
 
 impl Group {
-    /// A Cluster that is being deleted stands alone.
     pub fn of(cluster: &Cluster) -> Option<Self> {
-        let mut parts =
-            keys::annotation_of(cluster, annotation::GROUP).filter(|_| !keys::is_deleting(cluster))?.split('/');
+        let mut parts = keys::annotation_of(cluster, annotation::GROUP)?.split('/');
         Some(Self { id: parts.next()?.into(), revision: parts.next()?.into(), size: parts.next()?.parse().ok()? })
     }
 
@@ -72,7 +70,8 @@ impl Demand {
             namespace: cluster.namespace()?,
             name: cluster.name_any(),
             created: cluster.creation_timestamp().map(|time| time.0),
-            group: Group::of(cluster),
+            // One that has been taken out of its request stands alone.
+            group: Group::of(cluster).filter(|_| !keys::is_deleting(cluster)),
             pools: cluster.spec.all_pools(),
             ranges,
             needs_link: cluster.spec.needs_one_link(),

@@ -43,13 +43,14 @@ impl Pass<'_> {
     pub(super) async fn begin_idle_departures(&self) -> Result<()> {
         let mut hosts = self.context.hosts_of(self.id);
         hosts.retain(|host| {
-            (Applied::of(host).is_none() || !host.is_reachable()) && !guests::is_lent(self.context, self.cluster, host)
+            (Applied::of(host).is_none() || !host.is_reachable()) && guests::borrower(self.context, host).is_none()
         });
         self.begin_departures(&hosts).await
     }
 
     /// Notes on each node's Host which volumes are there, and by that begins its departure or holds it back.
     pub(super) async fn observe_volumes(&self, api: &ClusterApi) -> Result<Vec<LocalVolume>> {
+        guests::accept(self.context, self.cluster, self.id).await?;
         let found = volumes::list(api, &self.nodes_hosts()).await?;
         volumes::record(self.context, &self.nodes_hosts(), &found).await?;
         self.begin_departures(&self.nodes_hosts()).await.map(|()| found)
@@ -92,8 +93,8 @@ impl Pass<'_> {
         volumes: &[LocalVolume],
     ) -> Result<()> {
         let own = self.roster.leaving.iter().filter(|host| !self.roster.is_in_etcd(host) && !host.is_plain());
-        let guests = guests::serving(self.context, self.cluster).into_iter().filter(|host| host.release().is_some());
-        for host in Vec::from_iter(own.cloned().chain(guests)) {
+        let own = Vec::from_iter(own.cloned());
+        for host in own.into_iter().chain(self.departing_guests()) {
             if let Some(node) = nodes.get(&host.name_any()) {
                 nodes::keep_cordoned(api, node).await?;
                 if self.is_in_grace(api, &host, node).await? || !self.empty(api, &host, node, volumes).await? {
@@ -101,9 +102,28 @@ impl Pass<'_> {
                 }
                 drain::remove(api, &host.name_any()).await?;
             }
-            hand_back(self.context, &host).await?;
+            if host.release().is_some() {
+                hand_back(self.context, &host).await?;
+            } else {
+                self.context.hosts.annotate(&host, annotation::LENT_TO, None).await?;
+            }
         }
         Ok(())
+    }
+
+    /// Those that leave their own Cluster, and those that it no longer offers.
+    fn departing_guests(&mut self) -> Vec<Arc<Host>> {
+        let mut departing = Vec::new();
+        for host in guests::serving(self.context, self.cluster) {
+            if host.release().is_none() && guests::is_offered(self.context, &host, self.cluster) {
+                continue;
+            }
+            match hold(self.cluster, &host) {
+                Some(held) => self.findings.push(held.about(host.name_any())),
+                None => departing.push(host),
+            }
+        }
+        departing
     }
 
     /// Takes the drain of a leaving node one step further, and says whether it is over.

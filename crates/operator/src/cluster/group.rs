@@ -19,12 +19,15 @@ pub fn members(context: &Context, cluster: &Cluster) -> Vec<Arc<Cluster>> {
 
 /// Whether every Cluster of the request's latest edit is there, and holds all its hosts.
 pub fn is_claimed(context: &Context, cluster: &Cluster) -> bool {
-    let (group, mut members) = (Group::of(cluster), members(context, cluster));
-    members.retain(|other| Group::of(other) == group);
-    let is_filled = |cluster: &Arc<Cluster>| {
+    let is_filled = |cluster: &Cluster| {
         id_of(cluster).is_some_and(|id| roster::fills(&context.hosts_of(id), &cluster.spec.all_pools()))
     };
-    members.len() == group.map_or(1, |group| group.size) && members.iter().all(is_filled)
+    if keys::is_deleting(cluster) {
+        return is_filled(cluster);
+    }
+    let (group, mut members) = (Group::of(cluster), members(context, cluster));
+    members.retain(|other| Group::of(other) == group);
+    members.len() == group.map_or(1, |group| group.size) && members.iter().all(|member| is_filled(member))
 }
 
 /// What its request calls the Cluster.

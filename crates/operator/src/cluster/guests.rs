@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Node;
 use kube::{Api, ResourceExt};
+use skerry_api::keys::{self, annotation};
 use skerry_api::skerry::{Application, Cluster, Distribution, Facts, Host, Release};
+use skerry_fleet::allocation::Group;
 use skerry_provision::catalogue::{HostRole, Job, REMOTE_MASTER, REMOTE_TARGET, REMOTE_WORKER, Surroundings};
 use skerry_provision::vanilla::fingerprint;
 use skerry_reconcile::{Error, Result, Verdict};
@@ -14,38 +16,51 @@ use super::api::ClusterApi;
 use super::applications::layout;
 use super::blueprint::Blueprint;
 use super::marks::{Applied, mark_software};
-use super::{Design, Record, Roster, claim, group, internal, nodes, probe, vanilla_error};
+use super::{Design, Record, Roster, claim, deletion, group, internal, nodes, probe, vanilla_error};
 use crate::context::{Context, id_of};
 use crate::store::Stored;
 
-/// The hosts that other Clusters lend to this one.
+/// The hosts that other Clusters lend to this one, or have lent to it and wait to have back.
 pub fn of(context: &Context, cluster: &Cluster) -> Vec<Arc<Host>> {
-    let mut lenders = group::members(context, cluster);
-    lenders.retain(|other| other.spec.applications.iter().any(|entry| joins(entry, cluster)));
+    let mut lenders = Group::of(cluster).map(|group| context.clusters_by_group.find(&group.id)).unwrap_or_default();
+    lenders.retain(|other| other.metadata.namespace == cluster.metadata.namespace);
     let hosts = lenders.iter().filter_map(|lender| id_of(lender)).flat_map(|id| context.hosts_of(id));
-    hosts.filter(|host| host.release() < Some(Release::Wipe)).collect()
+    let is_guest = |host: &Host| match borrower(context, host) {
+        Some(borrower) => borrower.uid() == cluster.uid(),
+        None => is_offered(context, host, cluster),
+    };
+    hosts.filter(|host| host.is_plain() && host.release() < Some(Release::Wipe) && is_guest(host)).collect()
 }
 
-/// Those of them that have been made nodes. It is this Cluster that drains them, and hands them back.
+/// Those of them that this Cluster has taken as nodes. It looks after their volumes, and drains them.
 pub fn serving(context: &Context, cluster: &Cluster) -> Vec<Arc<Host>> {
-    let mut hosts = of(context, cluster);
-    hosts.retain(|host| {
-        host.claim().and_then(|claim| context.claimant(claim)).is_some_and(|lender| has_joined(&lender, host, cluster))
-    });
-    hosts
+    Vec::from_iter(of(context, cluster).into_iter().filter(|host| borrower(context, host).is_some()))
 }
 
-/// Whether one of a Cluster's own hosts is [`serving`] another.
-pub fn is_lent(context: &Context, lender: &Cluster, host: &Host) -> bool {
-    host.is_plain() && group::members(context, lender).iter().any(|other| has_joined(lender, host, other))
+/// The Cluster that a host is [`serving`] as a guest.
+pub fn borrower(context: &Context, host: &Host) -> Option<Arc<Cluster>> {
+    let found = context.clusters_by_id.find(keys::annotation_of(host, annotation::LENT_TO)?);
+    found.into_iter().find(|cluster| !deletion::is_tearing_down(cluster))
 }
 
-fn has_joined(lender: &Cluster, host: &Host, cluster: &Cluster) -> bool {
-    lender.spec.applications.iter().any(|entry| joins(entry, cluster) && host.software().contains_key(&entry.name))
+/// Whether the host's own Cluster has made it a node of `cluster`, and still wants that.
+pub fn is_offered(context: &Context, host: &Host, cluster: &Cluster) -> bool {
+    let offers = |entry: &Application| {
+        entry.recipe() == REMOTE_WORKER
+            && target(entry) == group::name_of(cluster)
+            && host.software().contains_key(&entry.name)
+    };
+    let lender = host.claim().and_then(|claim| context.claimant(claim));
+    lender.is_some_and(|lender| lender.spec.applications.iter().any(offers))
 }
 
-fn joins(entry: &Application, cluster: &Cluster) -> bool {
-    entry.recipe() == REMOTE_WORKER && target(entry) == group::name_of(cluster)
+/// Takes the hosts that are offered to a Cluster.
+pub async fn accept(context: &Context, cluster: &Cluster, id: &str) -> Result<()> {
+    for host in of(context, cluster).iter().filter(|host| borrower(context, host).is_none() && host.release().is_none())
+    {
+        context.hosts.annotate(host, annotation::LENT_TO, Some(id)).await?;
+    }
+    Ok(())
 }
 
 fn target(entry: &Application) -> &str {
@@ -104,6 +119,9 @@ impl Invitation {
     /// Takes the host as far as it can. Succeeds once a pod has run there.
     pub async fn join(&self, context: &Context, host: &Host, own_id: &str, application: &str) -> Result<String> {
         let (name, blueprint) = (&self.name, &self.blueprint);
+        if let Some(other) = borrower(context, host).filter(|other| id_of(other) != Some(&self.id)) {
+            return Err(waiting(format!("waiting for it to leave {}", group::name_of(&other))));
+        }
         let link = |host: &Host| host.facts().and_then(Facts::link);
         if blueprint.built.fabric.is_none() && self.control_planes.iter().all(|master| link(master) != link(host)) {
             let message = format!("it shares no link with the hosts of {name}; give {name} a networkfabric");

@@ -180,7 +180,7 @@ impl<'a> Pass<'a> {
             mark_applied(context, &host, PLAIN).await
         })
         .await?;
-        let is_lent = |host: &Host| guests::is_lent(context, self.cluster, host);
+        let is_lent = |host: &Host| guests::borrower(context, host).is_some();
         for host in self.roster.plain.iter().filter(|host| host.volumes().is_some() && !is_lent(host)) {
             context.hosts.annotate(host, annotation::VOLUMES, None).await?;
         }

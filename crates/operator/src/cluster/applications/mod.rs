@@ -3,15 +3,16 @@
 mod entry;
 pub(super) mod layout;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use layout::Layout;
-use skerry_api::skerry::{Application, ApplicationState, ApplicationStatus, Host, Scope};
+use skerry_api::skerry::{Application, ApplicationState, ApplicationStatus, Cluster, Host, Scope};
 use skerry_reconcile::{Error, Result, State, Verdict};
 
 use super::files::Shared;
 use super::marks::{mark_software, piece};
-use super::{Pass, claim, vanilla_error};
+use super::{Pass, claim, guests, vanilla_error};
 
 /// How soon a recipe that is waiting for something runs again.
 const RETRY: Duration = Duration::from_secs(3);
@@ -61,7 +62,9 @@ impl Pass<'_> {
             };
         let due = self.installed().into_iter().filter_map(|host| {
             let names = Vec::from_iter(host.software().into_keys().filter(|name| is_unwanted(&host, name)));
-            (!names.is_empty()).then_some((host, names))
+            // A remote node that is no longer offered is drained first.
+            let is_leaving = |borrower: Arc<Cluster>| !guests::is_offered(context, &host, &borrower);
+            (!names.is_empty() && !guests::borrower(context, &host).is_some_and(is_leaving)).then_some((host, names))
         });
         self.on_each(Vec::from_iter(due), async move |host, names: Vec<String>| {
             let machine = claim(context, &host, id).await?;
