@@ -33,6 +33,11 @@ impl Machine {
 
     /// Holds `apply` at one policy's maximum, by making that a pipe, and kills it there.
     fn kill_apply_at(&self, policy: &Policy) {
+        // The change of governor shows that it has got there.
+        let governor = if policy.scaling.governor == "performance" { "powersave" } else { "performance" };
+        let profile = object("PowerProfile", &format!("{{name: it, epp: balance_power, governor: {governor}}}"));
+        let workload = object("PowerWorkload", "{name: shared, allCores: true, powerProfile: node-1}");
+        self.write("objects.yaml", &format!("{profile}---\n{workload}"));
         let file = |name| self.sys().join(&policy.folder).join(name);
         let mode = || ["scaling_governor", "energy_performance_preference"].map(|name| fs::read(file(name)).ok());
         let (maximum, original_mode) = (file("scaling_max_freq"), mode());
@@ -59,7 +64,8 @@ impl Machine {
 fn scaling(policy: &Policy, max_mhz: u64, epp: &str) -> Scaling {
     let range = Range { min: Kilohertz::from_mhz(max_mhz - 200), max: Kilohertz::from_mhz(max_mhz) };
     // The kernel's `powersave` follows the load only under the drivers that take a preference.
-    let governor = if policy.scaling.epp.is_some() { "powersave" } else { "schedutil" };
+    let passive = if policy.governors.contains(&"schedutil".into()) { "schedutil" } else { "ondemand" };
+    let governor = if policy.scaling.epp.is_some() { "powersave" } else { passive };
     Scaling { governor: governor.into(), epp: policy.scaling.epp.as_ref().map(|_| epp.into()), range }
 }
 
