@@ -31,7 +31,7 @@ pub fn a_flushed_firewall_comes_back(test: &TestHome, kubectl: &Kubectl, node: &
             .filter(|answer| answer.contains("hello"))
             .ok_or("the host port is closed")?;
         let answer = from_pod(&format!("{}:18081", test.address_of(outside)))?;
-        if answer == "hello" { from_pod("flushed:80") } else { Err(answer) }
+        if answer == "hello" { from_pod("flushed.default:80") } else { Err(answer) }
     };
     eventually("the pod's network works", all_work);
     test.on_host(node, flush);
@@ -39,6 +39,10 @@ pub fn a_flushed_firewall_comes_back(test: &TestHome, kubectl: &Kubectl, node: &
 
     test.on_host(outside, "systemctl stop outside; rm /run/outside.conf /run/index.html");
     kubectl.run(&["delete", "pod,service", "flushed"]);
+    eventually("its host port goes with the pod", || {
+        let rules = test.on_host(node, "iptables -t nat -S");
+        if rules.contains("18080") { Err(rules) } else { Ok(()) }
+    });
 }
 
 #[test]
@@ -58,7 +62,7 @@ fn the_rules_come_back_however_they_were_flushed() {
 fn a_gateway_wins_over_the_route_to_the_service_range() {
     let test = &Fleet::get().test;
     let gateway = test.on_link(Fleet::PINNED, 1);
-    let lookup = "ip route get 10.100.0.53";
+    let lookup = "ip route get 10.96.200.53";
     assert!(!test.on_host(Fleet::PINNED, lookup).contains(" via "));
     // Wider than the Service range, and narrow enough to leave the other tests' traffic alone.
     let route = format!("10.96.0.0/11 via {gateway}");
