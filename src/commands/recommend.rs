@@ -1,15 +1,16 @@
-//! `skerry recommend`: sizes, savings and reasons from Prometheus, a CSV file or generated data.
+//! `skerry recommend`: sizes, savings and reasons from Prometheus, files or generated data.
 
+mod files;
 mod live;
 mod prometheus;
+mod tuning;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::ArgGroup;
 use skerry_rightsize::cost::Prices;
-use skerry_rightsize::recommend::recommend;
+use skerry_rightsize::recommend::{Options, recommend};
 use skerry_rightsize::{Series, Settings, csv, example, patch};
 
 use crate::output;
@@ -18,9 +19,9 @@ use crate::target::TargetArgs;
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("source").required(true)))]
 pub struct Args {
-    /// Read workload,timestamp,cpu,memory from this file, which may be gzipped; - is standard input
+    /// Read a CSV file, a log of kubectl top or an answer of Prometheus; - is standard input; may be repeated
     #[arg(long, value_name = "FILE", group = "source")]
-    csv: Option<PathBuf>,
+    csv: Vec<PathBuf>,
     /// Read history from this Prometheus server
     #[arg(long, value_name = "URL", group = "source")]
     prometheus: Option<String>,
@@ -33,6 +34,10 @@ pub struct Args {
     /// Only this namespace; may be repeated
     #[arg(short, long = "namespace", value_name = "NAME")]
     namespaces: Vec<String>,
+    /// Only series with this label, or rows with this column, such as cluster=prod; may be repeated
+    #[arg(long = "label", value_name = "NAME=VALUE", conflicts_with = "example")]
+    #[arg(value_parser = |text: &str| prometheus::pair(text, '='))]
+    labels: Vec<(String, String)>,
     #[command(flatten)]
     sizing: Sizing,
     /// What a core costs for an hour
@@ -43,6 +48,10 @@ pub struct Args {
     memory_price: f64,
     #[arg(short, long, value_enum, default_value_t = Format::Table)]
     output: Format,
+    #[command(flatten)]
+    tuning: tuning::Options,
+    #[command(flatten)]
+    files: files::Options,
     #[command(flatten)]
     server: prometheus::Options,
 }
@@ -73,13 +82,15 @@ enum Format {
     Csv,
     /// A shell script of `kubectl patch` commands
     Patches,
+    /// A Kustomize component with the same patches
+    Kustomize,
 }
 
 pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
-    let mut history = match (&args.csv, &args.prometheus) {
-        (Some(path), _) => read_csv(path)?,
-        (None, Some(url)) => args.server.fetch(url, &args.namespaces).await?,
-        (None, None) => {
+    let mut history = match &args.prometheus {
+        Some(url) => args.server.fetch(url, &args.namespaces, &args.labels).await?,
+        None if !args.example => args.files.read(&args.csv, &args.labels)?,
+        None => {
             eprintln!("This is generated example data. For your own, use --prometheus URL or --csv FILE.");
             example::history()
         }
@@ -95,22 +106,26 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     }
 
     let prices = Prices { core_hour: args.cpu_price, gib_hour: args.memory_price };
-    let report = recommend(&history, args.sizing.settings(), prices);
+    let report =
+        recommend(&history, Options { settings: args.sizing.settings(), tuning: args.tuning.tuning() }, prices);
     match args.output {
         Format::Table => output::print(output::recommend::table(&report, args.example))?,
         Format::Json => output::print_json(&output::recommend::Json { generated: args.example, report: &report })?,
         Format::Csv => output::print(csv::report(&report)?.trim_end())?,
-        Format::Patches => {
-            let script = patch::script(&report);
-            output::print(script.text.trim_end())?;
-            anyhow::ensure!(script.commands > 0, "there is nothing to patch; the comments above say why");
-        }
+        Format::Patches => print_patches(&patch::script(&report, args.tuning.limits()))?,
+        Format::Kustomize => print_patches(&patch::kustomize(&report, args.tuning.limits()))?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
+fn print_patches(patches: &patch::Patches) -> anyhow::Result<()> {
+    output::print(patches.text.trim_end())?;
+    anyhow::ensure!(patches.workloads > 0, "there is nothing to patch; the comments above say why");
+    Ok(())
+}
+
 pub fn read_csv(path: &Path) -> anyhow::Result<Vec<Series>> {
-    csv::read_path(path).with_context(|| format!("cannot read {}", path.display()))
+    files::read(path, &csv::Hints::default())
 }
 
 impl Sizing {

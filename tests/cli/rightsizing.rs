@@ -4,6 +4,7 @@ mod backtest;
 mod prometheus;
 mod recommend;
 mod server;
+mod situations;
 mod traces;
 
 use std::fmt::Write;

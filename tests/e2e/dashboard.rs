@@ -112,7 +112,7 @@ fn every_page_shows_a_live_fleet_by_keyboard_narrow_and_dark_with_names_as_text(
     let pages = walk(&browser, origin, "fleet");
     let in_cluster = |end: &str| &pages[&format!("{CLUSTER}{end}")];
     let saving = rig.get(&recommendation("web"))["status"]["monthlyCost"].clone();
-    let saving = format!("{:.2}", saving["present"].as_f64().unwrap() - saving["recommended"].as_f64().unwrap());
+    let saving = format!("{:.2}", saving["template"].as_f64().unwrap() - saving["steady"].as_f64().unwrap());
     assert_says(&pages["/"], &[MARKUP, "Cloud", Fleet::PINNED]);
     assert_says(&pages["/hosts"], &[Fleet::GENERAL, &test.address_of(Fleet::GENERAL).to_string(), "sandbox"]);
     assert_says(&pages["/clusters"], &["3 of 3", "shown-bad", "<b data-markup>"]);
@@ -120,11 +120,21 @@ fn every_page_shows_a_live_fleet_by_keyboard_narrow_and_dark_with_names_as_text(
     assert_says(in_cluster(""), &["3 of 3", "control-plane", Fleet::PINNED]);
     assert_says(in_cluster("/nodes"), &["simulated CPUs", "intel_pstate", "simulated counter", " W ", "Not measured"]);
     assert_says(in_cluster("/workloads"), &["200m →", "256Mi →", &saving, "generated history", "coredns"]);
-    let sized = ["200m", "256Mi", "up to 80m", &saving, "generated history", MARKUP];
+    let sized = [
+        "Size for a manifest",
+        "Size for this hour",
+        "kubectl patch deployment web",
+        "200m",
+        "256Mi",
+        "up to 80m",
+        &saving,
+        "generated history",
+        MARKUP,
+    ];
     assert_says(in_cluster(WORKLOAD), &sized);
     browser.open(&format!("{origin}{CLUSTER}{WORKLOAD}"));
     let drawn = "[...document.querySelectorAll('.plot path')].filter(it => it.getBBox().width > 25).length";
-    assert_eq!(browser.evaluate(drawn), 10, "use, band, forecast, request and size, of CPU and of memory");
+    assert_eq!(browser.evaluate(drawn), 8, "use, band, forecast and the size for a manifest, of CPU and of memory");
 
     let frontend = format!("http://{}:{NODE_PORT}", rig.node_address());
     browser.open(&frontend);
@@ -145,4 +155,55 @@ fn every_page_shows_a_live_fleet_by_keyboard_narrow_and_dark_with_names_as_text(
         "slr/shown",
         "workloadcluster/shown-bad",
     ]);
+}
+
+#[test]
+#[ignore = "waits minutes for real pods' usage"]
+fn a_resized_workload_shows_its_saving_and_its_command_and_keeps_them_without_the_optimizer() {
+    let rig = Rig::new("resized");
+    let test = &rig.fleet.test;
+    let up = serde_json::from_str::<Value>(&test.run(&["up", "-o", "json"])).unwrap();
+    let list = format!("{}{CLUSTER}/workloads", up["dashboardUrl"].as_str().unwrap());
+    let page = format!("{list}/resized/deployment-web");
+    rig.deploy("web", json!({"resources": {"requests": {"cpu": "300m", "memory": "512Mi"}}}));
+    rig.scaler("resized", "all", json!({}));
+    rig.install(json!({"enableExecution": true}));
+    // It is busy by day, and this is the middle of its night.
+    let load = |ago: u32| 0.05 - 0.035 * (ago as f32 * std::f32::consts::TAU / 24.0).cos();
+    let sample = |ago: u32| json!({"time": now() - ago * HOUR, "cpu": load(ago), "memory": (150 + ago % 24) << 20});
+    let web = json!({"path": "resized/deployment/web/app", "samples": Vec::from_iter((1..=192).map(sample))});
+    let import = json!({"source": "generated samples", "containers": [web]}).to_string();
+    assert_eq!(rig.call(&rig.token("cluster-admin", true), "/api/v1/history", Some(&import)).0, 200);
+    rig.wait_for_sizes("web", 1, |size| size.requests.cpu < Some(80));
+    let status = eventually("the recommendation has the pod's new size", || {
+        let status = rig.get(&recommendation("web"))["status"].take();
+        let container = &status["containers"][0];
+        if container["requests"] == container["nextHour"] { Ok(status) } else { Err(status) }
+    });
+    let cost = |part: &str| status["monthlyCost"][part].as_f64().unwrap();
+    let size = |part: &str| status["containers"][0][part]["cpu"].as_str().unwrap();
+    let saving = format!("{:.2}", cost("template") - cost("steady"));
+    assert!(cost("template") > 2.0 * cost("steady") && size("steady") != size("nextHour"), "{status}");
+
+    let browser = Browser::start(test);
+    let look = |name: &str, says: &str| {
+        for (url, end) in [(&list, "list"), (&page, "workload")] {
+            browser.open(url);
+            browser.wait_for(says);
+            browser.inspect(&format!("{name}-{end}"));
+            assert_says(&browser.text(), &[&saving, "300m", size("steady"), size("nextHour")]);
+        }
+    };
+    look("resized", "Saving against the template");
+    rig.apply_service(json!({"enableExecution": true, "alamedaAi": {"replicas": 0}}));
+    look("without-optimizer", "The cluster answers, but its optimizer does not");
+
+    let command = browser.evaluate("document.querySelector('pre').textContent");
+    let words: Vec<_> = command.as_str().unwrap().split(' ').map(|word| word.trim_matches('\'')).collect();
+    assert_eq!(words[0], "skerry");
+    test.run(&words[1..]);
+    assert_eq!(
+        rig.get("deployment/web")["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"],
+        size("steady")
+    );
 }

@@ -6,13 +6,13 @@ use std::time::Instant;
 
 use futures::{StreamExt, stream};
 use kube::ResourceExt;
-use skerry_api::amounts::MIB;
+use skerry_api::amounts::{Amounts, MIB};
 use skerry_rightsize::prometheus::ping;
-use skerry_rightsize::{OomKill, Series, UnixTime};
+use skerry_rightsize::{Kind, OomKill, Series, UnixTime};
 use tokio::sync::Notify;
 
 use crate::cluster::{Key, Node, Pod, Workload};
-use crate::history::{self, Ledger, Needs, Slot};
+use crate::history::{self, Event, Ledger, Needs, Slot};
 use crate::kubelet::{Cgroup, Cgroups, Kubelets, NodeUsage};
 use crate::optimizer::State;
 use crate::prometheus::Server;
@@ -108,7 +108,9 @@ impl Collector {
         let (mut usage, mut fetched, mut failures) = (HashMap::new(), HashMap::new(), HashMap::new());
         if self.prometheus.is_some() {
             match self.fetch().await {
-                Ok(history) => fetched.extend(history.into_iter().map(|series| (series.id.to_string(), series))),
+                Ok(history) => {
+                    fetched.extend(history.into_iter().map(|series| (series.id.to_string().to_lowercase(), series)))
+                }
                 Err(error) => drop(failures.insert(Source::Prometheus, error.to_string())),
             }
         } else {
@@ -135,13 +137,15 @@ impl Collector {
         let Measured { usage, fetched, cgroups } = measured;
         let (rules, now, mut paths) = (self.state.cluster.rules(), crate::now(), HashSet::new());
         for workload in workloads {
-            let needs = self.state.needs(rules.governing(workload.subject()));
+            let needs = self.state.needs(workload.rule(&rules));
             for container in &workload.template.containers {
                 let (name, path) = (container.name.as_str(), workload.key.path(&container.name));
                 let subject = Subject { workload, name, path: &path, needs, now };
                 let mut ledger = self.state.ledger();
                 // Without kube-state-metrics, a pod's name does not always tell the kind of its workload.
                 let kindless = || format!("{}/{}/{name}", workload.key.namespace, workload.key.name);
+                ledger.track(&path, needs, now)?.recall(self.state.remembered_startup(&workload.key, name));
+                subject.record_pods(&mut ledger)?;
                 subject.record_usage(&mut ledger, &usage, fetched.get(&path).or_else(|| fetched.get(&kindless())))?;
                 let remembered = self.state.remembered_kill(&workload.key, name);
                 subject.record_kills(&mut ledger, remembered, &self.unrecorded, &cgroups)?;
@@ -185,13 +189,13 @@ impl Collector {
     }
 }
 
-/// The limit is the one from before the kill: a container that has ended shows what it will get next.
+/// The limit is the one from before the kill: a container that has ended shows what it will get next. Without one it is 0.
 fn new_kills(old: Option<&Pod>, pod: &Pod) -> impl Iterator<Item = Killed> {
     let old = old.filter(|old| old.uid() == pod.uid());
     pod.containers.iter().filter_map(move |container| {
         let before = old.and_then(|old| old.container(&container.name));
         let time = container.killed_at.filter(|time| before.is_none_or(|before| before.killed_at != Some(*time)))?;
-        let kill = OomKill { time, limit: before.unwrap_or(container).memory_limit()? };
+        let kill = OomKill { time, limit: before.unwrap_or(container).memory_limit().unwrap_or(0) };
         Some(Killed { pod: pod.clone(), container: container.name.clone(), kill })
     })
 }
@@ -206,6 +210,23 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// Their starts, and the requests that they have.
+    fn record_pods(&self, ledger: &mut Ledger) -> Result<(), history::Error> {
+        let Self { workload, name, path, needs, now } = *self;
+        for pod in &workload.pods {
+            let started = pod.container(name).and_then(|container| container.started_at);
+            if let Some(start) = started.filter(|start| now.saturating_sub(*start) < 2 * STEP) {
+                ledger.observe_event(path, needs, Event::Start(start), now)?;
+                if workload.key.kind == Kind::CronJob {
+                    ledger.track(path, needs, now)?.meter.begin(&pod.name_any(), start);
+                }
+            }
+        }
+        let requests = workload.copies(name).map(|copy| copy.actual.unwrap_or(copy.spec).requests);
+        let event = Event::Requests(now, requests.fold(Amounts::default(), Amounts::at_least));
+        ledger.observe_event(path, needs, event, now).map(drop)
+    }
+
     fn record_usage(
         &self,
         ledger: &mut Ledger,
@@ -234,12 +255,15 @@ impl Subject<'_> {
         cgroups: &Cgroups,
     ) -> Result<(), history::Error> {
         let Self { workload, name, path, needs, now } = *self;
-        remembered.map(|kill| ledger.observe_kill(path, needs, kill, now)).transpose()?;
+        remembered.map(|kill| ledger.observe_event(path, needs, Event::Kill(kill), now)).transpose()?;
         let own = kills.iter().filter(|it| it.container == name && Key::of(&it.pod).as_ref() == Some(&workload.key));
         for Killed { pod, kill, .. } in own {
             let stuck = stuck_limit(pod, cgroups).map(|limit| (pod.name_any(), limit));
-            if stuck.is_none() && ledger.observe_kill(path, needs, *kill, now)? {
-                tracing::info!(container = path, limit = kill.limit, "killed for want of memory");
+            // A container without a limit is killed when its node runs out, so what it was using stands in.
+            let used = ledger.track(path, needs, now)?.memory();
+            let Some(limit) = Some(kill.limit).filter(|limit| *limit > 0).or(used) else { continue };
+            if stuck.is_none() && ledger.observe_event(path, needs, Event::Kill(OomKill { limit, ..*kill }), now)? {
+                tracing::info!(container = path, limit, "killed for want of memory");
             }
             ledger.track(path, needs, now)?.stuck = stuck;
         }

@@ -71,6 +71,8 @@ pub struct Cgroup {
     pub throttled_periods: f64,
     /// In bytes, or 0 for none.
     pub memory_limit: f64,
+    /// In bytes, with the page cache that the working set leaves out.
+    pub memory_usage: f64,
 }
 
 /// By the id of a container or the UID of a pod. Paths hold those whether or not cAdvisor knows the runtime.
@@ -78,11 +80,22 @@ pub struct Cgroup {
 pub struct Cgroups(pub HashMap<String, Cgroup>);
 
 impl Cgroups {
+    /// What the kubelet holds against a lower memory limit, for each of the pod's containers that it has measured.
+    ///
+    /// It checks the pod's total too, so what is charged to the pod alone, as by an earlier run, counts for each.
+    pub fn charged_memory(&self, pod: &crate::cluster::Pod) -> HashMap<String, u64> {
+        let usage = |id: &Option<String>| Some(self.0.get(id.as_ref()?)?.memory_usage as u64).filter(|it| *it > 0);
+        let own: Vec<_> = pod.containers.iter().filter_map(|it| Some((it.name.clone(), usage(&it.id)?))).collect();
+        let rest = usage(&pod.metadata.uid).unwrap_or(0).saturating_sub(own.iter().map(|(_, bytes)| bytes).sum());
+        own.into_iter().map(|(name, bytes)| (name, bytes.saturating_add(rest))).collect()
+    }
+
     fn read(&mut self, line: Line) -> Option<()> {
         let field: fn(&mut Cgroup) -> &mut f64 = match line.name {
             "container_cpu_cfs_periods_total" => |cgroup| &mut cgroup.periods,
             "container_cpu_cfs_throttled_periods_total" => |cgroup| &mut cgroup.throttled_periods,
             "container_spec_memory_limit_bytes" => |cgroup| &mut cgroup.memory_limit,
+            "container_memory_usage_bytes" => |cgroup| &mut cgroup.memory_usage,
             _ => return None,
         };
         let leaf = line.label("id")?.rsplit('/').next()?.trim_end_matches(".slice").trim_end_matches(".scope");

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, Config, ResourceExt};
 use skerry_api::federatorai::settings::Settings;
 use skerry_reconcile::{Starting, describe};
-use skerry_rightsize::{Series, csv, prometheus};
+use skerry_rightsize::{ContainerId, Series, csv, prometheus};
 use skerry_view::rightsizing::{Import, Imported, ImportedContainer, Kill, StoreSummary};
 
 use crate::history::Slot;
@@ -60,6 +60,12 @@ pub async fn run(config: Config, settings: Settings, to: Destination<'_>, starti
     }
 }
 
+/// A path has a place for a kind only beside a namespace and a container, and for a container only beside a namespace.
+fn path(id: &ContainerId) -> String {
+    let container = id.container.clone().filter(|_| id.namespace.is_some());
+    ContainerId { kind: id.kind.clone().filter(|_| container.is_some()), container, ..id.clone() }.to_string()
+}
+
 fn missing(name: &str) -> Error {
     Error::Setting(format!("SKERRY_PRELOAD_CONFIGMAP: there is no ConfigMap {name} in the service's namespace"))
 }
@@ -79,12 +85,17 @@ impl Preloader {
             let name = files.name_any();
             let texts = files.data.into_iter().flatten().map(|(key, text)| (key, text.into_bytes()));
             for (key, content) in texts.chain(files.binary_data.into_iter().flatten().map(|(key, it)| (key, it.0))) {
-                self.load_csv(&format!("ConfigMap {name}, {key}"), &content).await?;
+                self.load_csv(&format!("ConfigMap {name}, {key}"), &key, &content).await?;
             }
         }
         if let Some(url) = &self.settings.preload_csv {
             let failed = |cause| Error::Setting(format!("cannot download SKERRY_PRELOAD_CSV: {cause}"));
-            self.load_csv("SKERRY_PRELOAD_CSV", &download(url).await.map_err(failed)?).await?;
+            self.load_csv(
+                "SKERRY_PRELOAD_CSV",
+                url.rsplit('/').next().unwrap_or_default(),
+                &download(url).await.map_err(failed)?,
+            )
+            .await?;
         }
         Ok(())
     }
@@ -102,18 +113,23 @@ impl Preloader {
         empty.pop().filter(|_| is_all_empty).map_or(Ok(()), |error| Err(error.into()))
     }
 
-    async fn load_csv(&self, source: &str, content: &[u8]) -> Result<(), Error> {
-        let history = tokio::task::block_in_place(|| csv::read(content));
-        self.send(source, &history.map_err(|error| Error::Setting(format!("{source}: {error}")))?).await
+    async fn load_csv(&self, source: &str, file_name: &str, content: &[u8]) -> Result<(), Error> {
+        let hints = csv::Hints { resource: csv::Amount::named_in(file_name), ..csv::Hints::default() };
+        let history = tokio::task::block_in_place(|| csv::read_with(content, &hints)).map_err(|error| match error {
+            csv::Error::UnknownResource => "it does not say what its values are; put cpu or memory in its name".into(),
+            error => error.to_string(),
+        });
+        self.send(source, &history.map_err(|problem| Error::Setting(format!("{source}: {problem}")))?).await
     }
 
     async fn send(&self, source: &str, history: &[Series]) -> Result<(), Error> {
         let now = crate::now();
         let oldest = now - self.settings.preload_days * DAY;
         let container = |series: &Series| ImportedContainer {
-            path: series.id.to_string(),
+            path: path(&series.id),
             samples: Slot::all(series).filter(|slot| (oldest..=now).contains(&slot.time)).map(Into::into).collect(),
             kills: series.kills.iter().map(|kill| Kill { time: kill.time, limit: kill.limit }).collect(),
+            starts: series.starts.clone(),
         };
         let (mut added, mut recent, mut unmatched) = (0, 0, vec![]);
         for batch in history.chunks(CONTAINERS_PER_REQUEST) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kube::api::ObjectMeta;
 use skerry_api::amounts::{Allocation, Amounts, Resource};
-use skerry_api::autoscaling::TargetKind;
+use skerry_rightsize::Kind;
 
 use crate::cluster::{Container, Key, Pod, Qos, Template, Workload};
 
@@ -34,7 +34,7 @@ pub fn pod(spec: Allocation) -> Pod {
 pub fn workload(spec: Allocation) -> Workload {
     let pod = pod(spec);
     Workload {
-        key: Key { namespace: "shop".into(), kind: TargetKind::Deployment, name: "web".into() },
+        key: Key { namespace: "shop".into(), kind: Kind::Deployment, name: "web".into() },
         template: Arc::new(Template { replicas: Some(1), containers: pod.containers.clone(), ..Default::default() }),
         pods: vec![Arc::new(pod)],
         autoscaler: None,

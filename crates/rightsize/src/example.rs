@@ -63,6 +63,7 @@ pub fn history() -> Vec<Series> {
         present: Present {
             requests: Resources { cpu: Some(Cores(cpu)), memory: Some(Bytes(memory << 20)) },
             replicas: Some(replicas),
+            is_complete: true,
             ..Present::default()
         },
         ..Series::default()

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::present::Present;
+use crate::{Bytes, Kind, present::Present};
 
 /// Seconds since 1970. Four bytes, because histories hold tens of millions of them.
 pub type UnixTime = u32;
@@ -41,41 +41,17 @@ pub struct Load {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OomKill {
     pub time: UnixTime,
-    /// The limit, in bytes, that this replica had when it was killed.
+    /// The limit, in bytes, that this replica had when it was killed. Without one, what it was using.
     pub limit: u64,
 }
 
-/// The kinds of object that own pods.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub enum Kind {
-    Deployment,
-    StatefulSet,
-    DaemonSet,
-    ReplicaSet,
-    CronJob,
-    Job,
-    Pod,
-}
-
-impl Kind {
-    const ALL: [Self; 7] =
-        [Self::Deployment, Self::StatefulSet, Self::DaemonSet, Self::ReplicaSet, Self::CronJob, Self::Job, Self::Pod];
-
-    /// Recognises a kind in any case.
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.as_str().eq_ignore_ascii_case(name))
-    }
-
-    /// The name as kubectl takes it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Deployment => "deployment",
-            Self::StatefulSet => "statefulset",
-            Self::DaemonSet => "daemonset",
-            Self::ReplicaSet => "replicaset",
-            Self::CronJob => "cronjob",
-            Self::Job => "job",
-            Self::Pod => "pod",
+impl OomKill {
+    /// As a part of a reason. A container without a limit is killed when its node runs out.
+    pub fn describe(self, has_limit: bool) -> String {
+        let (amount, date) = (Bytes(self.limit), timestamp(self.time).strftime("%F"));
+        match has_limit {
+            true => format!("killed at its {amount} limit on {date}"),
+            false => format!("killed for want of memory at {amount} on {date}"),
         }
     }
 }
@@ -107,12 +83,17 @@ impl ContainerId {
             container: container.map(Into::into),
         }
     }
+
+    /// What the containers of one workload have in common.
+    pub(crate) fn workload_key(&self) -> (Option<&str>, &str, Option<&Kind>) {
+        (self.namespace.as_deref(), &self.workload, self.kind.as_ref())
+    }
 }
 
 impl fmt::Display for ContainerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts =
-            [self.namespace.as_deref(), self.kind.map(Kind::as_str), Some(&self.workload), self.container.as_deref()];
+        let kind = self.kind.as_ref().map(Kind::to_string);
+        let parts = [self.namespace.as_deref(), kind.as_deref(), Some(&self.workload), self.container.as_deref()];
         f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join("/"))
     }
 }
@@ -125,7 +106,17 @@ pub struct Series {
     /// Empty where the source does not tell replicas apart.
     pub load: Vec<Load>,
     pub kills: Vec<OomKill>,
+    /// When a replica started or restarted, where the source tells.
+    pub starts: Vec<UnixTime>,
     pub present: Present,
+}
+
+impl Series {
+    /// Its last sign of life. A container that is killed as soon as it starts leaves no sample.
+    pub fn last_seen(&self) -> Option<UnixTime> {
+        let measured = self.samples.iter().rfind(|sample| !(sample.cpu.is_nan() && sample.memory.is_nan()));
+        measured.map(|sample| sample.time).max(self.kills.last().map(|kill| kill.time))
+    }
 }
 
 /// Turns readings in order of time into five-minute samples: mean CPU and peak memory.

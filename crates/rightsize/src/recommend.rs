@@ -1,24 +1,45 @@
 //! From whole histories to a report of sizes, savings and reasons.
 
-use std::collections::BTreeMap;
+mod container;
+mod reason;
+
+use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub use self::reason::set_by_operator;
 use crate::{
-    Advice, Bytes, ContainerId, Cores, Policy, Sample, Series, Settings, Size, Sizer, UnixTime,
+    ContainerId, Cores, Policy, Sample, Series, Settings, Sizer, UnixTime,
     cost::{Cost, Prices},
     forecast::{Band, Forecast, Horizon},
-    history::{DAY, HOUR, STEP, timestamp},
-    present::Present,
+    history::{DAY, STEP, timestamp},
+    peaks::Tuning,
+    present::{Present, Resources},
     replicas::{Replicas, Scaling},
-    stats,
 };
 
-/// A container silent for this long before the history ends has probably gone. A nightly job has not.
-const STALE_AFTER: u32 = 2 * DAY;
 const WEEK: u32 = 7 * DAY;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub settings: Settings,
+    pub tuning: Tuning,
+}
+
+impl From<Settings> for Options {
+    fn from(settings: Settings) -> Self {
+        Self { settings, tuning: Tuning::DEFAULT }
+    }
+}
+
+/// Which resources have the samples to be sized.
+#[derive(Clone, Copy)]
+struct Measured {
+    cpu: bool,
+    memory: bool,
+}
 
 /// Recommendations for every container in a history.
 #[derive(Clone, Debug, Serialize)]
@@ -64,10 +85,12 @@ pub enum Outcome {
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Sizing {
-    /// The requests to set and leave.
-    pub recommended: Size,
+    /// The requests to set and leave. A resource without samples has none.
+    pub recommended: Resources,
+    /// Limits that would go with them.
+    pub recommended_limits: Resources,
     /// The requests for the next hour alone.
-    pub next_hour: Size,
+    pub next_hour: Resources,
     /// How many of the last 336 hours have samples.
     pub hours: u32,
     pub confidence: Confidence,
@@ -79,7 +102,7 @@ pub struct Sizing {
 }
 
 /// How many of a container's cycles the history has shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Confidence {
     /// Under three days.
@@ -97,13 +120,23 @@ pub struct Bands {
 }
 
 /// Sizes every container, on all cores.
-pub fn recommend(history: &[Series], settings: Settings, prices: Prices) -> Report {
+pub fn recommend(history: &[Series], options: impl Into<Options>, prices: Prices) -> Report {
     let end = history.iter().filter_map(|series| series.samples.last()).map(|last| last.time + STEP).max();
-    let end = end.unwrap_or_default();
-    let containers: Vec<_> = history.par_iter().map(|series| recommend_one(series, end, settings, prices)).collect();
+    let (end, options) = (end.unwrap_or_default(), options.into());
+    let mut seen = HashMap::<_, UnixTime>::new();
+    for series in history {
+        let latest = seen.entry(series.id.workload_key()).or_default();
+        *latest = series.last_seen().unwrap_or(0).max(*latest);
+    }
+    let advise = |series: &Series| {
+        let context = container::Context { end, workload_seen: seen[&series.id.workload_key()], options, prices };
+        let (outcome, reason) = container::advise(series, context);
+        Recommendation { id: series.id.clone(), present: series.present.clone(), outcome, reason }
+    };
+    let containers: Vec<_> = history.par_iter().map(advise).collect();
     Report {
         at: timestamp(end),
-        policy: settings.policy,
+        policy: options.settings.policy,
         prices,
         workloads: subtotals(&containers, |id| Some(ContainerId { container: None, ..id.clone() }.to_string())),
         namespaces: subtotals(&containers, |id| id.namespace.clone()),
@@ -129,6 +162,11 @@ impl Confidence {
             168.. => Self::High,
         }
     }
+
+    /// A job shows all that it does in each run, as other containers do in each day.
+    pub fn after_runs(runs: u32) -> Self {
+        Self::after(runs.saturating_mul(24))
+    }
 }
 
 impl From<Forecast> for Bands {
@@ -136,54 +174,6 @@ impl From<Forecast> for Bands {
         let [hour, day, week] = Horizon::ALL.map(|horizon| forecast.over(horizon));
         Self { hour, day, week }
     }
-}
-
-fn recommend_one(series: &Series, end: UnixTime, settings: Settings, prices: Prices) -> Recommendation {
-    let conclude = |outcome, reason| Recommendation { id: series.id.clone(), present: series.present, outcome, reason };
-    let mut sizer = Sizer::new(settings);
-    series.kills.iter().for_each(|&kill| sizer.observe_kill(kill));
-    series.samples.iter().for_each(|&sample| sizer.observe(sample));
-    if let Some(last_seen) = sizer.latest().filter(|latest| end - latest > STALE_AFTER).map(timestamp) {
-        return conclude(Outcome::Stale { last_seen }, format!("stale: no samples since {last_seen}"));
-    }
-    let advice = match sizer.decide(end) {
-        Ok(advice) => advice,
-        Err(lack) => {
-            return conclude(Outcome::NotEnoughData { hours: lack.hours, hours_needed: lack.needed }, lack.to_string());
-        }
-    };
-    let replicas = plan_replicas(series, end);
-    let sizing = Sizing {
-        recommended: advice.steady,
-        next_hour: advice.next_hour,
-        hours: advice.basis.hours,
-        confidence: Confidence::after(advice.basis.hours),
-        cpu_forecast: sizer.cpu_forecast().map(Bands::from),
-        memory_forecast: sizer.memory_forecast().map(Bands::from),
-        replicas,
-        monthly_cost: cost(series, advice.steady, end, prices),
-    };
-    conclude(Outcome::Ready(Box::new(sizing)), reason(series, &advice, replicas, end))
-}
-
-/// A resource that an HPA scales on is not resized, so it is priced as it stands.
-fn cost(series: &Series, advised: Size, end: UnixTime, prices: Prices) -> Cost {
-    let Present { requests, autoscaler, .. } = series.present;
-    let autoscaler = autoscaler.unwrap_or_default();
-    let applied = Size {
-        cpu: requests.cpu.filter(|_| autoscaler.on_cpu).unwrap_or(advised.cpu),
-        memory: requests.memory.filter(|_| autoscaler.on_memory).unwrap_or(advised.memory),
-    };
-    let replicas = mean_replicas(series, end);
-    Cost::new(requests.reserved().map(|size| prices.monthly(size, replicas)), prices.monthly(applied, replicas))
-}
-
-/// Over the last day where replicas were counted, so that a job is charged only for the time it runs.
-fn mean_replicas(series: &Series, end: UnixTime) -> f64 {
-    let Some(first) = series.load.first() else { return series.present.replicas.unwrap_or(1).into() };
-    let start = end.saturating_sub(DAY).max(first.time);
-    let running: f64 = series.load.iter().filter(|load| load.time >= start).map(|load| f64::from(load.replicas)).sum();
-    running / f64::from((end.saturating_sub(start) / STEP).max(1))
 }
 
 fn plan_replicas(series: &Series, end: UnixTime) -> Option<Replicas> {
@@ -194,34 +184,6 @@ fn plan_replicas(series: &Series, end: UnixTime) -> Option<Replicas> {
     total.next_hour(end).ok().filter(|_| per_replica > 0.0)?;
     let bounds = autoscaler.min_replicas..=autoscaler.max_replicas;
     Some(Scaling { per_replica: Cores(per_replica), bounds }.plan(&total.cpu_forecast()?))
-}
-
-fn reason(series: &Series, advice: &Advice, replicas: Option<Replicas>, end: UnixTime) -> String {
-    let week = &series.samples[series.samples.partition_point(|sample| sample.time + WEEK < end)..];
-    let span = match week.first().map_or(0, |first| (end - first.time).div_ceil(HOUR)) {
-        hours @ 0..48 => format!("{hours} h"),
-        hours => format!("{} days", hours / 24),
-    };
-    let mut reason = format!(
-        "in {span} CPU averaged {} and peaked at {}, memory at {}",
-        Cores::at_least(stats::mean(week.iter().map(|sample| sample.cpu))),
-        Cores::at_least(stats::peak(week.iter().map(|sample| sample.cpu))),
-        Bytes::at_least(stats::peak(week.iter().map(|sample| sample.memory))),
-    );
-    if let Some(kill) = advice.basis.oom_kill {
-        reason += &format!("; killed at its {} limit on {}", Bytes(kill.limit), timestamp(kill.time).strftime("%F"));
-    }
-    let autoscaler = series.present.autoscaler.unwrap_or_default();
-    for (scaled, resource) in [(autoscaler.on_cpu, "CPU"), (autoscaler.on_memory, "memory")] {
-        if scaled {
-            reason += &format!("; an HPA scales on {resource}, so that is advice only");
-        }
-    }
-    if let Some(Replicas { day_peak, capped, .. }) = replicas {
-        let bound = if capped { "more than its maximum of" } else { "up to" };
-        reason += &format!("; the next day needs {bound} {day_peak} replicas");
-    }
-    reason
 }
 
 fn subtotals(containers: &[Recommendation], group: impl Fn(&ContainerId) -> Option<String>) -> Vec<Subtotal> {

@@ -40,6 +40,18 @@ impl Size {
     pub(crate) fn at_least(cores: f32, bytes: f32) -> Self {
         Self { cpu: Cores::at_least(cores), memory: Bytes::at_least(bytes) }
     }
+
+    /// The larger of each.
+    pub(crate) fn max(self, other: Self) -> Self {
+        Self { cpu: Cores(self.cpu.0.max(other.cpu.0)), memory: self.memory.max(other.memory) }
+    }
+
+    /// Rounds up, ignoring what is only the imprecision of the factors.
+    pub(crate) fn times(self, cpu: f32, memory: f32) -> Self {
+        let up = |units: f64, factor: f32| (units * f64::from(factor) * (1.0 - 2e-7)).ceil();
+        let mebibytes = up(self.memory.0 as f64 / f64::from(MIB), memory);
+        Self { cpu: Cores(up(self.cpu.0 * 1000.0, cpu) / 1000.0), memory: Bytes((mebibytes * f64::from(MIB)) as u64) }
+    }
 }
 
 impl fmt::Display for Cores {

@@ -16,7 +16,7 @@ use skerry_api::keys::{AGENT_PORT, METRICS_ACCOUNT, METRICS_AUDIENCE, PROXIED_AU
 use skerry_api::names::is_dns_subdomain;
 use skerry_api::power::{DEFAULT_NAMESPACE, PowerNode};
 use skerry_api::skerry::Member;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::listing::Items;
 use crate::nodes::{Cpus, Energy, Node};
@@ -26,6 +26,7 @@ const MAX_ANSWER: u64 = 32 << 20;
 const SCRAPES_AT_ONCE: usize = 32;
 /// For all agents together.
 const SCRAPE_DEADLINE: Duration = Duration::from_secs(4);
+const OPTIMIZER_PATIENCE: Duration = Duration::from_secs(6);
 /// The shortest that Kubernetes allows.
 const TOKEN_SECONDS: u32 = 600;
 
@@ -64,16 +65,33 @@ impl Inside {
         Ok(all.filter(install::is_managed).map(Arc::new).collect())
     }
 
-    /// The optimizer is shown a token of its own account, from which it learns nothing.
-    pub async fn history(&self, namespace: &str, name: &str) -> Result<History, Unread> {
-        let absent = || Unread("the cluster's optimizer does not have it".into());
+    /// Whether the optimizer answers in time. Its recommendations outlast it.
+    pub async fn optimizer_answers(&self) -> bool {
+        let ask = async { self.fetch(Request::get(format!("{}/healthz", proxy(&self.home().await?))), vec![]).await };
+        matches!(timeout(OPTIMIZER_PATIENCE, ask).await, Ok(Ok(Some(_))))
+    }
+
+    /// The namespace in which the optimizer runs.
+    async fn home(&self) -> Result<String, Unread> {
         let services: Vec<_> = self.list::<AlamedaService>(None).await?.into_iter().map(Arc::new).collect();
-        let home = install::acting(&services).and_then(|service| service.namespace()).ok_or_else(absent)?;
-        if ![home.as_str(), namespace, name].into_iter().all(is_dns_subdomain) {
+        let home = install::acting(&services).and_then(|service| service.namespace());
+        home.filter(|home| is_dns_subdomain(home)).ok_or_else(absent)
+    }
+
+    /// Gives up in time for the rest of a page to be drawn.
+    pub async fn history(&self, namespace: &str, name: &str) -> Result<History, Unread> {
+        let late = |_| Err(Unread("the optimizer does not answer".into()));
+        timeout(OPTIMIZER_PATIENCE, self.ask_for_history(namespace, name)).await.unwrap_or_else(late)
+    }
+
+    /// The optimizer is shown a token of its own account, from which it learns nothing.
+    async fn ask_for_history(&self, namespace: &str, name: &str) -> Result<History, Unread> {
+        if ![namespace, name].into_iter().all(is_dns_subdomain) {
             return Err(absent());
         }
+        let home = self.home().await?;
         let bearer = self.bearer(&home, &Role::Optimizer.object_name(), &[]).await?.ok_or_else(absent)?;
-        let optimizer = format!("/api/v1/namespaces/{home}/services/https:{REST_SERVICE}:{HTTPS_PORT}/proxy");
+        let optimizer = proxy(&home);
         let ask = Request::get(format!("{optimizer}/api/v1/namespaces/{namespace}/recommendations/{name}/history"));
         parse(&self.fetch(ask.header(PROXIED_AUTHORIZATION, bearer), vec![]).await?.ok_or_else(absent)?)
     }
@@ -112,6 +130,14 @@ impl Inside {
         }
         Ok(Some(answer))
     }
+}
+
+fn proxy(home: &str) -> String {
+    format!("/api/v1/namespaces/{home}/services/https:{REST_SERVICE}:{HTTPS_PORT}/proxy")
+}
+
+fn absent() -> Unread {
+    Unread("the cluster's optimizer does not have it".into())
 }
 
 fn parse<T: DeserializeOwned>(answer: &[u8]) -> Result<T, Unread> {

@@ -39,8 +39,24 @@ pub struct History {
 pub struct ContainerHistory {
     pub name: String,
     pub samples: Vec<Sample>,
+    /// Each change of its requests since the optimizer has watched it, in order of time.
+    #[serde(default)]
+    pub requests: Vec<Requests>,
     /// The coming week, hour by hour.
     pub forecast: Vec<ForecastHour>,
+}
+
+/// The largest requests of any replica. One that is left out was not set, or there was no replica.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub struct Requests {
+    /// From when, in seconds since 1970.
+    pub time: u32,
+    /// In cores.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu: Option<f64>,
+    /// In bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<f64>,
 }
 
 /// Five minutes of a container.
@@ -95,6 +111,9 @@ pub struct ImportedContainer {
     pub samples: Vec<Sample>,
     #[serde(default)]
     pub kills: Vec<Kill>,
+    /// When a replica started or restarted, in seconds since 1970.
+    #[serde(default)]
+    pub starts: Vec<u32>,
 }
 
 /// A replica killed for want of memory.
@@ -114,7 +133,7 @@ pub struct Imported {
     pub added: usize,
     /// How many samples lay in the future, or more than 14 days back.
     pub out_of_range: usize,
-    /// The paths that name no single container of a Deployment, StatefulSet or DaemonSet.
+    /// The paths that name no single container of a workload.
     pub unmatched: Vec<String>,
 }
 
@@ -135,7 +154,7 @@ impl Costs {
             let namespace = recommendation.namespace().unwrap_or_default();
             costs.workloads.insert(format!("{namespace}/{}", recommendation.name_any()), cost);
             for sum in [&mut costs.total, costs.namespaces.entry(namespace).or_default()] {
-                *sum = MonthlyCost::new(sum.present + cost.present, sum.recommended + cost.recommended);
+                *sum = [*sum, cost].into_iter().sum();
             }
         }
         costs

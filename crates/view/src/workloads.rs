@@ -1,5 +1,6 @@
-//! A recommendation, restated for people: each container's request beside its forecast and its size.
+//! A recommendation, restated for people: each container's requests beside its forecast and its two sizes.
 
+use jiff::Timestamp;
 use kube::ResourceExt;
 use serde::Serialize;
 use skerry_api::amounts::{Amounts, Resource};
@@ -24,8 +25,13 @@ pub struct Workload {
     pub mode: Option<Mode>,
     pub confidence: Option<Confidence>,
     pub cost: Option<MonthlyCost>,
-    /// Monthly. It is negative where the workload needs more than it asks for.
+    /// Monthly, of the size for a manifest against the template. It is negative where the workload needs more.
     pub saving: Option<f64>,
+    /// What takes that saving, as the cluster gives it and so unchecked.
+    #[serde(skip)]
+    pub template_patch: Option<String>,
+    /// When the optimizer should have renewed it, in RFC 3339, once that has passed.
+    pub expired: Option<String>,
     pub replicas: Option<ReplicaPlan>,
     pub execution: Option<Execution>,
     pub alerts: Vec<Alert>,
@@ -47,14 +53,21 @@ pub struct Container {
 /// In cores or in bytes.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Sizing {
+    /// What its pods have now.
     pub request: Option<f64>,
-    pub recommended: Option<f64>,
+    /// What a new pod gets.
+    pub template: Option<f64>,
+    /// The size for a manifest.
+    pub steady: Option<f64>,
+    /// The size for this hour alone.
+    pub next_hour: Option<f64>,
+    pub advised_limit: Option<f64>,
     /// Of this hour's use.
     pub forecast: Option<Band>,
 }
 
 impl Workload {
-    pub fn of(recommendation: &AlamedaRecommendation) -> Self {
+    pub fn of(recommendation: &AlamedaRecommendation, now: Timestamp) -> Self {
         let status = recommendation.status.clone().unwrap_or_default();
         let owner = recommendation.owner_references().first();
         Self {
@@ -66,22 +79,26 @@ impl Workload {
             mode: status.mode,
             confidence: status.confidence,
             cost: status.monthly_cost,
-            saving: status.monthly_cost.map(|cost| cost.present - cost.recommended),
+            saving: status.monthly_cost.and_then(|cost| Some(cost.template? - cost.steady?)),
+            template_patch: status.template_patch,
+            expired: status.valid_until.filter(|until| until.0 < now).map(|until| until.0.to_string()),
             replicas: status.replicas,
             execution: status.execution,
             alerts: status.alerts,
-            containers: status.containers.into_iter().map(|it| container(recommendation, it)).collect(),
+            containers: status.containers.into_iter().map(container).collect(),
         }
     }
 }
 
-fn container(recommendation: &AlamedaRecommendation, status: ContainerStatus) -> Container {
-    let size = recommendation.spec.containers.iter().find(|size| size.name == status.name);
+fn container(status: ContainerStatus) -> Container {
     let sizing = |resource: Resource, per_unit: f64, forecast: Option<Bands>| {
         let amount = |amounts: Amounts| amounts[resource].map(|amount| amount as f64 / per_unit);
         Sizing {
             request: amount(status.requests),
-            recommended: size.and_then(|size| amount(size.resources.requests)),
+            template: amount(status.template),
+            steady: amount(status.steady),
+            next_hour: amount(status.next_hour),
+            advised_limit: amount(status.safe_limits),
             forecast: forecast.map(|bands| bands.hour),
         }
     };

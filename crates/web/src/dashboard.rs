@@ -227,7 +227,10 @@ async fn nodes(seen: Seen, State(context): State<Context>, Path(at): Path<Locate
 
 async fn workloads(seen: Seen, State(context): State<Context>, Path(at): Path<Located>) -> Result<Page, Refusal> {
     let frame = &seen.enter(&at).await?.0;
-    let read = |inside: Inside| async move { Ok(Some(pages::workloads(frame, &inside.recommendations().await?))) };
+    let read = |inside: Inside| async move {
+        let (recommendations, is_up) = tokio::join!(inside.recommendations(), inside.optimizer_answers());
+        Ok(Some(pages::workloads(frame, &recommendations?, is_up)))
+    };
     context.inside(frame, &at, read).await
 }
 
@@ -242,8 +245,9 @@ async fn workload(
         let all = inside.recommendations().await?;
         let found = all.into_iter().find(|it| it.namespace().as_ref() == Some(&namespace) && it.name_any() == name);
         let Some(found) = found else { return Ok(None) };
-        let history = inside.history(&namespace, &name).await.map_err(|Unread(why)| why);
-        Ok(Some(pages::workload(frame, &found, history)))
+        let (history, is_up) = tokio::join!(inside.history(&namespace, &name), inside.optimizer_answers());
+        let is_up = is_up || history.is_ok();
+        Ok(Some(pages::workload(frame, &found, history.map_err(|Unread(why)| why), is_up)))
     };
     context.inside(frame, &at, read).await
 }

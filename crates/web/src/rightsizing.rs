@@ -156,7 +156,7 @@ async fn front_page(caller: Result<Caller, Problem>, State(context): State<Conte
 async fn workloads_page(caller: Result<Caller, Problem>, context: Context) -> Result<Page, Refusal> {
     let (caller, all) = (caller?, context.optimizer.recommendations(None));
     let visible = keep_visible::<AlamedaRecommendation, _, _>(&caller, all, |it| it.namespace()).await?;
-    Ok(pages::workloads(&Frame::optimizer(caller.name()), &visible))
+    Ok(pages::workloads(&Frame::optimizer(caller.name()), &visible, true))
 }
 
 async fn workload_page(
@@ -168,5 +168,5 @@ async fn workload_page(
     let recommendation = context.named(&caller, &namespace, &name).await?;
     let history = context.on_disk(move |optimizer| optimizer.history(&namespace, &name)).await;
     let history = history.and_then(|history| history.ok_or_else(not_found)).map_err(|problem| problem.error);
-    Ok(pages::workload(&Frame::optimizer(caller.name()), &recommendation, history))
+    Ok(pages::workload(&Frame::optimizer(caller.name()), &recommendation, history, true))
 }

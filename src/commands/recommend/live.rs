@@ -6,16 +6,19 @@ use std::fmt::Debug;
 use anyhow::Context;
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
-use k8s_openapi::api::autoscaling::v2::{HorizontalPodAutoscaler, HorizontalPodAutoscalerSpec};
+use k8s_openapi::api::autoscaling::v2::{
+    CrossVersionObjectReference, HorizontalPodAutoscaler, HorizontalPodAutoscalerSpec,
+};
 use k8s_openapi::api::batch::v1::CronJob;
-use k8s_openapi::api::core::v1::{Container, PodSpec, ResourceRequirements};
+use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
-use kube::api::ListParams;
-use kube::{Api, Client, Resource, ResourceExt};
+use kube::api::{ApiResource, GroupVersionKind, ListParams, NotUsed, Object, ObjectMeta};
+use kube::{Api, Client, Resource};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use skerry_api::amounts::quantity;
 use skerry_api::names::is_dns_label;
-use skerry_rightsize::present::{self, Autoscaler, LiveWorkload, Placement, Present, Resources};
+use skerry_rightsize::present::{self, Autoscaler, LiveWorkload, Placement, Position, Present, Resources, SetIn};
 use skerry_rightsize::{Bytes, Cores, Kind, Series};
 
 /// Gives each series what the cluster has for it. Returns how many it has.
@@ -27,9 +30,10 @@ pub async fn describe(client: &Client, history: &mut [Series]) -> anyhow::Result
     }
     // A name from a file would become part of a URL, and one that is no label is in no cluster.
     namespaces.retain(|namespace| namespace.is_none_or(is_dns_label));
+    let has_rollouts = history.iter().any(|series| series.id.kind == Some(Kind::Rollout));
     let mut workloads = Vec::new();
     for namespace in namespaces {
-        workloads.extend(Scope { client, namespace }.workloads().await?);
+        workloads.extend(Scope { client, namespace }.workloads(has_rollouts).await?);
     }
     Ok(present::merge_live(history, &workloads))
 }
@@ -43,52 +47,80 @@ struct Scope<'a> {
 /// A workload's pod template and replica count.
 type Template = Option<(PodSpec, Option<i32>)>;
 
+/// A workload, whatever its kind.
+#[derive(Clone)]
+struct Found {
+    kind: Kind,
+    metadata: ObjectMeta,
+    pod: PodSpec,
+    replicas: Option<i32>,
+    set_in: Option<SetIn>,
+}
+
+/// What is read of an Argo Rollout.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RolloutSpec {
+    replicas: Option<i32>,
+    template: Option<PodTemplateSpec>,
+    workload_ref: Option<CrossVersionObjectReference>,
+}
+
 impl Scope<'_> {
-    async fn workloads(&self) -> anyhow::Result<Vec<LiveWorkload>> {
+    async fn workloads(&self, has_rollouts: bool) -> anyhow::Result<Vec<LiveWorkload>> {
         let autoscalers = self.list::<HorizontalPodAutoscaler>().await?;
         let (deployments, stateful_sets, daemon_sets, cron_jobs) = tokio::try_join!(
-            self.of_kind(Kind::Deployment, &autoscalers, |Deployment { spec, .. }| {
+            self.of_kind(Kind::Deployment, |Deployment { spec, .. }| {
                 spec.and_then(|spec| Some((spec.template.spec?, spec.replicas)))
             }),
-            self.of_kind(Kind::StatefulSet, &autoscalers, |StatefulSet { spec, .. }| {
+            self.of_kind(Kind::StatefulSet, |StatefulSet { spec, .. }| {
                 spec.and_then(|spec| Some((spec.template.spec?, spec.replicas)))
             }),
-            self.of_kind(Kind::DaemonSet, &autoscalers, |DaemonSet { spec, status, .. }| {
+            self.of_kind(Kind::DaemonSet, |DaemonSet { spec, status, .. }| {
                 Some((spec?.template.spec?, status.map(|status| status.desired_number_scheduled)))
             }),
-            self.of_kind(Kind::CronJob, &autoscalers, |CronJob { spec, .. }| {
-                Some((spec?.job_template.spec?.template.spec?, None))
-            }),
+            self.of_kind(Kind::CronJob, |CronJob { spec, .. }| Some((spec?.job_template.spec?.template.spec?, None))),
         )?;
-        Ok([deployments, stateful_sets, daemon_sets, cron_jobs].concat())
+        let rollouts = self.rollouts(&deployments, has_rollouts).await?;
+        let all = [deployments, stateful_sets, daemon_sets, cron_jobs, rollouts].into_iter().flatten();
+        Ok(all.filter_map(|found| found.describe(&autoscalers)).collect())
     }
 
-    async fn of_kind<K: Listed>(
-        &self,
-        kind: Kind,
-        autoscalers: &[HorizontalPodAutoscaler],
-        template: fn(K) -> Template,
-    ) -> anyhow::Result<Vec<LiveWorkload>> {
-        let workload = |object: K| {
-            let (namespace, name) = (object.namespace()?, object.name_any());
+    async fn of_kind<K: Listed>(&self, kind: Kind, template: fn(K) -> Template) -> anyhow::Result<Vec<Found>> {
+        let found = |object: K| {
+            let metadata = object.meta().clone();
             let (pod, replicas) = template(object)?;
-            let nearby = autoscalers.iter().filter(|hpa| hpa.metadata.namespace.as_ref() == Some(&namespace));
-            let autoscaler = nearby
-                .filter_map(|hpa| hpa.spec.as_ref())
-                .find(|hpa| Kind::named(&hpa.scale_target_ref.kind) == Some(kind) && hpa.scale_target_ref.name == name);
-            let replicas = replicas.map(i32::unsigned_abs);
-            let placed = |containers: Vec<Container>, placement| {
-                containers.into_iter().map(move |Container { name, resources, .. }| {
-                    let (requests, limits) = read_resources(resources.unwrap_or_default());
-                    let autoscaler = autoscaler.map(|hpa| read_autoscaler(hpa, &name));
-                    (name, Present { requests, limits, replicas, autoscaler, placement })
-                })
-            };
-            let containers = placed(pod.containers, Placement::Container)
-                .chain(placed(pod.init_containers.unwrap_or_default(), Placement::InitContainer));
-            Some(LiveWorkload { namespace, name, kind, containers: containers.collect() })
+            Some(Found { kind: kind.clone(), set_in: operator_of(&metadata), metadata, pod, replicas })
         };
-        Ok(self.list::<K>().await?.into_iter().filter_map(workload).collect())
+        Ok(self.list::<K>().await?.into_iter().filter_map(found).collect())
+    }
+
+    /// Lacking the right to list them is an error only where the history names one.
+    async fn rollouts(&self, deployments: &[Found], has_rollouts: bool) -> anyhow::Result<Vec<Found>> {
+        let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("argoproj.io", "v1alpha1", "Rollout"));
+        let api: Api<Object<RolloutSpec, NotUsed>> = match self.namespace {
+            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &kind),
+            None => Api::all_with(self.client.clone(), &kind),
+        };
+        let rollouts = match api.list(&ListParams::default()).await {
+            Err(kube::Error::Api(status)) if status.code == 404 || (status.code == 403 && !has_rollouts) => vec![],
+            list => list.context("cannot list the cluster's rollouts")?.items,
+        };
+        let found = |Object { metadata, spec, .. }: Object<RolloutSpec, NotUsed>| {
+            let (pod, set_in) = match spec.workload_ref {
+                Some(reference) => {
+                    let is_meant = |it: &&Found| {
+                        it.metadata.namespace == metadata.namespace
+                            && it.metadata.name.as_ref() == Some(&reference.name)
+                    };
+                    let source = deployments.iter().find(is_meant).filter(|_| reference.kind == "Deployment")?;
+                    (source.pod.clone(), source.set_in.clone().or(Some(SetIn::Deployment(reference.name))))
+                }
+                None => (spec.template?.spec?, operator_of(&metadata)),
+            };
+            Some(Found { kind: Kind::Rollout, metadata, pod, replicas: spec.replicas.or(Some(1)), set_in })
+        };
+        Ok(rollouts.into_iter().filter_map(found).collect())
     }
 
     async fn list<K: Listed>(&self) -> anyhow::Result<Vec<K>> {
@@ -99,6 +131,53 @@ impl Scope<'_> {
         let list = api.list(&ListParams::default()).await;
         Ok(list.with_context(|| format!("cannot list the cluster's {}", K::plural(&())))?.items)
     }
+}
+
+impl Found {
+    fn describe(self, autoscalers: &[HorizontalPodAutoscaler]) -> Option<LiveWorkload> {
+        let Self { kind, metadata, pod, replicas, set_in } = self;
+        let (namespace, name) = (metadata.namespace?, metadata.name?);
+        let nearby = autoscalers.iter().filter(|hpa| hpa.metadata.namespace.as_ref() == Some(&namespace));
+        let autoscaler = nearby
+            .filter_map(|hpa| hpa.spec.as_ref())
+            .find(|hpa| hpa.scale_target_ref.kind == kind.name() && hpa.scale_target_ref.name == name);
+        let lists = [
+            (pod.containers, Placement::Container),
+            (pod.init_containers.unwrap_or_default(), Placement::InitContainer),
+        ];
+        let mut containers = Vec::new();
+        for (list, placement) in lists {
+            for (Container { name, resources, .. }, index) in list.into_iter().zip(0..=u16::MAX) {
+                let resources = resources.unwrap_or_default();
+                let position = Position {
+                    index,
+                    has_requests: resources.requests.is_some(),
+                    has_limits: resources.limits.is_some(),
+                };
+                let (requests, limits) = read_resources(resources);
+                let present = Present {
+                    requests,
+                    limits,
+                    replicas: replicas.map(i32::unsigned_abs),
+                    autoscaler: autoscaler.map(|hpa| read_autoscaler(hpa, &name)),
+                    guaranteed: false,
+                    is_complete: true,
+                    placement,
+                    position: Some(position),
+                    set_in: set_in.clone(),
+                };
+                containers.push((name, present));
+            }
+        }
+        let guaranteed = containers.iter().all(|(_, it)| it.requests.equal_limits(it.limits));
+        containers.iter_mut().for_each(|(_, present)| present.guaranteed = guaranteed);
+        Some(LiveWorkload { namespace, name, kind, containers })
+    }
+}
+
+fn operator_of(workload: &ObjectMeta) -> Option<SetIn> {
+    let owner = workload.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
+    Some(SetIn::Owner { kind: owner.kind.clone(), name: owner.name.clone() })
 }
 
 trait Listed: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Debug + DeserializeOwned {}

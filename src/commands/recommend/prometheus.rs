@@ -20,9 +20,6 @@ pub struct Options {
     /// When the history ends, such as 2025-01-31T00:00:00Z [default: now]
     #[arg(long, value_name = "TIME")]
     at: Option<Timestamp>,
-    /// Only series with this label, such as cluster=prod; may be repeated
-    #[arg(long = "label", value_name = "NAME=VALUE", value_parser = |text: &str| pair(text, '='))]
-    labels: Vec<(String, String)>,
     /// Send the bearer token in this file
     #[arg(long, value_name = "FILE", conflicts_with = "user")]
     token_file: Option<PathBuf>,
@@ -41,12 +38,17 @@ pub struct Options {
 }
 
 impl Options {
-    pub async fn fetch(&self, url: &str, namespaces: &[String]) -> anyhow::Result<Vec<Series>> {
+    pub async fn fetch(
+        &self,
+        url: &str,
+        namespaces: &[String],
+        labels: &[(String, String)],
+    ) -> anyhow::Result<Vec<Series>> {
         let client = Client::new(self.connection(url)?)?;
         let end = self.at.unwrap_or_else(Timestamp::now).as_second();
         let end = UnixTime::try_from(end).ok().context("--at must be between 1970 and 2106")?;
         let start = end.saturating_sub(self.days * 86_400);
-        let query = Query { start, end, namespaces: namespaces.to_vec(), labels: self.labels.clone() };
+        let query = Query { start, end, namespaces: namespaces.to_vec(), labels: labels.to_vec() };
 
         let spinner = ProgressBar::new_spinner();
         let history = prometheus::fetch(&client, &query, |name| spinner.set_message(format!("Reading {name}"))).await;
@@ -76,7 +78,7 @@ fn secret(path: &Path) -> anyhow::Result<String> {
     Ok(secret)
 }
 
-fn pair(text: &str, separator: char) -> Result<(String, String), String> {
+pub fn pair(text: &str, separator: char) -> Result<(String, String), String> {
     let (name, value) = text.split_once(separator).ok_or(format!("expected NAME{separator}VALUE"))?;
     Ok((name.trim().into(), value.trim().into()))
 }

@@ -40,6 +40,25 @@ fn a_container_that_is_gone_is_neither_sized_nor_counted() {
 }
 
 #[test]
+fn a_file_for_each_resource_gives_one_row_and_the_flags_adjust_it() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, value) in [("a.csv", "0.001"), ("b.csv", "1048576000")] {
+        let rows: String = (0..25).map(|hour| format!("{},{value}\n", 1_736_121_600 + hour * 3600)).collect();
+        std::fs::write(folder.path().join(name), format!("Time,db-0\n{rows}")).unwrap();
+    }
+    let files = "recommend --csv a.csv --resource cpu --csv b.csv --resource memory -o json";
+    let size = |flags: &str| json(skerry(&folder, &format!("{files}{flags}")))["containers"][0]["recommended"].take();
+    let tuned = size(" --min-cpu 70m --memory-headroom 100%");
+    assert_eq!(
+        (tuned["cpu"].as_f64(), tuned["memory"].as_u64()),
+        (Some(0.07), size("")["memory"].as_u64().map(|it| 2 * it))
+    );
+    let alone = json(skerry(&folder, "recommend --csv b.csv --resource memory -o json"));
+    assert!(alone["containers"][0]["recommended"]["cpu"].is_null(), "{alone}");
+    assert_fails(skerry(&folder, "recommend --csv a.csv"), 1, "add --resource cpu or --resource memory");
+}
+
+#[test]
 fn names_stay_text_in_every_output() {
     let names = ["=1+1", "shop/deployment/a'$(id)/app", "\"two\nlines\x1b[2J\""];
     let folder = trace(names.map(|name| (name, Shape::Flat.samples(1.0, 500.0, 1).take(288))));
@@ -59,6 +78,7 @@ fn mistakes_are_named() {
         ("recommend --csv absent.csv", 1, "cannot read absent.csv: No such file"),
         ("recommend --example -n nowhere", 1, "no container is in namespace nowhere"),
         ("recommend --prometheus localhost:9090", 1, "not a URL such as http://localhost:9090"),
+        ("recommend --example --min-memory 64", 2, "such as 64Mi"),
         ("recommend", 2, "--example"),
         ("recommend --example --days 3", 2, "cannot be used with"),
         ("recommend --example --cpu-price NaN", 2, "expected a number"),

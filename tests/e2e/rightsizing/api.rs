@@ -61,7 +61,8 @@ fn the_api_shows_callers_only_what_kubernetes_would_and_alerts_reach_a_webhook()
         }
     }
     let costs: Value = serde_json::from_str(&rig.call(&reader, "/api/v1/namespaces/serve/costs", None).1).unwrap();
-    assert_eq!(costs["workloads"], json!({"serve/deployment-web": {"present": 730.0, "recommended": 71.29}}));
+    let cost = json!({"present": 730.0, "recommended": 71.29, "template": 730.0, "steady": 71.29});
+    assert_eq!(costs["workloads"], json!({"serve/deployment-web": cost}));
     assert!(!rig.call(&reader, "/api/v1/namespaces/serve/recommendations", None).1.contains("coredns"));
     assert_eq!(rig.call(&reader, "/api/v1/namespaces/serve/recommendations/web", None).0, 404);
     let (status, problem) =

@@ -3818,6 +3818,18 @@ spec:
                     name:
                       description: The container's name.
                       type: string
+                    nextHour:
+                      description: The requests for this hour alone, which only resizing in place can follow.
+                      properties:
+                        cpu:
+                          pattern: >-
+                            ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        memory:
+                          pattern: >-
+                            ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      type: object
                     preloadedFrom:
                       description: Where the history that was not measured here came from.
                       type: string
@@ -3836,8 +3848,59 @@ spec:
                             ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
                       type: object
+                    safeLimits:
+                      description: >-
+                        Limits that would go with the steady requests, and that nothing in the history
+                        came near.
+                      properties:
+                        cpu:
+                          pattern: >-
+                            ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        memory:
+                          pattern: >-
+                            ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      type: object
+                    startup:
+                      description: >-
+                        The most that a replica has used to start, where that is more than it goes on
+                        to use.
+                      properties:
+                        time:
+                          description: When it started.
+                          format: date-time
+                          type: string
+                        usage:
+                          description: The peak of its first half hour.
+                          properties:
+                            cpu:
+                              pattern: >-
+                                ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            memory:
+                              pattern: >-
+                                ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                          type: object
+                      required:
+                      - time
+                      - usage
+                      type: object
                     steady:
                       description: The requests for a template that is set and then left.
+                      properties:
+                        cpu:
+                          pattern: >-
+                            ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        memory:
+                          pattern: >-
+                            ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      type: object
+                    template:
+                      description: The requests that its template has.
                       properties:
                         cpu:
                           pattern: >-
@@ -3889,7 +3952,17 @@ spec:
                     format: double
                     type: number
                   recommended:
-                    description: With the recommended ones.
+                    description: >-
+                      With those of the spec. Where pods are resized, that is this hour's rate, and
+                      no forecast for the month.
+                    format: double
+                    type: number
+                  steady:
+                    description: With the steady requests.
+                    format: double
+                    type: number
+                  template:
+                    description: With the requests that the template has.
                     format: double
                     type: number
                 required:
@@ -3929,6 +4002,9 @@ spec:
               stale:
                 description: Usage is not being measured. Nothing shrinks until it is again.
                 type: boolean
+              templatePatch:
+                description: "For `kubectl patch`: gives the workload's template the steady sizes. For a Rollout it is a JSON patch."
+                type: string
               validUntil:
                 description: >-
                   After this the recommendation counts as stale, because the optimizer would have

@@ -7,6 +7,7 @@ mod scaler;
 pub use recommendation::{
     AlamedaRecommendation, AlamedaRecommendationSpec, AlamedaRecommendationStatus, Alert, AlertKind, Band, Bands,
     Confidence, ContainerSize, ContainerStatus, Execution, ExecutionState, Kill, Mode, MonthlyCost, ReplicaPlan,
+    Startup,
 };
 pub use scaler::{
     AlamedaScaler, AlamedaScalerSpec, AlamedaScalerStatus, Bounds, ConsumerGroup, Controller, ControllerType, Generic,

@@ -58,6 +58,9 @@ pub struct AlamedaRecommendationStatus {
     /// Of the containers that have a size, over all replicas.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub monthly_cost: Option<MonthlyCost>,
+    /// For `kubectl patch`: gives the workload's template the steady sizes. For a Rollout it is a JSON patch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template_patch: Option<String>,
     /// The alerts that are firing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub alerts: Vec<Alert>,
@@ -102,9 +105,21 @@ pub struct ContainerStatus {
     /// The largest requests that its replicas have, or without any, its template's.
     #[serde(default, skip_serializing_if = "Amounts::is_empty")]
     pub requests: Amounts,
+    /// The requests that its template has.
+    #[serde(default, skip_serializing_if = "Amounts::is_empty")]
+    pub template: Amounts,
+    /// The requests for this hour alone, which only resizing in place can follow.
+    #[serde(default, skip_serializing_if = "Amounts::is_empty")]
+    pub next_hour: Amounts,
     /// The requests for a template that is set and then left.
     #[serde(default, skip_serializing_if = "Amounts::is_empty")]
     pub steady: Amounts,
+    /// Limits that would go with the steady requests, and that nothing in the history came near.
+    #[serde(default, skip_serializing_if = "Amounts::is_empty")]
+    pub safe_limits: Amounts,
+    /// The most that a replica has used to start, where that is more than it goes on to use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub startup: Option<Startup>,
     /// The busiest replica's mean use in an hour, in cores.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu_forecast: Option<Bands>,
@@ -114,6 +129,14 @@ pub struct ContainerStatus {
     /// The last time that a replica was killed for want of memory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_kill: Option<Kill>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Startup {
+    /// When it started.
+    pub time: Time,
+    /// The peak of its first half hour.
+    pub usage: Amounts,
 }
 
 /// A forecast for the next hour, day and week.
@@ -157,15 +180,33 @@ pub struct ReplicaPlan {
 pub struct MonthlyCost {
     /// With the requests that the pods have.
     pub present: f64,
-    /// With the recommended ones.
+    /// With those of the spec. Where pods are resized, that is this hour's rate, and no forecast for the month.
     pub recommended: f64,
+    /// With the requests that the template has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<f64>,
+    /// With the steady requests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steady: Option<f64>,
 }
 
-impl MonthlyCost {
-    /// Rounds to hundredths.
-    pub fn new(present: f64, recommended: f64) -> Self {
+/// Rounds to hundredths.
+impl std::iter::Sum for MonthlyCost {
+    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
+        let add = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(|a, b| a + b);
+        let sum = costs.fold(Self::default(), |a, b| Self {
+            present: a.present + b.present,
+            recommended: a.recommended + b.recommended,
+            template: add(a.template, b.template),
+            steady: add(a.steady, b.steady),
+        });
         let round = |amount: f64| (amount * 100.0).round() / 100.0;
-        Self { present: round(present), recommended: round(recommended) }
+        Self {
+            present: round(sum.present),
+            recommended: round(sum.recommended),
+            template: sum.template.map(round),
+            steady: sum.steady.map(round),
+        }
     }
 }
 

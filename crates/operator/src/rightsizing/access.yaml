@@ -2,7 +2,8 @@
 # The optimizer and the executor both have these.
 watching:
   - {apiGroups: [""], resources: [pods, nodes], verbs: [list, watch]}
-  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
   - {apiGroups: [federatorai.containers.ai], resources: [alamedaservices], verbs: [list, watch]}
   - {apiGroups: [autoscaling.containers.ai], resources: [alamedascalers, alamedarecommendations], verbs: [list, watch]}

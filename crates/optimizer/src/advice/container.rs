@@ -1,17 +1,15 @@
 //! One container's requests, and the reason for them.
 
-use skerry_api::amounts::{Allocation, Amounts, MIB, Resource};
-use skerry_api::autoscaling::{ContainerStatus, Kill, Mode};
+use skerry_api::amounts::{Allocation, Amounts, Resource};
+use skerry_api::autoscaling::{ContainerStatus, Kill, Mode, Startup};
 use skerry_api::field::join;
-use skerry_rightsize::{Bytes, Size};
+use skerry_rightsize::recommend::set_by_operator;
+use skerry_rightsize::{Bytes, Cores, Size};
 
 use super::Facts;
 use crate::api_time;
 use crate::cluster::{Container, Workload};
 use crate::history::Reading;
-
-/// A Guaranteed pod's request is also its limit. Running over that kills, so it stays this far above every peak.
-const LIMIT_HEADROOM: f64 = 1.2;
 
 /// What a container has once it is given `requests`. A Guaranteed one's limits follow them; any other's only rise.
 pub fn with_requests(present: Allocation, requests: Amounts, is_guaranteed: bool) -> Allocation {
@@ -29,31 +27,26 @@ pub(super) fn advise(
     is_stale: bool,
 ) -> (Amounts, ContainerStatus) {
     let workload = facts.workload;
-    let mut floor = Amounts { cpu: None, memory: reading.after_kill.map(|(_, size)| size.0) };
-    let (next_hour, steady, hours, mut reasons) = match reading.advice {
-        Ok(advice) => {
-            let basis = advice.basis;
-            let mut reasons = vec![format!(
-                "CPU use of {} is forecast for this hour, and memory has peaked at {}",
-                basis.cpu_forecast, reading.highest_memory
-            )];
-            if workload.is_guaranteed() {
-                let limit =
-                    ((reading.highest_memory.0 as f64 * LIMIT_HEADROOM) as u64).div_ceil(MIB).saturating_mul(MIB);
-                floor.memory = floor.memory.max(Some(limit));
-                reasons.push("memory is also the limit, so it stays a fifth above that".into());
-            }
-            (amounts(advice.next_hour), amounts(advice.steady), basis.hours, reasons)
+    let (next_hour, steady, limits, hours, mut reasons) = match facts.sizes(reading) {
+        Ok(sizes) => {
+            let forecast = reading.advice.ok().filter(|_| sizes.running_share.is_none());
+            let forecast =
+                forecast.map(|it| format!("CPU use of {} is forecast for this hour, and ", it.basis.cpu_forecast));
+            let usage = format!("{}memory has peaked at {}", forecast.unwrap_or_default(), reading.highest_memory);
+            let reasons = [usage].into_iter().chain(sizes.notes.iter().map(ToString::to_string)).collect();
+            (amounts(sizes.next_hour), amounts(sizes.manifest), amounts(sizes.limits), sizes.hours, reasons)
         }
         Err(lack) => {
             // Without history there is no ground for going below the template.
-            floor.memory = floor.memory.map(|size| size.max(template.spec.requests.memory.unwrap_or(0)));
-            (Amounts::default(), Amounts::default(), lack.hours, vec![lack.to_string()])
+            let memory = reading.after_kill.map(|(_, size)| size.0.max(template.spec.requests.memory.unwrap_or(0)));
+            let floor = Amounts { cpu: None, memory };
+            (floor, floor, Amounts::default(), lack.hours, vec![lack.to_string()])
         }
     };
-    reasons.extend(about_kills(workload, reading));
+    reasons.extend(about_kills(workload, template, reading));
+    reasons.extend(workload.operator().map(|(kind, name)| set_by_operator(kind, name)));
 
-    let mut wanted = if facts.mode == Mode::Resize { next_hour } else { steady }.at_least(floor);
+    let mut wanted = if facts.mode == Mode::Resize { next_hour } else { steady };
     if is_stale {
         let sizes = facts.previous.iter().flat_map(|previous| &previous.spec.containers);
         wanted = sizes
@@ -70,7 +63,14 @@ pub(super) fn advise(
         hours,
         preloaded_from: reading.preloaded_from.clone(),
         requests: present.unwrap_or(template.spec.requests),
-        steady: bounds.clamp(steady.at_least(floor)),
+        template: template.spec.requests,
+        next_hour: bounds.clamp(next_hour),
+        steady: bounds.clamp(steady),
+        safe_limits: bounds.clamp(limits),
+        startup: reading.peaks.startup(facts.now).map(|(time, peak)| {
+            let usage = Amounts::from_fn(|resource| amounts(peak)[resource].filter(|amount| *amount > 0));
+            Startup { time: api_time(time), usage }
+        }),
         cpu_forecast: reading.forecasts.map(|(cpu, _)| cpu),
         memory_forecast: reading.forecasts.map(|(_, memory)| memory),
         last_kill: reading.last_kill.map(|kill| Kill { time: api_time(kill.time), limit_bytes: kill.limit }),
@@ -78,10 +78,11 @@ pub(super) fn advise(
     (requests, status)
 }
 
-fn about_kills(workload: &Workload, reading: &Reading) -> Vec<String> {
+fn about_kills(workload: &Workload, template: &Container, reading: &Reading) -> Vec<String> {
     let mut reasons = Vec::new();
     if let Some((kill, _)) = reading.after_kill {
-        reasons.push(format!("killed at its {} limit on {}", Bytes(kill.limit), api_time(kill.time).0.strftime("%F")));
+        let has_limit = workload.copies(&template.name).chain([template]).any(|it| it.memory_limit().is_some());
+        reasons.push(kill.describe(has_limit));
     }
     let is_there = |(pod, _): &&(String, u64)| workload.pods.iter().any(|it| it.metadata.name.as_ref() == Some(pod));
     if let Some((pod, limit)) = reading.stuck.as_ref().filter(is_there) {
@@ -107,6 +108,11 @@ fn about_restraints(workload: &Workload, container: &str, wanted: Amounts, reque
         }
     }
     reasons
+}
+
+/// What is unset counts as nothing.
+pub fn size(amounts: Amounts) -> Size {
+    Size { cpu: Cores(amounts.cpu.unwrap_or(0) as f64 / 1000.0), memory: Bytes(amounts.memory.unwrap_or(0)) }
 }
 
 fn amounts(size: Size) -> Amounts {

@@ -2,21 +2,24 @@
 
 pub mod alerts;
 mod container;
+mod patch;
 #[cfg(test)]
 mod tests;
 
-pub use container::with_requests;
-use skerry_api::amounts::{Amounts, Resource};
+pub use container::{size, with_requests};
+pub use patch::template_patch;
+use skerry_api::amounts::Amounts;
 use skerry_api::autoscaling::rules::{ReplicaRule, Rule};
 use skerry_api::autoscaling::{
-    AlamedaRecommendation, AlamedaRecommendationSpec, AlamedaRecommendationStatus, Confidence, ContainerSize, Mode,
-    MonthlyCost, ReplicaPlan,
+    AlamedaRecommendation, AlamedaRecommendationSpec, AlamedaRecommendationStatus, Confidence, ContainerSize,
+    ContainerStatus, Mode, MonthlyCost, ReplicaPlan,
 };
 use skerry_api::field::join;
 use skerry_reconcile::Verdict;
 use skerry_rightsize::cost::Prices;
+use skerry_rightsize::peaks::{Circumstances, Sizes, Tuning};
 use skerry_rightsize::replicas::Scaling;
-use skerry_rightsize::{Bytes, Cores, Size, UnixTime, recommend};
+use skerry_rightsize::{Cores, Kind, NotEnoughData, UnixTime, recommend};
 
 use crate::cluster::{Container, Workload};
 use crate::history::Reading;
@@ -59,7 +62,7 @@ pub fn advise(facts: &Facts) -> Advised {
         containers.push(status);
     }
     let lacking =
-        facts.containers().filter_map(|(it, reading)| Some(format!("{}: {}", it.name, reading.advice.err()?)));
+        facts.containers().filter_map(|(it, reading)| Some(format!("{}: {}", it.name, facts.sizes(reading).err()?)));
     let verdict = match (&stale, join(lacking)) {
         (Some(why), _) => Verdict::progressing("Stale", format!("stale, so nothing shrinks: {why}")),
         (None, lacking) if !lacking.is_empty() => Verdict::progressing("NotEnoughData", lacking),
@@ -67,23 +70,24 @@ pub fn advise(facts: &Facts) -> Advised {
             Verdict::ready(join(spec.containers.iter().map(|it| format!("{}: {}", it.name, it.resources.requests))))
         }
     };
-    let hours = facts.readings.iter().filter_map(|reading| reading.advice.ok()).map(|advice| advice.basis.hours).min();
+    let least_sure = facts.readings.iter().filter_map(|reading| Some(facts.sizes(reading).ok()?.confidence)).min();
     let status = AlamedaRecommendationStatus {
         mode: Some(facts.mode),
         scaler: facts.rule.and_then(|rule| rule.scaler.clone()),
-        confidence: hours.map(confidence),
+        confidence: least_sure.map(confidence),
         stale: stale.is_some(),
         valid_until: Some(api_time((facts.now / HOUR + 1) * HOUR + GRACE)),
         replicas: facts.rule.and_then(|rule| facts.replicas(rule.replicas.as_ref()?, stale.is_some())),
-        monthly_cost: facts.cost(&spec),
+        monthly_cost: facts.cost(&spec, &containers),
+        template_patch: template_patch(facts.workload, &containers).filter(|_| stale.is_none()),
         containers,
         ..Default::default()
     };
     Advised { spec, status, verdict }
 }
 
-fn confidence(hours: u32) -> Confidence {
-    match recommend::Confidence::after(hours) {
+fn confidence(confidence: recommend::Confidence) -> Confidence {
+    match confidence {
         recommend::Confidence::Low => Confidence::Low,
         recommend::Confidence::Medium => Confidence::Medium,
         recommend::Confidence::High => Confidence::High,
@@ -95,10 +99,26 @@ impl Facts<'_> {
         self.workload.template.containers.iter().zip(self.readings)
     }
 
+    fn sizes(&self, reading: &Reading) -> Result<Sizes, NotEnoughData> {
+        let circumstances = Circumstances {
+            now: self.now,
+            is_cron_job: self.workload.key.kind == Kind::CronJob,
+            is_guaranteed: self.workload.is_guaranteed(),
+            after_kill: reading.after_kill.map(|(_, size)| size),
+            tuning: Tuning::DEFAULT,
+        };
+        reading.peaks.sizes(reading.advice, circumstances)
+    }
+
     fn staleness(&self) -> Option<String> {
+        // Between its runs a job has nothing to measure.
+        let is_resting = |reading| {
+            self.workload.key.kind == Kind::CronJob
+                || (self.workload.pods.is_empty() && self.sizes(reading).is_ok_and(|it| it.running_share.is_some()))
+        };
         let silent = self.containers().find_map(|(container, reading)| {
             let last = reading.latest?.time + STEP;
-            (last + SILENT_AFTER < self.now)
+            (last + SILENT_AFTER < self.now && !is_resting(reading))
                 .then(|| format!("{} has no samples since {}", container.name, api_time(last).0))
         });
         self.outage.clone().or(silent)
@@ -126,21 +146,30 @@ impl Facts<'_> {
     }
 
     /// A resource that is not resized, for want of a size or because an HPA scales on it, is priced as it stands.
-    fn cost(&self, spec: &AlamedaRecommendationSpec) -> Option<MonthlyCost> {
-        let price = |requests: Amounts| {
-            let (cpu, memory) = (requests.cpu.unwrap_or(0) as f64 / 1000.0, requests.memory.unwrap_or(0));
-            self.prices.monthly(Size { cpu: Cores(cpu), memory: Bytes(memory) }, 1.0)
-        };
-
-        let (mut present, mut recommended) = (0.0, 0.0);
-        for size in &spec.containers {
-            let applies = |resource: &Resource| !self.workload.is_autoscaled_on(&size.name, *resource);
-            let advised = Amounts::from_fn(|resource| size.resources.requests[Some(resource).filter(applies)?]);
-            for copy in self.workload.copies(&size.name) {
-                present += price(copy.spec.requests);
-                recommended += price(advised.or(copy.spec.requests));
+    fn cost(&self, spec: &AlamedaRecommendationSpec, statuses: &[ContainerStatus]) -> Option<MonthlyCost> {
+        let mut costs = Vec::new();
+        for ((template, reading), status) in self.containers().zip(statuses) {
+            let Some(advised) = spec.containers.iter().find(|it| it.name == template.name) else { continue };
+            let applied = |requests: Amounts| {
+                Amounts::from_fn(|it| requests[it].filter(|_| !self.workload.is_autoscaled_on(&template.name, it)))
+            };
+            // A job is charged for the time that it runs, and so the same whether or not it is running now.
+            let copies: Vec<_> = match self.sizes(reading).ok().and_then(|sizes| sizes.running_share) {
+                Some(share) => vec![(template, share)],
+                None => self.workload.copies(&template.name).map(|copy| (copy, 1.0)).collect(),
+            };
+            for (copy, share) in copies {
+                let price = |requests: Amounts| self.prices.monthly(size(requests), share);
+                // A LimitRange may give pods the requests that their template lacks.
+                let asked = template.spec.requests.or(copy.spec.requests);
+                costs.push(MonthlyCost {
+                    present: price(copy.spec.requests),
+                    recommended: price(applied(advised.resources.requests).or(copy.spec.requests)),
+                    template: Some(price(asked)),
+                    steady: Some(price(applied(status.steady).or(asked))),
+                });
             }
         }
-        (!spec.containers.is_empty()).then(|| MonthlyCost::new(present, recommended))
+        (!spec.containers.is_empty()).then(|| costs.into_iter().sum())
     }
 }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use skerry_api::amounts::{Allocation, MIB};
+use skerry_api::amounts::{Allocation, MIB, Resource};
 use skerry_api::autoscaling::{AlertKind, rules};
 use skerry_rightsize::example::{START, Shape};
 use skerry_rightsize::{OomKill, Sample, Settings};
@@ -85,6 +85,62 @@ fn a_guaranteed_containers_limit_stays_well_above_its_highest_peak() {
     let mut case = Case::new(allocation(["2", "2Gi"], ["2", "2Gi"]), Shape::Flat.samples(0.2, 300.0, 1).map(spike));
     let resources = case.with(advise).spec.containers[0].resources;
     assert!(resources.requests == resources.limits && resources.limits.memory >= Some(1_200_000_000), "{resources:?}");
+}
+
+fn patched(status: &AlamedaRecommendationStatus, spec: &str) -> Allocation {
+    let patch: Value = serde_json::from_str(status.template_patch.as_ref().unwrap()).unwrap();
+    serde_json::from_value(patch.pointer(&format!("{spec}/template/spec/containers/0/resources")).unwrap().clone())
+        .unwrap()
+}
+
+#[test]
+fn a_template_covers_a_start_up_and_so_do_the_limits_of_a_resized_guaranteed_pod() {
+    let starting = |it: Sample| if it.time < START + 600 { Sample { cpu: 2.0, memory: 1.3e9, ..it } } else { it };
+    let advised = |spec| Case::new(spec, Shape::Flat.samples(0.2, 300.0, 1).map(starting)).with(advise);
+    let covers = |amounts: Amounts| amounts.cpu >= Some(2000) && amounts.memory >= Some(1_300_000_000);
+    let Advised { spec, status, .. } = advised(roomy());
+    assert!(covers(patched(&status, "/spec").requests) && covers(status.containers[0].safe_limits));
+    assert!(spec.containers[0].resources.requests.cpu < Some(500));
+    assert!(covers(advised(allocation(["4", "4Gi"], ["4", "4Gi"])).spec.containers[0].resources.limits));
+}
+
+#[test]
+fn a_template_patch_keeps_the_class_and_raises_limits_that_are_in_the_way() {
+    let patch = |requests, limits| patched(&Case::flat(allocation(requests, limits)).with(advise).status, "/spec");
+    let (guaranteed, burstable) = (patch(["2", "2Gi"], ["2", "2Gi"]), patch(["9m", "9Mi"], ["99m", "99Mi"]));
+    assert_eq!(guaranteed.requests, guaranteed.limits);
+    assert!(burstable.limits.cpu > burstable.requests.cpu && burstable.limits.memory >= burstable.requests.memory);
+}
+
+#[test]
+fn a_cron_job_is_sized_between_its_runs_and_priced_for_their_length() {
+    let runs = (START..END).step_by(300).filter(|time| time % DAY < 1200);
+    let mut case = Case::new(roomy(), runs.map(|time| Sample { time, cpu: 1.0, memory: (800 * MIB) as f32 }));
+    (case.workload.key.kind, case.workload.pods, case.now) = (Kind::CronJob, vec![], END - HOUR);
+    let Advised { status, verdict, .. } = case.with(advise);
+    assert_eq!(
+        (patched(&status, "/spec/jobTemplate/spec").requests, &*verdict.reason),
+        (amounts(["1050m", "840Mi"]), "Ready")
+    );
+    let always = Prices::DEFAULT.monthly(size(roomy().requests), 1.0);
+    assert!((status.monthly_cost.unwrap().template.unwrap() * 72.0 / always - 1.0).abs() < 0.02);
+}
+
+#[test]
+fn an_operators_pods_get_advice_and_no_patch() {
+    let mut case = Case::flat(roomy());
+    case.workload.key.kind = Kind::Custom("Cluster".into());
+    let status = case.with(advise).status;
+    assert!(status.template_patch.is_none() && status.containers[0].reason.contains("from the Cluster web"));
+}
+
+#[test]
+fn the_saving_against_the_template_remains_when_pods_have_been_resized() {
+    let mut case = Case::flat(roomy());
+    let before = case.with(advise);
+    Arc::make_mut(&mut case.workload.pods[0]).containers[0].spec = before.spec.containers[0].resources;
+    let [before, after] = [before, case.with(advise)].map(|it| it.status.monthly_cost.unwrap());
+    assert_eq!((after.present, after.template, after.steady), (after.recommended, Some(before.present), before.steady));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What the optimizer and the executor both watch.
 
+mod indirect;
 mod node;
 mod pod;
 mod workload;
@@ -7,23 +8,26 @@ mod workload;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
+use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, ReplicaSet, StatefulSet};
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
+use k8s_openapi::api::batch::v1::CronJob;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::ObjectMeta;
 use kube::runtime::watcher;
 use kube::{Api, Client, Resource, ResourceExt};
 pub use node::{Node, minor_version};
+#[cfg(test)]
+pub use pod::PendingResize;
 pub use pod::{Container, Pod, Qos, is_pinned};
 use skerry_api::autoscaling::rules::Rules;
-use skerry_api::autoscaling::{AlamedaRecommendation, AlamedaScaler, TargetKind};
+use skerry_api::autoscaling::{AlamedaRecommendation, AlamedaScaler};
 use skerry_api::federatorai::{AlamedaService, install};
 use skerry_api::{amounts, keys};
 use skerry_reconcile::{Cache, Events, Kind};
+use skerry_rightsize::Kind as WorkloadKind;
 use tokio::sync::Notify;
-#[cfg(test)]
-pub use workload::Template;
 use workload::Watched;
-pub use workload::{Autoscaler, Key, Workload};
+pub use workload::{Autoscaler, Key, Template, Workload};
 
 /// Objects in one answer to a list. The default of 500 makes the first list the peak of a process's memory.
 const PAGE: u32 = 100;
@@ -36,6 +40,9 @@ pub struct Cluster {
     deployments: Cache<Watched<Deployment>>,
     stateful_sets: Cache<Watched<StatefulSet>>,
     daemon_sets: Cache<Watched<DaemonSet>>,
+    cron_jobs: Cache<Watched<CronJob>>,
+    /// Only those of Argo Rollouts.
+    replica_sets: Cache<Watched<ReplicaSet>>,
     autoscalers: Cache<HorizontalPodAutoscaler>,
     scalers: Cache<AlamedaScaler>,
     services: Cache<AlamedaService>,
@@ -43,6 +50,7 @@ pub struct Cluster {
 
 impl Cluster {
     pub async fn watch(client: Client) -> Self {
+        let of_rollouts = watcher::Config::default().page_size(PAGE).labels(indirect::ROLLOUT_HASH);
         Self {
             pods: watch(&client).await,
             nodes: watch(&client).await,
@@ -50,6 +58,8 @@ impl Cluster {
             deployments: watch(&client).await,
             stateful_sets: watch(&client).await,
             daemon_sets: watch(&client).await,
+            cron_jobs: watch(&client).await,
+            replica_sets: Cache::start_with(Api::all(client.clone()), of_rollouts).await,
             autoscalers: watch(&client).await,
             scalers: watch(&client).await,
             services: watch(&client).await,
@@ -62,6 +72,8 @@ impl Cluster {
         notify_of_edits(&self.deployments, due);
         notify_of_edits(&self.stateful_sets, due);
         notify_of_edits(&self.daemon_sets, due);
+        notify_of_edits(&self.cron_jobs, due);
+        notify_of_edits(&self.replica_sets, due);
         notify_of_edits(&self.autoscalers, due);
         notify_of_edits(&self.scalers, due);
         notify_of_edits(&self.services, due);
@@ -74,11 +86,14 @@ impl Cluster {
 
     /// By namespace, kind and name.
     pub fn workloads(&self) -> Vec<Workload> {
-        let mut workloads = BTreeMap::new();
-        add(&mut workloads, TargetKind::Deployment, &self.deployments);
-        add(&mut workloads, TargetKind::StatefulSet, &self.stateful_sets);
-        add(&mut workloads, TargetKind::DaemonSet, &self.daemon_sets);
-        for pod in self.pods.filter(|pod| pod.is_live) {
+        let (pods, replica_sets) = (self.pods.filter(|pod| pod.is_live), self.replica_sets.all());
+        let mut workloads = indirect::custom(&pods);
+        workloads.append(&mut indirect::rollouts(replica_sets.iter().map(|it| &*it.template)));
+        add(&mut workloads, WorkloadKind::Deployment, &self.deployments);
+        add(&mut workloads, WorkloadKind::StatefulSet, &self.stateful_sets);
+        add(&mut workloads, WorkloadKind::DaemonSet, &self.daemon_sets);
+        add(&mut workloads, WorkloadKind::CronJob, &self.cron_jobs);
+        for pod in pods {
             if let Some(workload) = Key::of(&pod).and_then(|key| workloads.get_mut(&key)) {
                 workload.pods.push(pod);
             }
@@ -123,9 +138,10 @@ fn notify_of_edits<K: Kind>(cache: &Cache<K>, due: &Arc<Notify>) {
     });
 }
 
-fn add<K: Kind>(workloads: &mut BTreeMap<Key, Workload>, kind: TargetKind, cache: &Cache<Watched<K>>) {
+fn add<K: Kind>(workloads: &mut BTreeMap<Key, Workload>, kind: WorkloadKind, cache: &Cache<Watched<K>>) {
     for watched in cache.filter(|watched| !keys::is_deleting(watched)) {
-        let key = Key { namespace: watched.namespace().unwrap_or_default(), kind, name: watched.name_any() };
+        let key =
+            Key { namespace: watched.namespace().unwrap_or_default(), kind: kind.clone(), name: watched.name_any() };
         workloads
             .insert(key.clone(), Workload { key, template: watched.template.clone(), pods: vec![], autoscaler: None });
     }
@@ -133,7 +149,7 @@ fn add<K: Kind>(workloads: &mut BTreeMap<Key, Workload>, kind: TargetKind, cache
 
 fn scaled_by(autoscaler: &HorizontalPodAutoscaler) -> Option<(Key, Autoscaler)> {
     let spec = autoscaler.spec.as_ref()?;
-    let kind = serde_json::from_value(spec.scale_target_ref.kind.as_str().into()).ok()?;
+    let kind = WorkloadKind::named(&spec.scale_target_ref.kind)?;
     let resources = spec.metrics.iter().flatten().filter_map(|metric| {
         let of_container = metric.container_resource.as_ref().map(|it| (it.name.as_str(), Some(it.container.clone())));
         let (name, container) = metric.resource.as_ref().map(|it| (it.name.as_str(), None)).or(of_container)?;
@@ -141,6 +157,10 @@ fn scaled_by(autoscaler: &HorizontalPodAutoscaler) -> Option<(Key, Autoscaler)> 
     });
     let key = Key { namespace: autoscaler.meta().namespace.clone()?, kind, name: spec.scale_target_ref.name.clone() };
     Some((key, Autoscaler { name: autoscaler.name_any(), resources: resources.collect() }))
+}
+
+fn controller(metadata: &ObjectMeta) -> Option<&OwnerReference> {
+    metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))
 }
 
 /// Metadata without its bulk.

@@ -1,14 +1,17 @@
 //! The little of a pod that right-sizing needs. Ten thousand whole ones would not fit the memory that it has.
 
 use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use skerry_api::amounts::{Allocation, Amounts, Resource};
-use skerry_api::autoscaling::TargetKind;
 use skerry_api::federatorai::install::Role;
-use skerry_rightsize::UnixTime;
+use skerry_rightsize::present::Position;
+use skerry_rightsize::{Kind, UnixTime, parent_of};
+
+use super::indirect::ROLLOUT_HASH;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, kube::Resource)]
 #[resource(inherit = core::Pod)]
@@ -16,7 +19,10 @@ use skerry_rightsize::UnixTime;
 pub struct Pod {
     pub metadata: ObjectMeta,
     /// The kind and name of its workload.
-    pub owner: Option<(TargetKind, String)>,
+    pub owner: Option<(Kind, String)>,
+    /// Where that is of an operator's own kind.
+    pub custom_owner: Option<Box<OwnerReference>>,
+    pub created: UnixTime,
     pub node: String,
     /// It has been started and is not on its way out, though its containers may be between runs.
     pub is_live: bool,
@@ -53,6 +59,7 @@ pub struct Container {
     pub name: String,
     /// An init container that keeps running.
     pub is_sidecar: bool,
+    pub position: Position,
     pub spec: Allocation,
     /// What the kubelet says that it has.
     pub actual: Option<Allocation>,
@@ -63,6 +70,8 @@ pub struct Container {
     /// The runtime's id, while it runs.
     pub id: Option<String>,
     pub is_ready: bool,
+    /// When its present run began.
+    pub started_at: Option<UnixTime>,
     /// When it last ended, if that was for want of memory.
     pub killed_at: Option<UnixTime>,
 }
@@ -80,23 +89,29 @@ impl Pod {
 impl Container {
     /// The containers of a pod or a template, without the init containers that end.
     pub fn all(spec: &core::PodSpec) -> Vec<Self> {
-        let sidecars =
-            spec.init_containers.iter().flatten().filter(|it| it.restart_policy.as_deref() == Some("Always"));
-        let all = spec.containers.iter().map(|it| (it, false)).chain(sidecars.map(|it| (it, true)));
-        let mut containers: Vec<_> = all.map(|(container, is_sidecar)| Self::new(container, is_sidecar)).collect();
+        let init = spec.init_containers.iter().flatten().zip(0..=u16::MAX);
+        let sidecars = init.filter(|(it, _)| it.restart_policy.as_deref() == Some("Always"));
+        let main = spec.containers.iter().zip(0..=u16::MAX).map(|(it, index)| Self::new(it, index, false));
+        let mut containers: Vec<_> = main.chain(sidecars.map(|(it, index)| Self::new(it, index, true))).collect();
         containers.shrink_to_fit();
         containers
     }
 
-    fn new(container: &core::Container, is_sidecar: bool) -> Self {
+    fn new(container: &core::Container, index: u16, is_sidecar: bool) -> Self {
         let restarts = |resource: &Resource| {
             let mut policies = container.resize_policy.iter().flatten();
             policies.any(|it| it.resource_name == resource.name() && it.restart_policy == "RestartContainer")
         };
         let Allocation { requests, limits } = container.resources.as_ref().map(allocation).unwrap_or_default();
+        let has = |side: fn(&core::ResourceRequirements) -> bool| container.resources.as_ref().is_some_and(side);
         Self {
             name: container.name.clone(),
             is_sidecar,
+            position: Position {
+                index,
+                has_requests: has(|it| it.requests.is_some()),
+                has_limits: has(|it| it.limits.is_some()),
+            },
             // Kubernetes fills this in for pods, but not for templates.
             spec: Allocation { requests: requests.or(limits), limits },
             restarts_for: Resource::ALL.into_iter().filter(restarts).collect(),
@@ -112,6 +127,8 @@ impl Container {
         self.actual = status.resources.as_ref().map(allocation);
         self.id = id.and_then(|id| id.rsplit('/').next()).map(Into::into);
         self.is_ready = status.ready;
+        let started = status.state.as_ref().and_then(|state| state.running.as_ref()?.started_at.as_ref());
+        self.started_at = started.map(|time| crate::unix_time(time.0));
         self.killed_at = killed.and_then(|killed| killed.finished_at.as_ref()).map(|time| crate::unix_time(time.0));
     }
 
@@ -134,6 +151,8 @@ impl Container {
 impl From<core::Pod> for Pod {
     fn from(pod: core::Pod) -> Self {
         let (owner, executor) = (owner(&pod), Role::Executor.object_name());
+        let is_custom = matches!(owner, Some((Kind::Custom(_), _)));
+        let custom_owner = super::controller(&pod.metadata).filter(|_| is_custom).cloned().map(Box::new);
         let entry = pod.managed_fields().iter().find(|entry| entry.manager.as_ref() == Some(&executor));
         let set_by_executor = entry.and_then(|entry| entry.fields_v1.clone());
         let (spec, status) = (pod.spec.unwrap_or_default(), pod.status.unwrap_or_default());
@@ -149,6 +168,8 @@ impl From<core::Pod> for Pod {
         }
         Self {
             owner,
+            custom_owner,
+            created: pod.metadata.creation_timestamp.as_ref().map_or(0, |time| crate::unix_time(time.0)),
             node: spec.node_name.unwrap_or_default(),
             is_live: status.phase.as_deref() == Some("Running") && pod.metadata.deletion_timestamp.is_none(),
             qos: match status.qos_class.as_deref() {
@@ -163,18 +184,25 @@ impl From<core::Pod> for Pod {
     }
 }
 
-/// A Deployment names each ReplicaSet after itself and the template's hash, so ReplicaSets need no watching.
-fn owner(pod: &core::Pod) -> Option<(TargetKind, String)> {
-    let owner = pod.owner_references().iter().find(|owner| owner.controller == Some(true))?;
-    match (owner.api_version.as_str(), owner.kind.as_str()) {
-        ("apps/v1", "StatefulSet") => Some((TargetKind::StatefulSet, owner.name.clone())),
-        ("apps/v1", "DaemonSet") => Some((TargetKind::DaemonSet, owner.name.clone())),
-        ("apps/v1", "ReplicaSet") => {
-            let name = owner.name.strip_suffix(pod.labels().get("pod-template-hash")?)?.strip_suffix('-')?;
-            Some((TargetKind::Deployment, name.into()))
+/// Deployments, Rollouts and CronJobs name what they make after themselves, so that need not be looked up.
+fn owner(pod: &core::Pod) -> Option<(Kind, String)> {
+    let owner = super::controller(&pod.metadata)?;
+    let without_hash = |label| owner.name.strip_suffix(pod.labels().get(label)?)?.strip_suffix('-');
+    let (kind, name) = match (owner.api_version.as_str(), owner.kind.as_str()) {
+        ("apps/v1", "StatefulSet") => (Kind::StatefulSet, owner.name.as_str()),
+        ("apps/v1", "DaemonSet") => (Kind::DaemonSet, owner.name.as_str()),
+        ("apps/v1", "ReplicaSet") => match without_hash(ROLLOUT_HASH) {
+            Some(name) => (Kind::Rollout, name),
+            None => (Kind::Deployment, without_hash("pod-template-hash")?),
+        },
+        ("batch/v1", "Job") => parent_of(&owner.name).filter(|(kind, _)| *kind == Kind::CronJob)?,
+        // A pod that ends is one run of a pipeline, whose owner is never seen again.
+        (group, kind) if group.contains('.') && pod.spec.as_ref()?.restart_policy.as_deref() == Some("Always") => {
+            (Kind::Custom(kind.into()), owner.name.as_str())
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    Some((kind, name.into()))
 }
 
 fn pending_resize(condition: &core::PodCondition) -> Option<PendingResize> {

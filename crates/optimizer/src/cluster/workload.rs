@@ -1,4 +1,4 @@
-//! Deployments, StatefulSets and DaemonSets, as one type.
+//! Workloads of every kind, as one type.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -6,13 +6,16 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use k8s_openapi::api::batch::v1::JobTemplateSpec;
 use k8s_openapi::api::core::v1::{ObjectReference, PodTemplateSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Resource;
 use kube::api::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use skerry_api::autoscaling::TargetKind;
-use skerry_api::autoscaling::rules::Subject;
+use skerry_api::autoscaling::rules::{Rule, Rules, Subject};
 use skerry_api::{amounts, names};
+use skerry_rightsize::Kind;
 
 use super::pod::{Container, Pod, Qos, is_pinned};
 
@@ -21,7 +24,7 @@ const MAX_NAME: usize = 253;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
     pub namespace: String,
-    pub kind: TargetKind,
+    pub kind: Kind,
     pub name: String,
 }
 
@@ -46,7 +49,7 @@ impl Key {
     }
 
     fn kind_name(&self) -> String {
-        format!("{:?}", self.kind).to_lowercase()
+        self.kind.name().to_lowercase()
     }
 }
 
@@ -56,12 +59,17 @@ impl fmt::Display for Key {
     }
 }
 
-/// What the three kinds have in common.
+/// What the kinds have in common.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Document")]
 pub struct Template {
     pub metadata: ObjectMeta,
-    /// A DaemonSet has none.
+    /// Only for a kind that is not watched.
+    pub api_version: Option<String>,
+    pub controller: Option<Box<OwnerReference>>,
+    /// Of a Rollout's ReplicaSet.
+    pub revision: u32,
+    /// Only a Deployment and a StatefulSet have a number that can be set.
     pub replicas: Option<u32>,
     #[serde(skip)]
     pub containers: Vec<Container>,
@@ -74,17 +82,25 @@ struct Document {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct DocumentSpec {
     replicas: Option<u32>,
-    template: PodTemplateSpec,
+    template: Option<PodTemplateSpec>,
+    job_template: Option<JobTemplateSpec>,
 }
 
 impl From<Document> for Template {
     fn from(Document { mut metadata, spec }: Document) -> Self {
+        let template = spec.template.or_else(|| Some(spec.job_template?.spec?.template));
+        let revision =
+            metadata.annotations.as_ref().and_then(|it| it.get("rollout.argoproj.io/revision")?.parse().ok());
         Self {
+            api_version: None,
+            controller: super::controller(&metadata).cloned().map(Box::new),
+            revision: revision.unwrap_or(0),
             metadata: ObjectMeta { labels: metadata.labels.take(), ..super::identity(metadata) },
             replicas: spec.replicas,
-            containers: spec.template.spec.as_ref().map(Container::all).unwrap_or_default(),
+            containers: template.and_then(|it| it.spec).as_ref().map(Container::all).unwrap_or_default(),
         }
     }
 }
@@ -145,16 +161,36 @@ pub struct Autoscaler {
 }
 
 impl Workload {
-    pub fn subject(&self) -> Subject<'_> {
+    /// No scaler reaches the other kinds, which only get advice.
+    pub fn rule<'a>(&self, rules: &'a Rules) -> Option<&'a Rule> {
         static NONE: BTreeMap<String, String> = BTreeMap::new();
         let Key { namespace, kind, name } = &self.key;
-        Subject { kind: *kind, namespace, name, labels: self.template.metadata.labels.as_ref().unwrap_or(&NONE) }
+        let kind = match kind {
+            Kind::Deployment => TargetKind::Deployment,
+            Kind::StatefulSet => TargetKind::StatefulSet,
+            Kind::DaemonSet => TargetKind::DaemonSet,
+            _ => return None,
+        };
+        rules.governing(Subject {
+            kind,
+            namespace,
+            name,
+            labels: self.template.metadata.labels.as_ref().unwrap_or(&NONE),
+        })
+    }
+
+    /// The kind and name of the object from which an operator makes its pods.
+    pub fn operator(&self) -> Option<(&str, &str)> {
+        match &self.key.kind {
+            Kind::Custom(kind) => Some((kind, &self.key.name)),
+            _ => self.template.controller.as_ref().map(|owner| (owner.kind.as_str(), owner.name.as_str())),
+        }
     }
 
     pub fn reference(&self) -> ObjectReference {
         ObjectReference {
-            api_version: Some("apps/v1".into()),
-            kind: Some(format!("{:?}", self.key.kind)),
+            api_version: self.template.api_version.clone().or(self.key.kind.api_version().map(Into::into)),
+            kind: Some(self.key.kind.name().into()),
             namespace: Some(self.key.namespace.clone()),
             name: Some(self.key.name.clone()),
             uid: self.template.metadata.uid.clone(),
@@ -193,7 +229,7 @@ mod tests {
     fn the_longest_names_give_distinct_legal_recommendation_names() {
         let name = |end| {
             let name = format!("{}{end}", "a.".repeat(126));
-            Key { namespace: "shop".into(), kind: TargetKind::Deployment, name }.recommendation_name()
+            Key { namespace: "shop".into(), kind: Kind::Deployment, name }.recommendation_name()
         };
         assert!(names::is_dns_subdomain(&name('x')) && name('x') != name('y'));
     }

@@ -11,7 +11,7 @@ use skerry_reconcile::Cache;
 use super::plan::{Ground, KubeletFacts};
 use super::ranges::Ranges;
 use crate::cluster::{Node, Pod, minor_version};
-use crate::kubelet::{self, Kubelets, NodeUsage};
+use crate::kubelet::{self, Cgroups, Kubelets, NodeUsage};
 
 /// The first release in which a memory limit can be lowered without a restart.
 const LOWERS_MEMORY_LIMITS: u32 = 34;
@@ -22,6 +22,7 @@ struct Answer {
     at: Instant,
     has_static_cpu_policy: Result<bool, kubelet::Error>,
     usage: Result<NodeUsage, kubelet::Error>,
+    cgroups: Result<Cgroups, kubelet::Error>,
 }
 
 pub struct Surveyor {
@@ -70,11 +71,14 @@ impl Surveyor {
     pub async fn ask_kubelet(&mut self, node: Arc<Node>, pod: &Pod) -> KubeletFacts {
         self.answers.retain(|_, answer| answer.at.elapsed() < self.answer_lasts);
         if !self.answers.contains_key(&pod.node) {
-            let (has_static_cpu_policy, usage) =
-                tokio::join!(self.kubelets.has_static_cpu_policy(&node), self.kubelets.usage(&node));
-            self.answers.insert(pod.node.clone(), Answer { at: Instant::now(), has_static_cpu_policy, usage });
+            let (has_static_cpu_policy, usage, cgroups) = tokio::join!(
+                self.kubelets.has_static_cpu_policy(&node),
+                self.kubelets.usage(&node),
+                self.kubelets.cgroups(&node)
+            );
+            self.answers.insert(pod.node.clone(), Answer { at: Instant::now(), has_static_cpu_policy, usage, cgroups });
         }
-        let Answer { has_static_cpu_policy, usage, .. } = &self.answers[&pod.node];
+        let Answer { has_static_cpu_policy, usage, cgroups, .. } = &self.answers[&pod.node];
         let memory = |usage: &NodeUsage| {
             pod.containers
                 .iter()
@@ -84,6 +88,7 @@ impl Surveyor {
         KubeletFacts {
             has_static_cpu_policy: has_static_cpu_policy.clone().map_err(|error| error.to_string()),
             memory: usage.as_ref().map(memory).map_err(ToString::to_string),
+            charged_memory: cgroups.as_ref().map(|it| it.charged_memory(pod)).map_err(ToString::to_string),
         }
     }
 }

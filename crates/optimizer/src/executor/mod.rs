@@ -87,7 +87,7 @@ struct Executor {
 impl Executor {
     /// Returns whether nothing is being waited for.
     async fn execute(&mut self, workload: &Workload, rules: &Rules) -> bool {
-        let rule = rules.governing(workload.subject());
+        let rule = workload.rule(rules);
         let recommendation = self.cluster.recommendation(&workload.key).filter(|it| cluster::is_ours(it));
         if rules.holds(rule) || recommendation.as_deref().is_some_and(keys::is_paused) {
             return true;
@@ -182,7 +182,7 @@ impl Executor {
     ) -> Result<(), Obstacle> {
         let (present, wanted) = (workload.replicas(), replicas(workload, rule, plan, may_shrink)?);
         if wanted != present {
-            let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("apps", "v1", &format!("{:?}", workload.key.kind)));
+            let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("apps", "v1", workload.key.kind.name()));
             let api =
                 Api::<DynamicObject>::namespaced_with(self.cluster.client.clone(), &workload.key.namespace, &kind);
             let version = &workload.template.metadata.resource_version;

@@ -40,6 +40,8 @@ pub struct KubeletFacts {
     pub has_static_cpu_policy: Result<bool, String>,
     /// The working set of each of the pod's containers.
     pub memory: Result<HashMap<String, u64>, String>,
+    /// The same with their page cache, below which the kubelet sets no limit.
+    pub charged_memory: Result<HashMap<String, u64>, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,6 +99,21 @@ fn keep_burstable(wanted: &mut [(&Container, Allocation)]) {
     }
 }
 
+/// A container's sizes, without a lower memory limit that the kubelet refuses. Until that is withdrawn it applies no
+/// other change to the pod either.
+fn in_force(pod: &Pod, container: &Container) -> Allocation {
+    let is_refused =
+        pod.resize.as_ref().is_some_and(|it| it.has_failed) && container.resized.contains(&Resource::Memory);
+    let mut sizes = container.spec;
+    if is_refused && container.memory_limit() > sizes.limits.memory {
+        sizes.limits.memory = container.memory_limit();
+        if pod.qos == Qos::Guaranteed {
+            sizes.requests.memory = sizes.limits.memory;
+        }
+    }
+    sizes
+}
+
 /// The outcome of an earlier resize, where the kubelet does not show it done.
 fn unfinished(pod: &Pod) -> Option<Obstacle> {
     let lags = |it: &Container| it.is_running() && it.actual.is_some_and(|actual| actual != it.spec);
@@ -120,6 +137,7 @@ struct Planner<'a, 'b> {
 
 impl Planner<'_, '_> {
     fn container(&mut self, container: &Container) -> Allocation {
+        let container = &Container { spec: in_force(self.pod, container), ..container.clone() };
         let mut allocation = container.spec;
         let Some(template) = self.workload.template.containers.iter().find(|it| it.name == container.name) else {
             return allocation;
@@ -198,7 +216,10 @@ impl Planner<'_, '_> {
         }
         match resource {
             Resource::Cpu if self.pod.qos == Qos::Guaranteed => self.check_cpu_policy(),
-            Resource::Memory if lowers_limit => self.check_use(name, wanted.limits.memory, HEADROOM),
+            Resource::Memory if lowers_limit => {
+                self.check_use(name, wanted.limits.memory, HEADROOM)?;
+                self.check_page_cache(name, wanted.limits.memory.unwrap_or(0))
+            }
             Resource::Memory if shrinks && is_restoring => self.check_use(name, wanted.requests.memory, 1.0),
             Resource::Cpu | Resource::Memory => Ok(()),
         }
@@ -217,6 +238,18 @@ impl Planner<'_, '_> {
             .in_place());
         }
         Ok(())
+    }
+
+    fn check_page_cache(&mut self, container: &str, limit: u64) -> Result<(), Obstacle> {
+        match self.kubelet()?.charged_memory.as_ref().map_err(Obstacle::waiting)?.get(container) {
+            Some(charged) if *charged as f64 * HEADROOM <= limit as f64 => Ok(()),
+            Some(_) => Err(Obstacle::blocked(format!(
+                "the kubelet counts the page cache of {container}, which is too large for a limit of {}",
+                Bytes(limit)
+            ))
+            .in_place()),
+            None => Err(Obstacle::waiting(format!("the kubelet has not measured {container} yet"))),
+        }
     }
 
     fn check_use(&mut self, container: &str, size: Option<u64>, headroom: f64) -> Result<(), Obstacle> {

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-use skerry_api::amounts::Amounts;
 use skerry_api::autoscaling::{AlamedaRecommendationStatus, Execution, ExecutionState, Mode};
 use skerry_api::field::join;
 
-use super::plan::{Obstacle, pod_spec_patch};
-use crate::advice::with_requests;
+use super::plan::Obstacle;
+use crate::advice::template_patch;
 use crate::cluster::Workload;
 
 /// Enough to act on, however many pods there are.
@@ -40,17 +38,9 @@ pub fn execution(
             [pod, others @ ..] => format!("{restoring}{pod} and {} more: {message}", others.len()),
         }));
     let would_help = mode == Mode::Resize && obstacles.keys().any(|obstacle| obstacle.is_of_resizing);
-    Some(Execution { state, message, template_patch: would_help.then(|| template_patch(workload, status)) })
-}
-
-/// The steady sizes, since a template is set and then left.
-fn template_patch(workload: &Workload, status: &AlamedaRecommendationStatus) -> String {
-    let sizes = workload.template.containers.iter().filter_map(|template| {
-        let steady = status.containers.iter().find(|it| it.name == template.name)?.steady;
-        let requests = Amounts::from_fn(|resource| {
-            steady[resource].filter(|_| !workload.is_autoscaled_on(&template.name, resource))
-        });
-        (!requests.is_empty()).then(|| (template, with_requests(template.spec, requests, workload.is_guaranteed())))
-    });
-    json!({"spec": {"template": {"spec": pod_spec_patch(sizes)}}}).to_string()
+    Some(Execution {
+        state,
+        message,
+        template_patch: template_patch(workload, &status.containers).filter(|_| would_help),
+    })
 }

@@ -4,7 +4,7 @@ use skerry_api::autoscaling::{Bounds, ContainerSize, ContainerStatus};
 
 use super::plan::{Ground, KubeletFacts};
 use super::*;
-use crate::cluster::{Autoscaler, Qos};
+use crate::cluster::{Autoscaler, PendingResize, Qos};
 use crate::testing::{allocation, amounts, workload};
 
 struct Case {
@@ -19,7 +19,8 @@ impl Case {
     /// A pod that uses 100Mi, in a cluster that allows everything.
     fn new(spec: Allocation) -> Self {
         let workload = workload(spec);
-        let kubelet = KubeletFacts { has_static_cpu_policy: Ok(false), memory: Ok([("app".into(), 100 * MIB)].into()) };
+        let used = || Ok([("app".into(), 100 * MIB)].into());
+        let kubelet = KubeletFacts { has_static_cpu_policy: Ok(false), memory: used(), charged_memory: used() };
         let ground =
             Ground { can_resize: true, can_lower_memory_limit: true, kubelet: Some(kubelet), ..Ground::default() };
         Self { pod: Pod::clone(&workload.pods[0]), workload, ground, bounds: Bounds::default(), may_shrink: true }
@@ -86,6 +87,22 @@ fn what_cannot_change_stays_with_the_reason_and_the_rest_goes_ahead() {
         let (spec, obstacles) = case.resize(SMALL);
         assert_eq!(spec, allocation(result, result), "{reason}");
         assert!(obstacles.contains(reason), "{obstacles}");
+    }
+}
+
+#[test]
+fn a_limit_that_the_page_cache_would_pass_is_not_set_or_is_withdrawn_and_cpu_goes_ahead() {
+    for was_refused in [false, true] {
+        let mut case = Case::new(guaranteed());
+        if was_refused {
+            case.resize(SMALL);
+            case.pod.containers[0].actual = Some(allocation(SMALL, ["1", "500Mi"]));
+            case.pod.resize = Some(PendingResize { has_failed: true, message: "Error".into() });
+        }
+        case.ground.kubelet.as_mut().unwrap().charged_memory = Ok([("app".into(), 400 * MIB)].into());
+        let (spec, obstacles) = case.resize(SMALL);
+        assert_eq!(spec, allocation(["100m", "500Mi"], ["100m", "500Mi"]));
+        assert!(obstacles.contains("page cache"), "{obstacles}");
     }
 }
 

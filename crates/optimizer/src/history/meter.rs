@@ -23,6 +23,14 @@ struct Replica {
 }
 
 impl Meter {
+    /// Counts a pod's CPU from its start, and not from its first reading, which may be the only one that a job gets.
+    pub fn begin(&mut self, pod: &str, started_at: UnixTime) {
+        if !self.replicas.iter().any(|replica| replica.pod == pod) {
+            let last = Counter { seconds: 0.0, at: started_at.into() };
+            self.replicas.push(Replica { pod: pod.into(), last, used: 0.0, elapsed: 0.0 });
+        }
+    }
+
     /// Takes one round's readings, by pod name. Returns the CPU of the sample so far, and the memory of this round.
     pub fn read(&mut self, now: UnixTime, readings: &[(&str, Usage)]) -> Slot {
         let time = now / STEP * STEP;
@@ -90,6 +98,13 @@ mod tests {
             meter.read(at, &[("a", usage(seconds, at))]);
         }
         assert_eq!(meter.read(180, &[("a", usage(31.0, 180))]).cpu, 0.5);
+    }
+
+    #[test]
+    fn one_reading_measures_a_pod_whose_start_is_known() {
+        let mut meter = Meter::default();
+        meter.begin("a", 920);
+        assert_eq!(meter.read(960, &[("a", usage(30.0, 960))]).cpu, 0.75);
     }
 
     #[test]

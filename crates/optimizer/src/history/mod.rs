@@ -1,12 +1,14 @@
 //! Usage history: all of it on disk, and in memory only what the next decision needs.
 
+mod events;
 mod meter;
 mod store;
 mod track;
 
 use std::collections::{HashMap, HashSet};
 
-use skerry_rightsize::{OomKill, Series, UnixTime};
+pub use events::Event;
+use skerry_rightsize::{Series, UnixTime};
 pub use store::{Error, Store};
 pub use track::{Needs, Reading, Track, band};
 
@@ -32,6 +34,14 @@ impl Slot {
         !(self.cpu.is_nan() && self.memory.is_nan())
     }
 
+    /// With what `other` has measured and this has not, if there is any such thing.
+    fn filled_from(self, other: Self) -> Option<Self> {
+        let [cpu, memory] =
+            [(self.cpu, other.cpu), (self.memory, other.memory)].map(|(a, b)| a.is_nan() && !b.is_nan());
+        let with_cpu = if cpu { other } else { self };
+        (cpu || memory).then_some(Self { memory: if memory { other.memory } else { self.memory }, ..with_cpu })
+    }
+
     pub(crate) fn all(series: &Series) -> impl Iterator<Item = Self> {
         series.samples.iter().map(|sample| {
             let load = series.load.binary_search_by_key(&sample.time, |load| load.time);
@@ -48,13 +58,13 @@ pub struct Ledger {
     tracks: HashMap<String, Box<Track>>,
     /// What tracks have taken and the store has not, which stays here for as long as the disk refuses it.
     unsaved: HashMap<String, Vec<Slot>>,
-    unsaved_kills: Vec<(String, OomKill)>,
+    unsaved_events: Vec<(String, Event)>,
     expired_in_hour: u32,
 }
 
 impl Ledger {
     pub fn new(store: Store) -> Self {
-        Self { store, tracks: HashMap::new(), unsaved: HashMap::new(), unsaved_kills: vec![], expired_in_hour: 0 }
+        Self { store, tracks: HashMap::new(), unsaved: HashMap::new(), unsaved_events: vec![], expired_in_hour: 0 }
     }
 
     /// Replays the container's history, unless that has been done with the same needs.
@@ -69,12 +79,12 @@ impl Ledger {
     fn replay(&self, path: &str, needs: Needs, now: UnixTime) -> Result<Track, Error> {
         let mut track = Track::new(needs);
         if let Some(series) = self.store.find(path)? {
-            self.store.kills(&series)?.into_iter().for_each(|kill| _ = track.observe_kill(kill, now));
+            self.store.events(&series)?.into_iter().for_each(|event| _ = track.observe_event(event, now));
             self.store.samples(&series, now)?.into_iter().for_each(|slot| _ = track.observe(slot));
             track.preloaded_from = series.preloaded_from;
         }
-        let kills = self.unsaved_kills.iter().filter(|(killed, _)| killed == path);
-        kills.for_each(|(_, kill)| _ = track.observe_kill(*kill, now));
+        let events = self.unsaved_events.iter().filter(|(of, _)| of == path);
+        events.for_each(|(_, event)| _ = track.observe_event(*event, now));
         self.unsaved.get(path).into_iter().flatten().for_each(|slot| _ = track.observe(*slot));
         Ok(track)
     }
@@ -89,10 +99,10 @@ impl Ledger {
         Ok(())
     }
 
-    /// Returns whether the kill is news.
-    pub fn observe_kill(&mut self, path: &str, needs: Needs, kill: OomKill, now: UnixTime) -> Result<bool, Error> {
-        let is_news = self.track(path, needs, now)?.observe_kill(kill, now);
-        self.unsaved_kills.extend(is_news.then(|| (path.into(), kill)));
+    /// Returns whether the event is news.
+    pub fn observe_event(&mut self, path: &str, needs: Needs, event: Event, now: UnixTime) -> Result<bool, Error> {
+        let is_news = self.track(path, needs, now)?.observe_event(event, now);
+        self.unsaved_events.extend(is_news.then(|| (path.into(), event)));
         Ok(is_news)
     }
 
@@ -103,9 +113,9 @@ impl Ledger {
         }
         self.store.atomically(|| {
             self.unsaved.iter().try_for_each(|(path, slots)| self.store.replace(path, slots))?;
-            self.unsaved_kills.iter().try_for_each(|(path, kill)| self.store.add_kill(path, *kill))
+            self.unsaved_events.iter().try_for_each(|(path, event)| self.store.add(path, *event))
         })?;
-        (self.unsaved, self.unsaved_kills) = Default::default();
+        (self.unsaved, self.unsaved_events) = Default::default();
         Ok(())
     }
 
@@ -113,16 +123,16 @@ impl Ledger {
     pub fn import(
         &mut self,
         source: &str,
-        mut containers: Vec<(String, Vec<Slot>, Vec<OomKill>)>,
+        mut containers: Vec<(String, Vec<Slot>, Vec<Event>)>,
     ) -> Result<usize, Error> {
         self.store.atomically(|| {
             let mut total = 0;
-            for (path, slots, kills) in &mut containers {
+            for (path, slots, events) in &mut containers {
                 slots.iter_mut().for_each(|slot| slot.time = slot.time / STEP * STEP);
                 slots.sort_by_key(|slot| slot.time);
-                kills.iter().try_for_each(|kill| self.store.add_kill(path, *kill))?;
+                events.iter().try_for_each(|event| self.store.add(path, *event))?;
                 let added = self.store.fill(path, slots, source)?;
-                if added > 0 || !kills.is_empty() {
+                if added > 0 || !events.is_empty() {
                     self.tracks.remove(path);
                 }
                 total += added;
@@ -135,6 +145,10 @@ impl Ledger {
         self.store.find(path)?.map_or(Ok(vec![]), |series| self.store.samples(&series, now))
     }
 
+    pub fn events(&self, path: &str) -> Result<Vec<Event>, Error> {
+        self.store.find(path)?.map_or(Ok(vec![]), |series| self.store.events(&series))
+    }
+
     /// Frees the memory of containers that are gone. Their history stays on disk, in case they come back.
     pub fn keep_only(&mut self, paths: &HashSet<String>) {
         self.tracks.retain(|path, _| paths.contains(path));
@@ -143,8 +157,8 @@ impl Ledger {
 
 #[cfg(test)]
 mod tests {
-    use skerry_rightsize::Settings;
     use skerry_rightsize::example::{START, Shape};
+    use skerry_rightsize::{OomKill, Settings};
 
     use super::*;
 
@@ -173,7 +187,25 @@ mod tests {
             needs().settings,
             skerry_rightsize::cost::Prices::DEFAULT,
         );
-        assert_eq!(report.containers[0].sizing().unwrap().next_hour, before.next_hour);
+        assert_eq!(report.containers[0].sizing().unwrap().next_hour.reserved(), Some(before.next_hour));
+    }
+
+    #[test]
+    fn a_start_up_outlasts_the_process() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = || Ledger::new(Store::open(folder.path()).unwrap());
+        let (mut ledger, start) = (open(), START + 10 * STEP);
+        for time in (START..START + 5 * HOUR).step_by(STEP as usize) {
+            if time >= start {
+                assert_eq!(ledger.observe_event("a", needs(), Event::Start(start + 9), time).unwrap(), time == start);
+            }
+            let cpu = if time == start { 2.0 } else { 0.1 };
+            ledger.observe("a", needs(), Slot { time, cpu, memory: 1e8, total_cpu: cpu }, time).unwrap();
+            ledger.save(time).unwrap();
+        }
+        drop(ledger);
+        let now = START + DAY;
+        assert_eq!(open().track("a", needs(), now).unwrap().read(now).peaks.startup(now).unwrap().1.cpu.0, 2.0);
     }
 
     #[test]
@@ -181,7 +213,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let sizes = [400, 500].map(|mebibytes: u64| {
             let mut ledger = Ledger::new(Store::open(folder.path()).unwrap());
-            ledger.observe_kill("a", needs(), OomKill { time: START, limit: mebibytes << 20 }, START).unwrap();
+            ledger
+                .observe_event("a", needs(), Event::Kill(OomKill { time: START, limit: mebibytes << 20 }), START)
+                .unwrap();
             ledger.save(START).unwrap();
             ledger.track("a", needs(), START).unwrap().read(START).after_kill.unwrap().1.0 >> 20
         });

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Statement, params};
-use skerry_rightsize::{OomKill, UnixTime};
+use skerry_rightsize::UnixTime;
 
 use super::{KEPT_FOR, Slot};
 use crate::{HOUR, STEP};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = MIGRATIONS.len() as u32;
+/// Each leads from the version that is its index to the next.
+const MIGRATIONS: [&str; 2] = [include_str!("schema.sql"), include_str!("schema-2.sql")];
 const FILE: &str = "history.sqlite";
 /// A pod that replaces a deleted one starts while that one may still hold the file.
 const LOCK_PATIENCE: Duration = Duration::from_secs(40);
@@ -35,7 +37,7 @@ pub struct Series {
     pub preloaded_from: Option<String>,
 }
 
-pub struct Store(Connection);
+pub struct Store(pub(super) Connection);
 
 impl Store {
     /// Holds the file until it is dropped, so that there is one writer. That also lets it lie on NFS.
@@ -45,10 +47,10 @@ impl Store {
             let connection = Connection::open(&path)?;
             connection.busy_timeout(LOCK_PATIENCE)?;
             connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY")?;
-            let mut version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            if version == 0 {
-                connection.execute_batch(concat!("BEGIN;", include_str!("schema.sql"), "COMMIT;"))?;
-                version = VERSION;
+            let mut version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            while let Some(migration) = MIGRATIONS.get(version as usize) {
+                connection.execute_batch(&format!("BEGIN; {migration} COMMIT;"))?;
+                version += 1;
             }
             if version == VERSION {
                 connection.execute_batch(
@@ -83,7 +85,7 @@ impl Store {
     }
 
     /// The id of a container's row, which is made if need be and kept for as long as something of `time` is.
-    fn touch(&self, path: &str, time: UnixTime) -> Result<i64, Error> {
+    pub(super) fn touch(&self, path: &str, time: UnixTime) -> Result<i64, Error> {
         let Some(Series { id, .. }) = self.find(path)? else {
             let mut insert = self.0.prepare("INSERT INTO series (path, last_hour) VALUES (?, ?)")?;
             return Ok(insert.insert(params![path, time / HOUR])?);
@@ -95,19 +97,19 @@ impl Store {
 
     /// Writes samples, which are in order of time, over those of the same times.
     pub fn replace(&self, path: &str, slots: &[Slot]) -> Result<(), Error> {
-        self.write(path, slots, |_| true).map(drop)
+        self.write(path, slots, |_, new| Some(new)).map(drop)
     }
 
     /// Writes those of the samples, which are in order of time, that fall in gaps. Returns how many did.
     pub fn fill(&self, path: &str, slots: &[Slot], source: &str) -> Result<usize, Error> {
-        let added = self.write(path, slots, |stored| !stored.is_measured())?;
+        let added = self.write(path, slots, Slot::filled_from)?;
         if added > 0 {
             self.0.prepare("UPDATE series SET preloaded_from = ? WHERE path = ?")?.execute([source, path])?;
         }
         Ok(added)
     }
 
-    fn write(&self, path: &str, slots: &[Slot], may_replace: fn(&Slot) -> bool) -> Result<usize, Error> {
+    fn write(&self, path: &str, slots: &[Slot], merge: fn(Slot, Slot) -> Option<Slot>) -> Result<usize, Error> {
         let Some(last) = slots.last() else { return Ok(0) };
         let (series, mut written) = (self.touch(path, last.time)?, 0);
         let mut select = self.0.prepare(SELECT_HOUR)?;
@@ -117,8 +119,8 @@ impl Store {
             let (mut stored, before) = (read_hour(&mut select, series, hour)?, written);
             for slot in slots.iter().filter(|slot| slot.is_measured()) {
                 let place = &mut stored[(slot.time % HOUR / STEP) as usize];
-                if may_replace(place) {
-                    (*place, written) = (*slot, written + 1);
+                if let Some(merged) = merge(*place, *slot) {
+                    (*place, written) = (merged, written + 1);
                 }
             }
             if written > before {
@@ -138,25 +140,11 @@ impl Store {
         Ok(slots)
     }
 
-    pub fn add_kill(&self, path: &str, kill: OomKill) -> Result<(), Error> {
-        let row = params![self.touch(path, kill.time)?, kill.time, i64::try_from(kill.limit).unwrap_or(i64::MAX)];
-        self.0.prepare("INSERT OR IGNORE INTO kills VALUES (?, ?, ?)")?.execute(row)?;
-        Ok(())
-    }
-
-    /// In order of time.
-    pub fn kills(&self, series: &Series) -> Result<Vec<OomKill>, Error> {
-        let mut select = self.0.prepare("SELECT time, memory_limit FROM kills WHERE series = ? ORDER BY time")?;
-        let kill = |row: &rusqlite::Row| Ok(OomKill { time: row.get(0)?, limit: row.get::<_, i64>(1)?.unsigned_abs() });
-        Ok(select.query_map([series.id], kill)?.collect::<Result<_, _>>()?)
-    }
-
     pub fn expire(&self, now: UnixTime) -> Result<(), Error> {
         let hour = now.saturating_sub(KEPT_FOR) / HOUR;
         self.0.execute("DELETE FROM hours WHERE hour < ?", [hour])?;
-        self.0.execute("DELETE FROM kills WHERE time < ?", [hour * HOUR])?;
         self.0.execute("DELETE FROM series WHERE last_hour < ?", [hour])?;
-        Ok(())
+        self.expire_events(hour * HOUR)
     }
 }
 
@@ -173,7 +161,11 @@ fn read_hour(select: &mut Statement, series: i64, hour: u32) -> Result<Hour, Err
 
 #[cfg(test)]
 mod tests {
+    use skerry_api::amounts::Amounts;
+    use skerry_rightsize::OomKill;
+
     use super::*;
+    use crate::history::Event;
 
     const NOW: UnixTime = 1_800_000_000;
 
@@ -209,6 +201,30 @@ mod tests {
     }
 
     #[test]
+    fn a_file_for_each_resource_fills_the_same_samples() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        store.fill("a", &[Slot { memory: f32::NAN, ..slot(NOW, 1.0) }], "cpu.json").unwrap();
+        store.fill("a", &[slot(NOW, f32::NAN)], "memory.json").unwrap();
+        assert_eq!(read(&store, NOW), [slot(NOW, 1.0)]);
+    }
+
+    fn requests(time: UnixTime, cpu: u64) -> Event {
+        Event::Requests(time, Amounts { cpu: Some(cpu), memory: None })
+    }
+
+    #[test]
+    fn the_requests_in_force_outlast_expiry() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let events =
+            [Event::Start(NOW - HOUR), requests(NOW - 2 * HOUR, 1), requests(NOW - HOUR, 2), requests(NOW + HOUR, 3)];
+        events.into_iter().for_each(|event| store.add("a", event).unwrap());
+        store.expire(NOW + KEPT_FOR).unwrap();
+        assert_eq!(store.events(&store.find("a").unwrap().unwrap()).unwrap(), events[2..]);
+    }
+
+    #[test]
     fn only_what_is_older_than_fourteen_days_expires() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(folder.path()).unwrap();
@@ -229,19 +245,25 @@ mod tests {
             assert_eq!(std::fs::read(&file).unwrap(), before);
             error
         };
-        Connection::open(&file).unwrap().execute_batch("PRAGMA user_version = 2").unwrap();
-        assert!(refusal().contains("has version 2"));
+        Connection::open(&file).unwrap().execute_batch("PRAGMA user_version = 3").unwrap();
+        assert!(refusal().contains("has version 3"));
         std::fs::write(&file, "x".repeat(5000)).unwrap();
         assert!(refusal().contains("not a database"));
     }
 
     #[test]
-    fn the_stored_history_opens() {
-        let folder = skerry_testing::copy_of_fixture("history-v1");
-        let store = Store::open(folder.path()).unwrap();
-        let series = store.find("shop/deployment/web/app").unwrap().unwrap();
-        assert_eq!(store.samples(&series, NOW).unwrap(), [slot(NOW - HOUR, 0.25), slot(NOW, 1.5)]);
-        assert_eq!(store.kills(&series).unwrap(), [OomKill { time: NOW, limit: 1 << 29 }]);
-        assert_eq!(series.preloaded_from.as_deref(), Some("usage.csv"));
+    fn the_stored_history_of_each_version_opens_and_takes_more() {
+        let kill = Event::Kill(OomKill { time: NOW, limit: 1 << 29 });
+        for (fixture, events) in
+            [("history-v1", vec![kill]), ("history-v2", vec![kill, Event::Start(NOW), requests(NOW, 250)])]
+        {
+            let folder = skerry_testing::copy_of_fixture(fixture);
+            Store::open(folder.path()).unwrap().add("shop/deployment/web/app", requests(NOW + 1, 9)).unwrap();
+            let store = Store::open(folder.path()).unwrap();
+            let series = store.find("shop/deployment/web/app").unwrap().unwrap();
+            assert_eq!(store.samples(&series, NOW).unwrap(), [slot(NOW - HOUR, 0.25), slot(NOW, 1.5)]);
+            assert_eq!(store.events(&series).unwrap(), [events, vec![requests(NOW + 1, 9)]].concat());
+            assert_eq!(series.preloaded_from.as_deref(), Some("usage.csv"));
+        }
     }
 }

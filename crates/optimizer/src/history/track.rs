@@ -1,11 +1,13 @@
 //! What is held in memory for one container: a few kilobytes, whatever the length of its history.
 
+use skerry_api::amounts::Amounts;
 use skerry_api::autoscaling::{Band, Bands};
 use skerry_rightsize::forecast::{self, Forecast, Horizon};
-use skerry_rightsize::{Advice, Bytes, NotEnoughData, OomKill, Sample, Settings, Sizer, UnixTime};
+use skerry_rightsize::peaks::{Peaks, memory_after};
+use skerry_rightsize::{Advice, Bytes, NotEnoughData, OomKill, Sample, Settings, Size, Sizer, UnixTime};
 
-use super::Slot;
 use super::meter::Meter;
+use super::{Event, Slot};
 use crate::{DAY, HOUR, STEP};
 
 const KILL_COUNTS_FOR: u32 = 7 * DAY;
@@ -24,6 +26,11 @@ pub struct Track {
     pub needs: Needs,
     /// Has every sample but `open`.
     sizer: Sizer,
+    peaks: Peaks,
+    /// Whether `peaks` has been given the start-up that the recommendation records.
+    has_recalled: bool,
+    /// The requests that were last recorded.
+    requests: Option<Amounts>,
     load: Option<Box<Sizer>>,
     /// The latest sample, which may still change.
     open: Option<Slot>,
@@ -44,6 +51,7 @@ pub struct Track {
 #[derive(Clone, Debug)]
 pub struct Reading {
     pub advice: Result<Advice, NotEnoughData>,
+    pub peaks: Peaks,
     pub after_kill: Option<(OomKill, Bytes)>,
     pub last_kill: Option<OomKill>,
     pub highest_memory: Bytes,
@@ -61,6 +69,9 @@ impl Track {
         Self {
             needs,
             sizer: Sizer::new(needs.settings),
+            peaks: Peaks::new(needs.settings.policy),
+            has_recalled: false,
+            requests: None,
             load: needs.load.then(|| Box::new(Sizer::new(needs.settings))),
             open: None,
             recent_load: None,
@@ -83,6 +94,7 @@ impl Track {
             }
             Some(closed) => {
                 self.sizer.observe(closed.busiest());
+                self.peaks.observe(closed.busiest());
                 self.load.iter_mut().for_each(|load| load.observe(closed.total()));
             }
             None => {}
@@ -93,6 +105,28 @@ impl Track {
         }
         self.open = Some(slot);
         self.open
+    }
+
+    /// Returns whether the event is news.
+    pub fn observe_event(&mut self, event: Event, now: UnixTime) -> bool {
+        match event {
+            Event::Kill(kill) => self.observe_kill(kill, now),
+            Event::Start(time) => self.peaks.observe_start(time),
+            Event::Requests(_, requests) => self.requests.replace(requests) != Some(requests),
+        }
+    }
+
+    /// Takes the start-up that the recommendation records, which may be older than any sample. Only the first call counts.
+    pub fn recall(&mut self, startup: Option<(UnixTime, Size)>) {
+        if let Some((time, size)) = startup.filter(|_| !self.has_recalled) {
+            self.peaks.remember_startup(time, size);
+        }
+        self.has_recalled = true;
+    }
+
+    /// In the latest sample, in bytes.
+    pub fn memory(&self) -> Option<u64> {
+        self.open.map(|open| open.memory as u64).filter(|bytes| *bytes > 0)
     }
 
     /// Returns whether the kill is news: a pod shows its last one for as long as it lives.
@@ -115,9 +149,16 @@ impl Track {
             let fitted = advice.ok().and_then(|_| sizer.cpu_forecast().zip(sizer.memory_forecast()));
             self.forecasts = Some((now / HOUR, fitted.map(|(cpu, memory)| (bands(&cpu), bands(&memory)))));
         }
+        let mut peaks = self.peaks.clone();
+        // The first minute of a sample may be far above its mean, and would pass for a peak.
+        let settled =
+            |open: Slot| Sample { cpu: if open.time + STEP <= now { open.cpu } else { f32::NAN }, ..open.busiest() };
+        self.open.inspect(|open| peaks.observe(settled(*open)));
+        let kill = self.kill.filter(|kill| now <= kill.time.saturating_add(KILL_COUNTS_FOR));
         Reading {
             advice,
-            after_kill: sizer.after_kill(),
+            peaks,
+            after_kill: kill.map(|kill| (kill, memory_after(kill))),
             last_kill: self.kill,
             highest_memory: sizer.highest_memory(),
             latest: self.open,

@@ -14,10 +14,10 @@ use std::time::Instant;
 use kube::Config;
 use metrics::Counters;
 use publish::Publisher;
-use skerry_api::autoscaling::Policy;
 use skerry_api::autoscaling::rules::Rule;
+use skerry_api::autoscaling::{ContainerStatus, Policy};
 use skerry_api::federatorai::settings::Settings;
-use skerry_rightsize::OomKill;
+use skerry_rightsize::{OomKill, Size, UnixTime};
 use tokio::sync::Notify;
 use webhook::Webhook;
 
@@ -94,9 +94,18 @@ impl State {
     }
 
     pub fn remembered_kill(&self, workload: &Key, container: &str) -> Option<OomKill> {
+        let kill = self.remembered(workload, container, |status| status.last_kill.clone())?;
+        Some(OomKill { time: crate::unix_time(kill.time.0), limit: kill.limit_bytes })
+    }
+
+    pub fn remembered_startup(&self, workload: &Key, container: &str) -> Option<(UnixTime, Size)> {
+        let startup = self.remembered(workload, container, |status| status.startup.clone())?;
+        Some((crate::unix_time(startup.time.0), crate::advice::size(startup.usage)))
+    }
+
+    fn remembered<T>(&self, workload: &Key, container: &str, part: fn(&ContainerStatus) -> Option<T>) -> Option<T> {
         let recommendation = self.cluster.recommendation(workload).filter(|it| cluster::is_ours(it))?;
-        let status = recommendation.status.as_ref()?.containers.iter().find(|it| it.name == container)?;
-        status.last_kill.as_ref().map(|kill| OomKill { time: crate::unix_time(kill.time.0), limit: kill.limit_bytes })
+        part(recommendation.status.as_ref()?.containers.iter().find(|it| it.name == container)?)
     }
 
     /// Takes all the sources that failed this round. Each keeps its first words, so that status does not churn.

@@ -117,7 +117,7 @@ impl Publisher {
 
     /// `None` if the history cannot be read.
     fn decide(&self, workload: &Workload, rules: &Rules, previous: Option<&AlamedaRecommendation>) -> Option<Advised> {
-        let (state, now, rule) = (&self.state, crate::now(), rules.governing(workload.subject()));
+        let (state, now, rule) = (&self.state, crate::now(), workload.rule(rules));
         let readings = tokio::task::block_in_place(|| {
             let mut ledger = state.ledger();
             let paths = workload.template.containers.iter().map(|container| workload.key.path(&container.name));

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use skerry_api::autoscaling::AlamedaRecommendation;
 use skerry_rightsize::{ContainerId, Kind, OomKill};
 use skerry_view::rightsizing::{
-    ContainerHistory, ForecastHour, History, Import, Imported, Optimizer, Sample, StoreFailed, StoreSummary,
+    ContainerHistory, ForecastHour, History, Import, Imported, Optimizer, Requests, Sample, StoreFailed, StoreSummary,
 };
 
 use super::{State, metrics};
 use crate::HOUR;
 use crate::cluster::{self, Workload};
-use crate::history::{self, KEPT_FOR, Slot, band};
+use crate::history::{self, Event, KEPT_FOR, Slot, band};
 
 const MAX_SOURCE: usize = 200;
 /// Far beyond any container, and small enough that no arithmetic on it overflows.
@@ -28,7 +28,7 @@ impl Optimizer for State {
     fn history(&self, namespace: &str, name: &str) -> Result<Option<History>, StoreFailed> {
         let is_meant = |it: &Workload| it.key.namespace == namespace && it.key.recommendation_name() == name;
         let Some(workload) = self.cluster.workloads().into_iter().find(is_meant) else { return Ok(None) };
-        let (needs, now) = (self.needs(self.cluster.rules().governing(workload.subject())), crate::now());
+        let (needs, now) = (self.needs(workload.rule(&self.cluster.rules())), crate::now());
         let mut ledger = self.ledger();
         let containers = workload.template.containers.iter().map(|container| {
             let path = workload.key.path(&container.name);
@@ -41,7 +41,13 @@ impl Optimizer for State {
                 memory: band(*memory),
             };
             let samples = ledger.samples(&path, now)?.into_iter().map(Sample::from).collect();
-            Ok(ContainerHistory { name: container.name.clone(), samples, forecast: hours.map(hour).collect() })
+            let requests = ledger.events(&path)?.into_iter().filter_map(requests).collect();
+            Ok(ContainerHistory {
+                name: container.name.clone(),
+                samples,
+                requests,
+                forecast: hours.map(hour).collect(),
+            })
         });
         Ok(Some(History { containers: containers.collect::<Result<_, _>>().map_err(failed)? }))
     }
@@ -64,7 +70,9 @@ impl Optimizer for State {
             imported.out_of_range += container.samples.len() - slots.len();
             let kills =
                 container.kills.iter().filter(|kill| kept.contains(&kill.time) && (kill.limit as f32) < MAX_AMOUNT);
-            containers.push((path, slots, kills.map(|kill| OomKill { time: kill.time, limit: kill.limit }).collect()));
+            let kills = kills.map(|kill| Event::Kill(OomKill { time: kill.time, limit: kill.limit }));
+            let starts = container.starts.iter().copied().filter(|start| kept.contains(start)).map(Event::Start);
+            containers.push((path, slots, kills.chain(starts).collect()));
         }
         let source: String = import.source.chars().take(MAX_SOURCE).collect();
         imported.added = self.ledger().import(&source, containers).map_err(failed)?;
@@ -75,6 +83,11 @@ impl Optimizer for State {
     fn metrics(&self) -> String {
         metrics::render(&self.counters, &self.recommendations(None))
     }
+}
+
+fn requests(event: Event) -> Option<Requests> {
+    let Event::Requests(time, amounts) = event else { return None };
+    Some(Requests { time, cpu: amounts.cpu.map(|cpu| cpu as f64 / 1000.0), memory: amounts.memory.map(|it| it as f64) })
 }
 
 fn failed(error: history::Error) -> StoreFailed {
@@ -100,12 +113,15 @@ fn resolve(path: &str, workloads: &[Workload]) -> Option<(String, u32)> {
     let named = workloads.iter().filter(|it| {
         it.key.name == id.workload
             && id.namespace.as_ref().is_none_or(|namespace| *namespace == it.key.namespace)
-            && id.kind.is_none_or(|kind| Some(kind) == Kind::named(&format!("{:?}", it.key.kind)))
+            && id.kind.as_ref().is_none_or(|kind| kind.name().eq_ignore_ascii_case(it.key.kind.name()))
     });
     let containers = named.flat_map(|workload| workload.template.containers.iter().map(move |it| (workload, &it.name)));
     match containers.filter(|(_, name)| id.container.as_ref().is_none_or(|it| it == *name)).collect::<Vec<_>>()[..] {
         [(workload, container)] => Some((workload.key.path(container), workload.replicas().max(1))),
-        [] if matches!(id.kind, Some(Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet)) => {
+        [] if id.kind.as_ref().and_then(Kind::api_version).is_some()
+            && id.namespace.is_some()
+            && id.container.is_some() =>
+        {
             Some((id.to_string(), 1))
         }
         _ => None,

@@ -11,6 +11,7 @@ use super::Error;
 /// Also about the longest line that can be read.
 const BLOCK_BYTES: usize = 256 << 10;
 const BLOCKS_PER_THREAD: usize = 8;
+const MAX_JSON_BYTES: u64 = 256 << 20;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
 pub struct Blocks<'a> {
@@ -30,6 +31,22 @@ impl<'a> Blocks<'a> {
         };
         let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacked);
         Ok(Self { input: Box::new(decoded), rest: Vec::new(), bare_returns: None })
+    }
+
+    /// The whole file, if it is JSON, which need not have lines.
+    pub fn json(&mut self) -> Result<Option<Vec<u8>>, Error> {
+        let mut text = Vec::new();
+        self.input.by_ref().take(1024).read_to_end(&mut text).map_err(explain)?;
+        if !text.trim_ascii_start().starts_with(b"{") {
+            self.input =
+                Box::new(io::Cursor::new(text).chain(std::mem::replace(&mut self.input, Box::new(io::empty()))));
+            return Ok(None);
+        }
+        self.input.by_ref().take(MAX_JSON_BYTES).read_to_end(&mut text).map_err(explain)?;
+        if text.len() as u64 > MAX_JSON_BYTES {
+            return Err(Error::Content(format!("a JSON file may have at most {} MiB; split it", MAX_JSON_BYTES >> 20)));
+        }
+        Ok(Some(text))
     }
 
     /// Enough blocks to keep every core busy, or none at the end of the file.

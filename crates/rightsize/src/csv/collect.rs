@@ -1,15 +1,17 @@
 //! Gathers parsed rows by container, puts them in order, and refuses those that contradict each other.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
 use super::{
     Error,
-    rows::{Declared, Rows, identify},
+    fold::{fold, mark_guaranteed},
+    identity::{Identity, identify},
+    rows::{Declared, Rows},
 };
 use crate::{
-    ContainerId, Sample, Series,
+    Sample, Series,
     history::{resample, timestamp},
     present::Present,
     size::MIB,
@@ -26,13 +28,14 @@ pub struct Collector {
     rows_read: usize,
     /// Several keys may spell one container, such as with its kind in another case.
     by_key: HashMap<Vec<u8>, usize>,
-    by_id: HashMap<ContainerId, usize>,
+    by_identity: HashMap<Identity, usize>,
     containers: Vec<Readings>,
+    cluster_title: String,
 }
 
 #[derive(Default)]
 struct Readings {
-    id: ContainerId,
+    identity: Identity,
     /// Each later than the one before, so none can be a repeat and their lines need not be kept.
     in_order: Vec<Sample>,
     out_of_order: Vec<(Sample, u32)>,
@@ -40,8 +43,8 @@ struct Readings {
 }
 
 impl Collector {
-    pub fn after_line(line: usize) -> Self {
-        Self { lines_read: line, ..Self::default() }
+    pub fn new(lines_read: usize, cluster_title: String) -> Self {
+        Self { lines_read, cluster_title, ..Self::default() }
     }
 
     /// Takes the rows of the next block.
@@ -73,17 +76,18 @@ impl Collector {
     }
 
     pub fn finish(self) -> Result<Vec<Series>, Error> {
+        let clusters: BTreeSet<_> = self.containers.iter().filter_map(|it| it.identity.cluster.clone()).collect();
+        if clusters.len() > 1 {
+            return Err(Error::Clusters { label: self.cluster_title, values: Vec::from_iter(clusters) });
+        }
         let outcomes: Vec<_> = self.containers.into_par_iter().map(Readings::into_series).collect();
-        let mut history = outcomes.into_iter().collect::<Result<Vec<_>, _>>()?;
-        history.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-        let samples = || history.iter().flat_map(|series| &series.samples);
-        let memory = || samples().map(|sample| sample.memory);
-        if history.is_empty() {
+        let mut parts = outcomes.into_iter().collect::<Result<Vec<_>, _>>()?;
+        parts.sort_by(|(a, _), (b, _)| a.id.cmp(&b.id));
+        let mut history: Vec<_> = parts.par_chunk_by_mut(|(a, _), (b, _)| a.id == b.id).map(fold).collect();
+        mark_guaranteed(&mut history);
+        let memory = || history.iter().flat_map(|series| &series.samples).map(|sample| sample.memory);
+        if history.iter().all(|series| series.last_seen().is_none()) {
             Err(Error::Empty)
-        } else if samples().all(|sample| sample.cpu.is_nan()) {
-            Err(Error::EmptyColumn("cpu"))
-        } else if memory().all(f32::is_nan) {
-            Err(Error::EmptyColumn("memory"))
         } else if !memory().any(|bytes| bytes >= MIB / 4.0) && memory().any(|bytes| bytes > 0.0) {
             Err(Error::MemoryUnit(stats::peak(memory())))
         } else {
@@ -98,8 +102,8 @@ impl Collector {
         if self.by_key.len() == MAX_CONTAINERS {
             return Err(format!("more than {MAX_CONTAINERS} containers; split the file by workload"));
         }
-        let index = *self.by_id.entry(identify(key)?).or_insert_with_key(|id| {
-            self.containers.push(Readings { id: id.clone(), ..Readings::default() });
+        let index = *self.by_identity.entry(identify(key)?).or_insert_with_key(|identity| {
+            self.containers.push(Readings { identity: identity.clone(), ..Readings::default() });
             self.containers.len() - 1
         });
         self.by_key.insert(key.to_vec(), index);
@@ -108,8 +112,9 @@ impl Collector {
 }
 
 impl Readings {
-    fn into_series(self) -> Result<Series, Error> {
-        let Self { id, in_order: mut samples, out_of_order, declared } = self;
+    /// Also says whether the series is of one pod.
+    fn into_series(self) -> Result<(Series, bool), Error> {
+        let Self { identity: Identity { id, pod, .. }, in_order: mut samples, out_of_order, declared } = self;
         if !out_of_order.is_empty() {
             // The sort is stable, so of two rows at one time the second is always one whose line was kept.
             let mut all: Vec<_> = samples.iter().map(|&sample| (sample, 0)).chain(out_of_order).collect();
@@ -118,8 +123,8 @@ impl Readings {
             let conflict = all.array_windows().find(|[(a, _), (b, _)]| a.time == b.time && values(*a) != values(*b));
             if let Some(&[_, (sample, line)]) = conflict {
                 let problem = format!(
-                    "{:?} already has other values at {}; give one row for each time, from the busiest replica",
-                    id.to_string(),
+                    "{:?} already has other values at {}; give one row for each time, or add a column pod or container",
+                    pod.unwrap_or_else(|| id.to_string()),
                     timestamp(sample.time),
                 );
                 return Err(Error::Line { line: line as usize, problem });
@@ -128,9 +133,13 @@ impl Readings {
             samples = all.iter().map(|&(sample, _)| sample).collect();
         }
         resample(&mut samples);
-        let present = declared
-            .map(|Declared { requests, replicas, .. }| Present { requests, replicas, ..Present::default() })
-            .unwrap_or_default();
-        Ok(Series { id, samples, present, ..Series::default() })
+        let present = declared.map(|Declared { requests, limits, is_complete, replicas, .. }| Present {
+            requests,
+            limits,
+            is_complete,
+            replicas,
+            ..Present::default()
+        });
+        Ok((Series { id, samples, present: present.unwrap_or_default(), ..Series::default() }, pod.is_some()))
     }
 }

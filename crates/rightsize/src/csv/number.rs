@@ -1,10 +1,57 @@
 //! Numbers and quantities: `0.25`, `0,25`, `250m`, `1 048 576`, `512Mi`, `1.5 GiB`.
 
+use crate::{Sample, UnixTime};
+
 /// What a number measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Amount {
     Cpu,
     Memory,
+}
+
+impl Amount {
+    /// The most that one container can plausibly use, and what to say of more.
+    pub(super) fn limit(self) -> (f64, &'static str) {
+        match self {
+            Self::Cpu => (1024.0, "is over 1024 cores; write 250m, or name the column cpu_millicores"),
+            Self::Memory => ((1u64 << 46) as f64, "is over 64 TiB; check its unit"),
+        }
+    }
+
+    pub(super) fn plausible(self, value: f64) -> Result<f64, &'static str> {
+        match self.limit() {
+            (most, too_much) if value > most => Err(too_much),
+            _ if value < 0.0 => Err("is negative"),
+            _ => Ok(value),
+        }
+    }
+
+    /// A sample of this resource alone.
+    pub(super) fn sample(self, time: UnixTime, value: f64) -> Sample {
+        let of = |amount| if self == amount { value as f32 } else { f32::NAN };
+        Sample { time, cpu: of(Self::Cpu), memory: of(Self::Memory) }
+    }
+
+    /// What a metric or a file with this name measures, if the name has just one of the two words.
+    pub fn named_in(name: &str) -> Option<Self> {
+        let words: Vec<_> = name.split(|c: char| !c.is_alphabetic()).map(str::to_lowercase).collect();
+        match ["cpu", "memory"].map(|word| words.iter().any(|it| it == word)) {
+            [true, false] => Some(Self::Cpu),
+            [false, true] => Some(Self::Memory),
+            _ => None,
+        }
+    }
+
+    /// What a value measures, if its unit tells.
+    pub(super) fn by_unit(value: &str) -> Option<Self> {
+        match split_unit(value.trim()) {
+            ("", _) | (_, "") => None,
+            (_, "m") => Some(Self::Cpu),
+            (_, unit) => [Self::Cpu, Self::Memory]
+                .into_iter()
+                .find(|&amount| unit.len() > 1 && unit_in_title(&unit.to_lowercase(), amount).is_some()),
+        }
+    }
 }
 
 /// The decimal mark that a file has been seen to use.
@@ -24,7 +71,11 @@ enum LoneMark {
 }
 
 const NOT_A_NUMBER: &str = "is not a number, or a quantity such as 250m or 512Mi";
-const MISSING: [&str; 8] = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"];
+const MISSING: [&str; 10] = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<none>", "undefined"];
+
+pub fn is_missing(field: &str) -> bool {
+    MISSING.iter().any(|word| field.eq_ignore_ascii_case(word))
+}
 
 /// The value of up to 15 digits with perhaps a point among them, which is how nearly every field is written.
 #[inline]
@@ -48,7 +99,7 @@ pub fn plain(field: &[u8]) -> Option<f64> {
 /// Cores or bytes, where a bare number counts in `unit`s. NaN for a value left out.
 pub fn amount(field: &str, amount: Amount, unit: f64, decimal: Decimal) -> Result<f64, &'static str> {
     let field = field.trim().trim_start_matches(['\'', '+']);
-    if MISSING.iter().any(|word| field.eq_ignore_ascii_case(word)) {
+    if is_missing(field) {
         return Ok(f64::NAN);
     }
     if field.starts_with(['-', '\u{2212}', '(']) {

@@ -23,7 +23,7 @@ fn assert_reads_as_clean(file: impl AsRef<[u8]>) {
 }
 
 #[track_caller]
-fn assert_refused(file: impl AsRef<[u8]>, message: &str) {
+pub fn assert_refused(file: impl AsRef<[u8]>, message: &str) {
     let error = read(file.as_ref()).unwrap_err().to_string();
     assert!(error.contains(message), "{error}");
 }
@@ -116,12 +116,12 @@ fn what_is_ambiguous_or_wrong_is_refused_with_its_line() {
 fn a_file_that_is_not_a_trace_is_named_for_what_it_is() {
     assert_refused("", "no rows");
     assert_refused(HEADER, "no rows");
-    assert_refused("workload,timestamp,cpu\nweb,0,1\n", "names memory;");
+    assert_refused("workload,timestamp,disk\nweb,0,1\n", "names cpu or memory;");
     assert_refused("workload,timestamp,CPU %,memory\n", "line 1: no column is CPU use in a known unit");
     assert_refused("workload,timestamp,cpu,CPU,memory\n", "line 1: columns 3 and 4 are both cpu");
     assert_refused(format!("{HEADER}web,0,1,512\n"), "too little to be bytes");
-    assert_refused(format!("{HEADER}web,0,,1Gi\n"), "the cpu column has no values");
-    assert_refused(format!("{HEADER}web,0,1,N/A\n"), "the memory column has no values");
+    assert_refused(format!("{HEADER}web,0,,N/A\n"), "no rows");
+    assert_refused([HEADER.as_bytes(), b"caf\xe9,0,1,1Gi\n"].concat(), "line 2: a name is not in UTF-8");
     assert_refused(b"PK\x03\x04\x14\x00\x06\x00", "save it as CSV");
     assert_refused(&gzip(CLEAN)[..40], "cut short");
     assert_refused(format!("{HEADER}{}", "x".repeat(1 << 20)), "longer than 256 KiB");
@@ -141,7 +141,7 @@ fn rows_and_lines_are_counted_across_blocks() {
 fn optional_columns_name_the_container_and_give_its_latest_requests() {
     let file = "namespace,kind,workload,container,timestamp,cpu,memory,cpu_request,memory_request,replicas\n\
                 shop,Deployment,web,nginx,600,,1Gi,500m,2Gi,3\n\
-                shop,deployment,web,nginx,300,1,1Gi,2,4Gi,1\n";
+                Shop,deployment,web,nginx,300,1,1Gi,2,4Gi,1\n";
     let [series] = &read(file.as_bytes()).unwrap()[..] else { panic!("expected one container") };
     assert_eq!(series.id.to_string(), "shop/deployment/web/nginx");
     assert_eq!(series.present.requests.reserved(), Some(crate::Size { cpu: Cores(0.5), memory: Bytes(2 << 30) }));
@@ -167,8 +167,12 @@ proptest! {
     }
 }
 
-const SAVED: [&str; 3] = [
+const SAVED: [&str; 7] = [
     CLEAN,
+    "time,pod,cpu,cpu_limit\n01/02/2025 10:00,db-0,1,2\n13/02/2025 10:00,db-1,1,2\n",
+    "Time,db-0,\"{pod=\"\"a\"\"}\"\n2025-01-31 14:05,1 GiB,2 MiB\n2025-01-31 14:10,,3 MiB\n",
+    "Fri Jan 31 14:05:00 UTC 2025\nPOD NAME CPU(cores) MEMORY(bytes)\ndb-0 pg 5m 9Mi\n",
+    r#"{"data":{"result":[{"metric":{"__name__":"cpu_seconds_total","pod":"a"},"values":[[1,"2"],[400,"9"]]}]}}"#,
     "Title\r\nNamespace;Workload;Time;CPU (m);Memory (MiB)\r\nshop;\"web\";31.01.2025 14:05;250;1.024,5\r\n",
     "workload\ttimestamp\tcpu\tmemory\na/b/c\t2025-01-31T14:05:07Z\t250m\t1.5 GiB\na/b/c\t1/31/2025 2:06 PM\t1\t512Mi\n",
 ];
@@ -196,6 +200,6 @@ skerry_testing::fuzz!(
             assert!(value.is_nan() || (0.0..f64::INFINITY).contains(&value), "{value}");
         }
         assert!(number::plain(field.as_bytes()).is_none_or(|value| field.parse() == Ok(value)));
-        assert!(time::parse(field).unwrap_or(0) < 4_102_444_800);
+        assert!(time::parse(field, None).unwrap_or(0) < 4_102_444_800);
     }
 );

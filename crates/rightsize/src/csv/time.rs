@@ -12,6 +12,35 @@ use crate::UnixTime;
 const LATEST: f64 = 4_102_444_800.0;
 const NOT_A_TIME: &str = "is not a time; write 2025-01-31T14:05:00Z or Unix seconds";
 
+/// The zones that `date` prints and that have only one meaning, with their hours east of UTC.
+const ZONES: [(&str, i8); 17] = [
+    ("UTC", 0),
+    ("GMT", 0),
+    ("WET", 0),
+    ("WEST", 1),
+    ("BST", 1),
+    ("CET", 1),
+    ("CEST", 2),
+    ("EET", 2),
+    ("EEST", 3),
+    ("JST", 9),
+    ("EDT", -4),
+    ("EST", -5),
+    ("CDT", -5),
+    ("MDT", -6),
+    ("MST", -7),
+    ("PDT", -7),
+    ("PST", -8),
+];
+const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+
+/// How to read a date such as 01/02/2025.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
 type Parsed<T> = Result<T, &'static str>;
 
 /// Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by size.
@@ -28,7 +57,7 @@ pub fn from_number(number: f64) -> Parsed<UnixTime> {
     }
 }
 
-pub fn parse(field: &str) -> Parsed<UnixTime> {
+pub fn parse(field: &str, order: Option<DateOrder>) -> Parsed<UnixTime> {
     if let Ok(time) = field.parse::<Timestamp>() {
         return in_range(time.as_second() as f64);
     }
@@ -36,12 +65,36 @@ pub fn parse(field: &str) -> Parsed<UnixTime> {
     if let Some(number) = number(field)? {
         return from_number(number);
     }
-    let field = field.trim_end_matches("UTC").trim_end_matches("GMT").trim_end();
+    let (field, zone) = without_zone(field);
     let time = field.parse::<Timestamp>().or_else(|_| {
-        let civil = field.parse::<DateTime>().or_else(|_| spreadsheet(field))?;
-        Offset::UTC.to_timestamp(civil).map_err(|_| NOT_A_TIME)
+        let civil = field.parse::<DateTime>().or_else(|_| spreadsheet(&field, order))?;
+        zone.to_timestamp(civil).map_err(|_| NOT_A_TIME)
     });
     in_range(time?.as_second() as f64)
+}
+
+/// Whether a time starts with a day and a month in figures, in an order that it may not show.
+pub fn depends_on_order(field: &str) -> bool {
+    let mut parts = field.trim().split(['/', '-']);
+    let mut is_short = || parts.next().is_some_and(|part| part.len() <= 2 && part.parse::<u8>().is_ok());
+    is_short() && is_short()
+}
+
+/// Takes the zone and the weekday out of what `date` prints, and moves its year before the time of day.
+fn without_zone(field: &str) -> (String, Offset) {
+    let mut words: Vec<_> = field.split_whitespace().collect();
+    let mut zone = Offset::UTC;
+    if let Some(&(name, hours)) = ZONES.iter().find(|(name, _)| words.contains(name)) {
+        words.retain(|word| *word != name);
+        zone = jiff::tz::offset(hours);
+    }
+    if words.first().is_some_and(|first| WEEKDAYS.contains(&first.trim_end_matches(','))) {
+        words.remove(0);
+        if words.len() > 3 && words[2].contains(':') {
+            words[2..].rotate_right(1);
+        }
+    }
+    (words.join(" "), zone)
 }
 
 fn in_range(seconds: f64) -> Parsed<UnixTime> {
@@ -64,7 +117,7 @@ fn number(field: &str) -> Parsed<Option<f64>> {
 }
 
 /// `2025/1/31 14:05`, `31.01.2025 14:05`, `1/31/2025 2:05 PM` or `31 Jan 2025 14:05`.
-fn spreadsheet(field: &str) -> Parsed<DateTime> {
+fn spreadsheet(field: &str, order: Option<DateOrder>) -> Parsed<DateTime> {
     let (date, clock) = match field.find(':') {
         Some(colon) => field.split_at(field[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len()),
         None => (field, "0:00"),
@@ -72,12 +125,19 @@ fn spreadsheet(field: &str) -> Parsed<DateTime> {
     let clock = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"].iter().find_map(|f| Time::strptime(f, clock).ok());
     let date = date.trim_end_matches([' ', ',', 'T']);
     let read = |format: &&str| Date::strptime(format, date).ok().filter(|date| date.year() >= 1970);
-    let formats = ["%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%d %B %Y"];
-    let either_order = ["%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%B %d, %Y"];
-    let mut readings = formats.iter().chain(&either_order).filter_map(read);
-    let date = readings.next().ok_or(NOT_A_TIME)?;
-    if readings.any(|other| other != date) {
-        return Err("could be day first or month first; write dates as 2025-01-31");
-    }
+    let formats =
+        ["%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y", "%d %B %Y"];
+    let other = || formats.iter().chain(&["%B %d, %Y", "%d.%m.%y", "%d-%b-%y"]).find_map(read);
+    let day_first = ["%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"].iter().find_map(read);
+    let month_first = ["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"].iter().find_map(read);
+    let date = match (day_first, month_first, order) {
+        (None, None, _) => other().ok_or(NOT_A_TIME)?,
+        (Some(date), _, Some(DateOrder::DayFirst)) | (_, Some(date), Some(DateOrder::MonthFirst)) => date,
+        (_, _, Some(_)) => return Err("has day and month in another order than the other rows, or than --date-order"),
+        (Some(one), Some(other), None) if one != other => {
+            return Err("could be day first or month first; add --date-order day-first or month-first");
+        }
+        (Some(date), _, None) | (_, Some(date), None) => date,
+    };
     Ok(date.to_datetime(clock.ok_or(NOT_A_TIME)?))
 }

@@ -13,7 +13,7 @@ use reqwest::{
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{Error, Window};
-use crate::{UnixTime, history::STEP};
+use crate::{UnixTime, completeness::Completeness, history::STEP};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Just over Prometheus's own default limit on a query, so that its explanation arrives first.
@@ -56,8 +56,14 @@ pub struct Points {
 #[derive(Deserialize)]
 #[serde(tag = "status", rename_all = "lowercase")]
 enum Answer<T> {
-    Success { data: Option<T> },
-    Error { error: String },
+    Success {
+        data: Option<T>,
+        #[serde(flatten)]
+        completeness: Completeness,
+    },
+    Error {
+        error: String,
+    },
 }
 
 #[derive(Default, Deserialize)]
@@ -71,6 +77,11 @@ impl Points {
         let points = self.values.iter().chain(&self.value);
         points
             .filter_map(|(time, value)| Some((*time as UnixTime, value.parse().ok().filter(|v: &f64| v.is_finite())?)))
+    }
+
+    /// Of an instant query.
+    pub fn value(&self) -> Option<f64> {
+        self.iter().next().map(|(_, value)| value)
     }
 }
 
@@ -109,6 +120,11 @@ impl Client {
         self.send(request.query(&[("start", window.start), ("end", window.end)])).await
     }
 
+    pub(super) async fn label_names(&self, selector: &str, window: Window) -> Result<BTreeSet<String>, Error> {
+        let request = self.http.get(self.endpoint("labels")).query(&[("match[]", selector)]);
+        self.send(request.query(&[("start", window.start), ("end", window.end)])).await
+    }
+
     /// The labels of matching series, from the index alone.
     pub(super) async fn series(&self, selector: &str, window: Window) -> Result<Vec<Labels>, Error> {
         let request = self.http.get(self.endpoint("series")).query(&[("match[]", selector)]);
@@ -134,6 +150,8 @@ impl Client {
     }
 
     async fn send<T: DeserializeOwned + Default>(&self, request: RequestBuilder) -> Result<T, Error> {
+        // Thanos, and then VictoriaMetrics, fail a query with these instead of leaving out a store that is down.
+        let request = request.query(&[("partial_response", "false"), ("deny_partial_response", "1")]);
         let request = match &self.auth {
             Some(Auth::Bearer(token)) => request.bearer_auth(token),
             Some(Auth::Basic { user, password }) => request.basic_auth(user, Some(password)),
@@ -154,7 +172,10 @@ impl Client {
         }
         match (status, serde_json::from_slice(&body)) {
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => Err(Error::Refused { server, status }),
-            (_, Ok(Answer::Success { data })) => Ok(data.unwrap_or_default()),
+            (_, Ok(Answer::Success { data, completeness })) => match completeness.gap() {
+                Some(warning) => Err(Error::Partial { server, warning }),
+                None => Ok(data.unwrap_or_default()),
+            },
             (_, Ok(Answer::Error { error })) => Err(Error::Failed { server, message: error }),
             _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
                 Err(Error::Unreachable { server, cause: format!("it, or a proxy before it, answered {status}") })

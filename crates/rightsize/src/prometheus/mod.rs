@@ -3,7 +3,9 @@
 //! No query covers more than one namespace, and none that reads samples covers more than a day of fifty pods, so a
 //! large cluster costs the server many small queries and never one that exhausts its memory.
 
+mod autoscalers;
 mod client;
+mod clusters;
 mod owners;
 mod state;
 mod usage;
@@ -11,7 +13,11 @@ mod usage;
 use std::collections::BTreeSet;
 
 pub use self::client::{Auth, Client, Connection};
-use self::{client::Labels, owners::Owners, usage::Usage};
+use self::{
+    client::{Labels, Points},
+    owners::Owners,
+    usage::Usage,
+};
 use crate::{
     Series, UnixTime,
     history::{DAY, STEP, timestamp},
@@ -34,6 +40,13 @@ pub enum Error {
     Refused { server: String, status: reqwest::StatusCode },
     #[error("Prometheus at {server} failed a query: {message}")]
     Failed { server: String, message: String },
+    #[error("Prometheus at {server} gave only part of an answer, from which sizes would be too small: {warning}")]
+    Partial { server: String, warning: String },
+    #[error(
+        "Prometheus at {server} holds several clusters, as the label {label} has the values {values:?}; choose one \
+         with --label {label}=VALUE, or in an AlamedaService with SKERRY_PROMETHEUS_LABELS"
+    )]
+    Clusters { server: String, label: String, values: BTreeSet<String> },
     #[error("{server} answered {status}, but not as Prometheus does; check the address and its path")]
     NotPrometheus { server: String, status: reqwest::StatusCode },
     #[error(
@@ -74,6 +87,9 @@ pub async fn fetch(client: &Client, query: &Query, mut progress: impl FnMut(&str
     let window = Window { start: query.start / STEP * STEP, end: query.end / STEP * STEP };
     let labels = query.labels.iter().map(|(name, value)| matcher(name, value)).collect::<Result<String, _>>()?;
     let mut namespaces: BTreeSet<_> = query.namespaces.iter().cloned().collect();
+    let within =
+        if namespaces.is_empty() { String::new() } else { format!("namespace=~{},", any_of(&query.namespaces)) };
+    clusters::ensure_one(client, &format!("{labels}{within}"), window).await?;
     if namespaces.is_empty() {
         namespaces =
             client.label_values("namespace", &format!("{MEMORY}{{{labels}{REAL_CONTAINERS}}}"), window).await?;
@@ -109,7 +125,9 @@ async fn fetch_namespace(scope: &Scope<'_>, window: Window) -> Result<Vec<Series
     let mut days = Vec::new();
     for start in (window.start..window.end).step_by(DAY as usize) {
         let day = Window { start, end: window.end.min(start.saturating_add(DAY)) };
-        let pods = scope.client.label_values("pod", &scope.select(MEMORY, REAL_CONTAINERS), day).await?;
+        let mut pods = scope.client.label_values("pod", &scope.select(MEMORY, REAL_CONTAINERS), day).await?;
+        let killed = scope.select_container_state("status_(last_)?terminated_reason", r#"reason="OOMKilled""#);
+        pods.extend(scope.client.label_values("pod", &killed, day).await?);
         if !pods.is_empty() {
             owners.learn(scope, day).await?;
             days.push((day, Vec::from_iter(pods)));
@@ -121,8 +139,8 @@ async fn fetch_namespace(scope: &Scope<'_>, window: Window) -> Result<Vec<Series
             usage.fetch(scope, &owners, pods, *day).await?;
         }
     }
-    let mut history = usage.into_history();
-    state::describe(&mut history, scope, &owners, window.end).await?;
+    let mut history = usage.take_history();
+    state::describe(&mut history, scope, &owners, &usage.pods, window).await?;
     Ok(history)
 }
 
@@ -135,6 +153,11 @@ impl Scope<'_> {
     fn select_container_state(&self, suffix: &str, matchers: &str) -> String {
         self.select("", &format!(r#"__name__=~"kube_pod_(init_)?container_{suffix}",{matchers}"#))
     }
+
+    /// The last value of each series, allowing for five minutes between scrapes.
+    async fn latest(&self, selector: &str, time: UnixTime) -> Result<Vec<Points>, Error> {
+        self.client.instant(&format!("last_over_time({selector}[6m])"), time).await
+    }
 }
 
 /// `name="value",`
@@ -145,6 +168,13 @@ fn matcher(name: &str, value: &str) -> Result<String, Error> {
         return Err(Error::Connection(format!("{name:?} is not a Prometheus label name")));
     }
     Ok(format!("{name}={},", quote(value)))
+}
+
+/// A regular expression, as a PromQL string, that matches these names and no others.
+fn any_of(names: &[impl AsRef<str>]) -> String {
+    let escape = |c: char| (c.is_ascii_punctuation() && c != '-').then_some('\\').into_iter().chain([c]);
+    let escaped: Vec<String> = names.iter().map(|name| name.as_ref().chars().flat_map(escape).collect()).collect();
+    quote(&escaped.join("|"))
 }
 
 /// A PromQL string. It takes Go's escapes, which include all that JSON writes.

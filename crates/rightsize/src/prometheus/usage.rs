@@ -1,25 +1,30 @@
-//! Queries the usage of pods, and folds replicas into one series for each container of a workload.
+//! Queries the usage, starts and OOM kills of pods, and folds them into one series for each container of a workload.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{CPU, Error, MEMORY, REAL_CONTAINERS, Scope, Window, owners::Owners, quote};
-use crate::{ContainerId, Load, OomKill, Sample, Series, UnixTime, history::STEP};
-
-#[derive(Default)]
-pub struct Usage(BTreeMap<ContainerId, Replicas>);
+use super::{CPU, Error, MEMORY, REAL_CONTAINERS, Scope, Window, any_of, client::Points, label, owners::Owners};
+use crate::{ContainerId, Kind, OomKill, Sample, Series, UnixTime, history::STEP, pods::Pods, stats};
 
 #[derive(Default)]
-struct Replicas {
-    slots: BTreeMap<UnixTime, Slot>,
-    kills: Vec<OomKill>,
+pub struct Usage {
+    containers: BTreeMap<ContainerId, Container>,
+    /// By the pod's name.
+    pub pods: HashMap<String, Seen>,
 }
 
-/// Five minutes of every replica.
-struct Slot {
-    busiest_cpu: f32,
-    total_cpu: f32,
-    memory: f32,
-    replicas: u32,
+#[derive(Default)]
+struct Container {
+    pods: Pods,
+    kills: Vec<OomKill>,
+    starts: BTreeSet<UnixTime>,
+}
+
+/// When a pod showed signs of life, and in which containers.
+pub struct Seen {
+    pub first: UnixTime,
+    pub last: UnixTime,
+    /// Each with its own last sign, since a StatefulSet's pod keeps its name when it loses a container.
+    pub containers: BTreeMap<String, UnixTime>,
 }
 
 impl Usage {
@@ -30,79 +35,113 @@ impl Usage {
         pods: &[String],
         window: Window,
     ) -> Result<(), Error> {
-        let [cpu, memory, kills] = queries(scope, pods);
-        let range = |query| scope.client.range(query, window);
-        let (cpu, memory, kills) = futures::try_join!(range(&cpu), range(&memory), range(&kills))?;
-        for series in memory {
-            let slots = &mut self.0.entry(owners.identify(scope, &series.metric)).or_default().slots;
+        let containers = format!("{REAL_CONTAINERS},pod=~{}", any_of(pods));
+        let is_job = |pod: &&String| matches!(owners.workload_of(pod).0, Some(Kind::CronJob | Kind::Job));
+        let jobs: Vec<_> = pods.iter().filter(is_job).collect();
+        let range = async |query: String| scope.client.range(&query, window).await;
+        let (cpu, memory, kills, starts) = futures::try_join!(
+            range(cpu_query(scope, &containers, &jobs)),
+            // A millisecond short of five minutes, as before version 3 a range includes both its ends.
+            range(each_container(&format!("max_over_time({}[299999ms])", scope.select(MEMORY, &containers)))),
+            range(kills_query(scope, &containers)),
+            range(starts_query(scope, &containers)),
+        )?;
+        let cpu: HashMap<_, _> = cpu.iter().map(|series| (&series.metric, series)).collect();
+        for series in &memory {
+            // A rate outlasts its last scrape. Memory does not, so it tells which slots were really measured.
+            let cores: HashMap<_, _> = cpu.get(&series.metric).into_iter().flat_map(|it| it.iter()).collect();
+            let container = self.note(scope, owners, series);
             for (end, bytes) in series.iter() {
-                let empty = Slot { busiest_cpu: f32::NAN, total_cpu: f32::NAN, memory: 0.0, replicas: 0 };
-                let slot = slots.entry(end.saturating_sub(STEP)).or_insert(empty);
-                slot.memory = slot.memory.max(bytes as f32);
-                slot.replicas += 1;
+                let cpu = cores.get(&end).map_or(f32::NAN, |&cores| cores as f32);
+                container.pods.add(Sample { time: end.saturating_sub(STEP), cpu, memory: bytes as f32 }, STEP);
             }
         }
-        for series in cpu {
-            let Some(replicas) = self.0.get_mut(&owners.identify(scope, &series.metric)) else { continue };
-            for (end, cores) in series.iter() {
-                // A rate outlasts its last scrape. Memory does not, so it tells which slots were really measured.
-                if let Some(slot) = replicas.slots.get_mut(&end.saturating_sub(STEP)) {
-                    slot.busiest_cpu = slot.busiest_cpu.max(cores as f32);
-                    slot.total_cpu = slot.total_cpu.max(0.0) + cores as f32;
-                }
-            }
+        for series in &kills {
+            let kills = series.iter().map(|(end, limit)| OomKill { time: end.saturating_sub(1), limit: limit as u64 });
+            self.note(scope, owners, series).kills.extend(kills);
         }
-        for series in kills {
-            if let Some(replicas) = self.0.get_mut(&owners.identify(scope, &series.metric)) {
-                replicas.kills.extend(series.iter().map(|(time, limit)| OomKill { time, limit: limit as u64 }));
+        for series in &starts {
+            if let Some(container) = self.containers.get_mut(&owners.identify(scope, &series.metric)) {
+                container.starts.extend(series.iter().map(|(end, _)| end.saturating_sub(STEP)));
             }
         }
         Ok(())
     }
 
-    pub fn into_history(self) -> Vec<Series> {
-        let series = |(id, Replicas { slots, mut kills })| {
-            kills.sort_by_key(|kill: &OomKill| kill.time);
-            let (samples, load) = slots
-                .into_iter()
-                .map(|(time, Slot { busiest_cpu, total_cpu, memory, replicas })| {
-                    (Sample { time, cpu: busiest_cpu, memory }, Load { time, cpu: total_cpu, replicas })
-                })
-                .unzip();
-            Series { id, samples, load, kills, ..Series::default() }
+    /// Records that the series' pod was there, and gives its container.
+    fn note(&mut self, scope: &Scope<'_>, owners: &Owners, series: &Points) -> &mut Container {
+        if let Some(((first, _), (last, _))) = series.iter().next().zip(series.iter().last()) {
+            let unseen = Seen { first, last, containers: BTreeMap::new() };
+            let seen = self.pods.entry(label(&series.metric, "pod").into()).or_insert(unseen);
+            (seen.first, seen.last) = (seen.first.min(first), seen.last.max(last));
+            let latest = seen.containers.entry(label(&series.metric, "container").into()).or_default();
+            *latest = last.max(*latest);
+        }
+        self.containers.entry(owners.identify(scope, &series.metric)).or_default()
+    }
+
+    pub fn take_history(&mut self) -> Vec<Series> {
+        let series = |(id, Container { pods, mut kills, starts })| {
+            let series = pods.into_series(id);
+            for kill in kills.iter_mut().filter(|kill: &&mut OomKill| kill.limit == 0) {
+                kill.limit = memory_before(&series.samples, kill.time);
+            }
+            kills.retain(|kill| kill.limit > 0);
+            kills.sort_by_key(|kill| kill.time);
+            Series { kills, starts: Vec::from_iter(starts), ..series }
         };
-        self.0.into_iter().map(series).collect()
+        std::mem::take(&mut self.containers).into_iter().map(series).collect()
     }
 }
 
-/// PromQL for the CPU, memory and OOM kills of `pods`.
-///
-/// `max by` folds together the series of a container that restarted, or that two jobs scrape.
-fn queries(scope: &Scope<'_>, pods: &[String]) -> [String; 3] {
-    let names = pods.iter().map(|pod| escape_regex(pod)).collect::<Vec<_>>().join("|");
-    let containers = format!("{REAL_CONTAINERS},pod=~{}", quote(&names));
-    let (cpu, memory) = (scope.select(CPU, &containers), scope.select(MEMORY, &containers));
-    let state = |suffix, more: &str| scope.select_container_state(suffix, &format!("{containers}{more}"));
-    let limit = state("resource_limits", r#",resource="memory""#);
-    let killed = state("status_last_terminated_reason", r#",reason="OOMKilled""#);
-    let restarts = state("status_restarts_total", "");
-    [
-        // Both functions allow for counter resets. Five minutes may hold too few scrapes for `rate`; then the last
-        // two serve.
-        format!("max by (pod, container) (rate({cpu}[5m])) or max by (pod, container) (irate({cpu}[11m]))"),
-        // A millisecond short of five minutes, as before version 3 a range includes both its ends.
-        format!("max by (pod, container) (max_over_time({memory}[299999ms]))"),
-        // The reason stays until the next termination, so only a restart dates the kill. The lowest recent limit is
-        // taken, so that one raised in answer to the kill is not raised again.
-        format!(
-            "min by (pod, container) (min_over_time({limit}[11m])) \
-             and on (pod, container) {killed} == 1 and on (pod, container) increase({restarts}[11m]) > 0"
-        ),
-    ]
+/// What stands in for the limit of a container that had none.
+fn memory_before(samples: &[Sample], time: UnixTime) -> u64 {
+    let before = &samples[..samples.partition_point(|sample| sample.time < time)];
+    stats::peak(before.iter().rev().take(3).map(|sample| sample.memory)) as u64
 }
 
-fn escape_regex(text: &str) -> String {
-    let escaped =
-        text.chars().flat_map(|c| (c.is_ascii_punctuation() && c != '-').then_some('\\').into_iter().chain([c]));
-    escaped.collect()
+/// Folds together the series of a container that restarted, or that two jobs scrape.
+fn each_container(query: &str) -> String {
+    format!("max by (pod, container) ({query})")
+}
+
+fn cpu_query(scope: &Scope<'_>, containers: &str, jobs: &[&String]) -> String {
+    let cpu = scope.select(CPU, containers);
+    // Both functions allow for counter resets. Five minutes may hold too few scrapes for `rate`; then the last two serve.
+    let mut queries = vec![format!("rate({cpu}[5m])"), format!("irate({cpu}[11m])")];
+    if !jobs.is_empty() {
+        // `rate` would spread a run that is shorter than five minutes over all five.
+        let cpu = scope.select(CPU, &format!("{REAL_CONTAINERS},pod=~{}", any_of(jobs)));
+        queries.insert(0, format!("(deriv({cpu}[5m]) > 0) unless last_over_time({cpu}[6m] offset 5m)"));
+    }
+    queries.iter().map(|query| each_container(query)).collect::<Vec<_>>().join(" or ")
+}
+
+/// The limit at each kill, or 0 without one. It needs nothing from cAdvisor, which may never see the container.
+fn kills_query(scope: &Scope<'_>, containers: &str) -> String {
+    let state = |suffix, more: &str| scope.select_container_state(suffix, &format!("{containers}{more}"));
+    let killed = |offset: &str| {
+        let reasons = ["status_last_terminated_reason", "status_terminated_reason"].map(|suffix| {
+            each_container(&format!("max_over_time({}[6m]{offset})", state(suffix, r#",reason="OOMKilled""#)))
+        });
+        format!("({} == 1 or {} == 1)", reasons[0], reasons[1])
+    };
+    // The reason stays until the next termination, so a kill is dated by its first showing, or by a restart under it.
+    let (now, before, restarted) = (killed(""), killed(" offset 5m"), restarted(scope, containers));
+    let kill = format!("({now} unless ({before} unless {restarted}))");
+    // The lowest recent limit is taken, so that one raised in answer to the kill is not raised again.
+    let limit = state("resource_limits", r#",resource="memory""#);
+    format!("(min by (pod, container) (min_over_time({limit}[11m])) and {kill}) or {kill} * 0")
+}
+
+/// Each run of a container has a cgroup, and so series, of its own.
+fn starts_query(scope: &Scope<'_>, containers: &str) -> String {
+    let memory = scope.select(MEMORY, containers);
+    let is_new = format!("count_over_time({memory}[299999ms]) unless count_over_time({memory}[11m] offset 5m)");
+    let was_reset = format!("resets({}[11m]) > 0", scope.select(CPU, containers));
+    format!("{} or {} or {}", each_container(&is_new), each_container(&was_reset), restarted(scope, containers))
+}
+
+fn restarted(scope: &Scope<'_>, containers: &str) -> String {
+    each_container(&format!("increase({}[11m]) > 0", scope.select_container_state("status_restarts_total", containers)))
 }

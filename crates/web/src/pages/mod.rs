@@ -17,6 +17,7 @@ use minijinja::{Value, context};
 use serde::Serialize;
 use skerry_api::amounts::Resource;
 use skerry_api::autoscaling::AlamedaRecommendation;
+use skerry_rightsize::{Kind, patch};
 use skerry_view::Entry;
 use skerry_view::fleet::Progress;
 use skerry_view::rightsizing::{Costs, History};
@@ -100,23 +101,42 @@ impl IntoResponse for Refusal {
     }
 }
 
-/// The greatest saving comes first.
-pub fn workloads(frame: &Frame, recommendations: &[Arc<AlamedaRecommendation>]) -> Page {
-    let mut workloads: Vec<_> = recommendations.iter().map(|it| Workload::of(it)).collect();
+/// The greatest saving comes first. `is_up` says whether the optimizer answers.
+pub fn workloads(frame: &Frame, recommendations: &[Arc<AlamedaRecommendation>], is_up: bool) -> Page {
+    let now = jiff::Timestamp::now();
+    let mut workloads: Vec<_> = recommendations.iter().map(|it| Workload::of(it, now)).collect();
     let saving = |it: &Workload| it.saving.unwrap_or(f64::MIN);
     workloads.sort_by(|a, b| saving(b).total_cmp(&saving(a)));
     let cost = Costs::of(recommendations).total;
-    Page::new("workloads.html", frame, context! {workloads => Serde(workloads), cost => Serde(cost)})
+    Page::new("workloads.html", frame, context! {workloads => Serde(workloads), cost => Serde(cost), is_up => is_up})
 }
 
-pub fn workload(frame: &Frame, recommendation: &AlamedaRecommendation, history: Result<History, String>) -> Page {
-    let (workload, now) = (Workload::of(recommendation), jiff::Timestamp::now().as_second());
+pub fn workload(
+    frame: &Frame,
+    recommendation: &AlamedaRecommendation,
+    history: Result<History, String>,
+    is_up: bool,
+) -> Page {
+    let now = jiff::Timestamp::now();
+    let workload = Workload::of(recommendation, now);
     let charts = workload.containers.iter().map(|container| {
         let history = history.as_ref().ok().and_then(|it| it.containers.iter().find(|it| it.name == container.name));
         [(Resource::Cpu, container.cpu), (Resource::Memory, container.memory)]
-            .map(|(resource, sizing)| Chart::of(history?, resource, sizing, now))
+            .map(|(resource, sizing)| Chart::of(history?, resource, sizing, now.as_second()))
     });
-    let charts: Vec<_> = charts.collect();
-    let values = context! {workload => Serde(workload), charts => Serde(charts), trouble => history.err()};
+    let (charts, command): (Vec<_>, _) = (charts.collect(), patch_command(frame, &workload));
+    let values = context! {
+        workload => Serde(workload), charts => Serde(charts), command => command, trouble => history.err(), is_up => is_up
+    };
     Page::new("workload.html", frame, values)
+}
+
+/// It is built here, from parts that are checked, because a cluster's tenant must not choose what an admin pastes.
+fn patch_command(frame: &Frame, workload: &Workload) -> Option<String> {
+    let body = serde_json::from_str(workload.template_patch.as_ref()?).ok()?;
+    let command = patch::command(&Kind::named(&workload.kind)?, &workload.namespace, &workload.title, &body)?;
+    match frame.cluster.and_then(|cluster| cluster.details.at.as_ref()) {
+        Some(at) => Some(format!("skerry --cluster {}/{} {command}", at.namespace, at.name)),
+        None => Some(command),
+    }
 }
