@@ -62,8 +62,19 @@ impl Prometheus {
     }
 
     pub fn start_on(address: Ipv4Addr, metrics: &Metrics, web_config: &str) -> Self {
+        Self::configured(address, metrics, web_config, "")
+    }
+
+    /// `config` is the content of `--config.file`.
+    #[allow(dead_code, reason = "only the tests that have a cluster have something to scrape")]
+    pub fn scraping(config: &str) -> Self {
+        Self::configured(Ipv4Addr::LOCALHOST, &Metrics::default(), "", config)
+    }
+
+    fn configured(address: Ipv4Addr, metrics: &Metrics, web_config: &str, config: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        for (name, text) in [("metrics", &*format!("{}# EOF\n", metrics.0)), ("web.yml", web_config), ("empty.yml", "")]
+        for (name, text) in
+            [("metrics", &*format!("{}# EOF\n", metrics.0)), ("web.yml", web_config), ("main.yml", config)]
         {
             fs::write(folder.path().join(name), text).unwrap();
         }
@@ -79,7 +90,7 @@ impl Prometheus {
                     .expect("promtool is needed; run scripts/setup.sh");
             assert!(load.status.success(), "{}", String::from_utf8_lossy(&load.stderr));
         }
-        let flags = "--config.file=empty.yml --web.config.file=web.yml \
+        let flags = "--config.file=main.yml --web.config.file=web.yml \
                      --storage.tsdb.path=data --storage.tsdb.retention.time=100y";
         let process =
             command("prometheus", &format!("{flags} --web.listen-address={address}:0")).stderr(Stdio::piped()).spawn();

@@ -2,7 +2,7 @@
 
 #[allow(dead_code, reason = "the command line's tests use more of it")]
 #[path = "../../cli/rightsizing/server.rs"]
-mod server;
+pub mod server;
 
 use serde_json::{Value, json};
 use server::{Metrics, Prometheus};

@@ -5,3 +5,4 @@ mod execution;
 mod history;
 mod install;
 pub mod rig;
+mod usage;
