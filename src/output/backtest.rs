@@ -3,8 +3,17 @@
 use skerry_rightsize::backtest::{Accuracy, Backtest, Resource, Skill};
 
 pub fn table(backtest: &Backtest) -> String {
-    let Backtest { containers, warm_up_days, skerry, skerry_weekly, vpa, krr, forecasts, .. } = backtest;
-    let rules = [("Skerry, hourly", skerry), ("Skerry, set weekly", skerry_weekly), ("VPA", vpa), ("KRR", krr)];
+    let Backtest {
+        containers, warm_up_days, skerry, skerry_weekly, vpa, krr, vpa_weekly, krr_weekly, forecasts, ..
+    } = backtest;
+    let rules = [
+        ("Skerry, hourly", skerry),
+        ("VPA, hourly", vpa),
+        ("KRR, hourly", krr),
+        ("Skerry, set weekly", skerry_weekly),
+        ("VPA, set weekly", vpa_weekly),
+        ("KRR, set weekly", krr_weekly),
+    ];
     let scores = super::table(
         ["RULE", "CPU RESERVED", "SAMPLES OVER", "MEMORY RESERVED", "DAYS OVER", "CHANGES A DAY", "OVER 10%"],
         rules.map(|(rule, score)| {
@@ -24,10 +33,13 @@ pub fn table(backtest: &Backtest) -> String {
     format!(
         "Containers: {containers}. Days of warm-up: {warm_up_days}. × is reserved over used.\n\n{scores}\n\n\
          Resized hourly, Skerry reserves {} CPU and {} memory than VPA.\n\
+         Set weekly, it reserves {} CPU and {} memory than VPA set weekly.\n\
          VPA and KRR are models of their default rules.\n\n{accuracy}\n\n\
          In brackets is the seasonal-naive forecast. Lower MASE and interval scores are better.",
         compared(skerry.cpu_reserved, vpa.cpu_reserved),
         compared(skerry.memory_reserved, vpa.memory_reserved),
+        compared(skerry_weekly.cpu_reserved, vpa_weekly.cpu_reserved),
+        compared(skerry_weekly.memory_reserved, vpa_weekly.memory_reserved),
     )
 }
 

@@ -44,6 +44,11 @@ impl<const N: usize> Sorted<N> {
         quantile(&self.values[..self.len], share)
     }
 
+    /// Counted from 1. The lowest, if there are fewer than `n`.
+    pub fn nth_highest(&self, n: usize) -> f32 {
+        self.values[self.len.saturating_sub(n)]
+    }
+
     pub fn median(&self) -> f32 {
         self.quantile(0.5)
     }

@@ -47,6 +47,9 @@ pub struct Backtest {
     pub skerry_weekly: Score,
     pub vpa: Score,
     pub krr: Score,
+    /// The peers' sizes, taken as seldom as Skerry's steady one.
+    pub vpa_weekly: Score,
+    pub krr_weekly: Score,
     pub forecasts: Vec<Accuracy>,
 }
 
@@ -70,21 +73,40 @@ impl Rule for Sizer {
     }
 }
 
-/// Takes the steady size when scoring starts and each week after.
-struct Weekly {
-    sizer: Sizer,
+/// The size that `recommend` gives for a manifest.
+struct Manifest(Sizer);
+
+impl Rule for Manifest {
+    fn observe(&mut self, sample: Sample) {
+        self.0.observe(sample);
+    }
+
+    fn request(&mut self, now: UnixTime) -> Option<Size> {
+        self.0.decide(now).ok().map(|advice| advice.steady)
+    }
+}
+
+/// Takes a rule's size when scoring starts and each week after.
+struct Weekly<R> {
+    rule: R,
     due: UnixTime,
     size: Option<Size>,
 }
 
-impl Rule for Weekly {
+impl<R> Weekly<R> {
+    fn starting(due: UnixTime, rule: R) -> Self {
+        Self { rule, due, size: None }
+    }
+}
+
+impl<R: Rule> Rule for Weekly<R> {
     fn observe(&mut self, sample: Sample) {
-        self.sizer.observe(sample);
+        self.rule.observe(sample);
     }
 
     fn request(&mut self, now: UnixTime) -> Option<Size> {
         if now >= self.due || self.size.is_none() {
-            self.size = self.sizer.decide(now).ok().map(|advice| advice.steady).or(self.size);
+            self.size = self.rule.request(now).or(self.size);
         }
         if now >= self.due {
             self.due = now.saturating_add(7 * DAY);
@@ -98,25 +120,43 @@ pub fn run(history: &[Series], settings: Settings, warm_up_days: u32) -> Result<
     let start = history.iter().filter_map(|series| series.samples.first()).map(|first| first.time / HOUR * HOUR).min();
     let start = start.unwrap_or_default();
     let scored_from = start.saturating_add(warm_up_days.saturating_mul(DAY));
-    let tallies: Vec<[Tally; 4]> = history
+    let tallies: Vec<[Tally; 6]> = history
         .par_iter()
         .filter_map(|Series { samples, .. }| {
             let ours = decisions(samples, settings);
             // Every rule is scored on the same samples: those for which we have a size.
             let from = ours.first()?.time.max(scored_from);
             let scored = &samples[samples.partition_point(|sample| sample.time < from)..];
-            let weekly = replay(samples, Weekly { sizer: Sizer::new(settings), due: from, size: None });
-            let all = [ours, weekly, replay(samples, Vpa::new(start)), replay(samples, Krr::default())];
+            let all = [
+                ours,
+                replay(samples, Vpa::new(start)),
+                replay(samples, Krr::default()),
+                replay(samples, Weekly::starting(from, Manifest(Sizer::new(settings)))),
+                replay(samples, Weekly::starting(from, Vpa::new(start))),
+                replay(samples, Weekly::starting(from, Krr::default())),
+            ];
             (!scored.is_empty()).then(|| all.map(|decisions| Tally::of(scored, &decisions, start)))
         })
         .collect();
     if tallies.is_empty() {
         return Err(TooShort(warm_up_days));
     }
-    let [skerry, skerry_weekly, vpa, krr] = std::array::from_fn(|rule| Score::of(tallies.iter().map(|all| all[rule])));
+    let [skerry, vpa, krr, skerry_weekly, vpa_weekly, krr_weekly] =
+        std::array::from_fn(|rule| Score::of(tallies.iter().map(|all| all[rule])));
     let forecasts = accuracy::measure(history, scored_from);
     let (policy, containers) = (settings.policy, tallies.len());
-    Ok(Backtest { policy, containers, warm_up_days, skerry, skerry_weekly, vpa, krr, forecasts })
+    Ok(Backtest {
+        policy,
+        containers,
+        warm_up_days,
+        skerry,
+        skerry_weekly,
+        vpa,
+        krr,
+        vpa_weekly,
+        krr_weekly,
+        forecasts,
+    })
 }
 
 /// Every change of size that Skerry makes over one container's samples.

@@ -1,43 +1,44 @@
 //! CPU: a forecast of the next hour, plus the margin that the container's own past errors make worth its price.
 //!
-//! The constants were fitted together, on half the workloads of two public traces; docs/rightsizing-results.md has
-//! the scores on the other half.
+//! The constants were fitted together on four public traces; docs/rightsizing-results.md has the method and the
+//! scores. All but the floors and the base price are ratios, so a container four times as large gets four times as much.
 
-use super::{Policy, errors::Errors};
+use super::{Policy, errors::Errors, steady::Hours};
 use crate::{
     ring::{DAY_HOURS, FORTNIGHT_HOURS, Ring, WEEK_HOURS},
-    stats::{self, Sorted},
+    stats,
 };
 
 /// The smallest size, in cores.
 const FLOOR: f32 = 0.01;
 
 // The forecast: the hour just ended, moved as this hour moved on earlier days.
-const LAST_SAMPLE_WEIGHT: f32 = 0.14;
-const WEEK_AGO_WEIGHT: f32 = 0.14;
-const USUAL_BURST_WEIGHT: f32 = 0.22;
+const LAST_SAMPLE_WEIGHT: f32 = 0.233;
+const BURST_IN_LEVEL: f32 = 0.185;
 
 // The spread: how far off that forecast may be just now.
-const RECENT_ERROR_RATE: f32 = 0.08;
-const LAST_BURST_WEIGHT: f32 = 0.52;
-const SPREAD_SHARE: f32 = 0.0085;
-const SPREAD_FLOOR: f32 = 0.015;
+const RECENT_ERROR_RATE: f32 = 0.176;
+const BURST_IN_SPREAD: f32 = 1.11;
+const LONG_RUN_ERROR_WEIGHT: f32 = 0.061;
+const SPREAD_SHARE: f32 = 0.0044;
+const SPREAD_FLOOR: f32 = 0.0001;
+
+// The chance that this hour's peak, or its mean, on one of the last seven days is reached again.
+const PEAK_RECURS: f32 = 0.0065;
+const MEAN_RECURS: f32 = 0.0206;
 
 // The price: how many cores it is worth reserving to turn a certain overrun into none.
-const LONG_RUN_RATE: f32 = 0.015;
-const PRICE_PER_ROOT_CORE: f32 = 2.6;
-const PRICE_PER_VARIANCE: f32 = 6.1;
-const MAX_VARIANCE_PRICE: f32 = 4.8;
+const LONG_RUN_RATE: f32 = 0.0031;
+const PRICE_PER_CORE_USED: f32 = 0.75;
+const PRICE_PER_CORE_FORECAST: f32 = 1.08;
+const PRICE_PER_CORE_OF_ERROR: f32 = 2.71;
+/// For a calm container and a wholly erratic one. It gives small containers, whose headroom costs little, more of it.
+const BASE_PRICE: (f32, f32) = (0.136, 0.287);
 const CAUTIOUS_PRICE_FACTOR: f32 = 4.0;
 
 // The fall: part of the way each hour, a smaller part for an erratic container, and not for a trifle.
-const FALL_RATE: f32 = 0.9;
-const FALL_DAMPING: f32 = 4.5;
+const FALL_DAMPING: f32 = 4.9;
 const FALL_THRESHOLD: f32 = 0.02;
-
-// The steady size: the share of a week's hourly peaks that it covers, and the headroom above them.
-const BALANCED_STEADY: (f32, f32) = (0.93, 1.05);
-const CAUTIOUS_STEADY: (f32, f32) = (0.98, 1.1);
 
 #[derive(Clone, Debug, Default)]
 pub struct CpuModel {
@@ -53,8 +54,7 @@ pub struct CpuModel {
     means: Ring<FORTNIGHT_HOURS>,
     /// How far each hour's mean lay from where the hour before left off.
     shifts: Ring<WEEK_HOURS>,
-    /// How far each hour's peak lay above its mean.
-    bursts: Ring<WEEK_HOURS>,
+    peaks: Ring<WEEK_HOURS>,
     size: f32,
 }
 
@@ -72,7 +72,7 @@ struct Outlook {
     spread: f32,
 }
 
-/// Averages over about three days.
+/// Averages over about two weeks.
 #[derive(Clone, Copy, Debug, Default)]
 struct LongRun {
     hours: f32,
@@ -98,7 +98,7 @@ impl CpuModel {
         let observed = hour.count > 0.0;
         // The mean of an empty hour is NaN, which is how the rings mark one.
         self.means.push(hour.mean());
-        self.bursts.push(hour.burst());
+        self.peaks.push(if observed { hour.peak } else { f32::NAN });
         self.shifts.push(self.previous.map_or(f32::NAN, |previous| hour.mean() - previous.closing_level()));
         if observed {
             self.learn_from(hour);
@@ -113,15 +113,9 @@ impl CpuModel {
         self.size
     }
 
-    /// No less than the forecast, so that a step up in the last few hours counts.
     pub fn steady_size(&self) -> f32 {
-        let (share, headroom) = match self.policy {
-            Policy::Balanced => BALANCED_STEADY,
-            Policy::Cautious => CAUTIOUS_STEADY,
-        };
-        let peaks = (1..=WEEK_HOURS).map(|hours| self.means.ago(hours) + self.bursts.ago(hours));
-        let usual_peak = stats::or(Sorted::<WEEK_HOURS>::new(peaks).quantile(share), self.size);
-        (usual_peak.max(self.forecast()) * headroom).max(FLOOR)
+        let hours = Hours { means: &self.means, peaks: &self.peaks, latest: self.previous.map_or(0.0, Hour::mean) };
+        hours.size(self.policy).unwrap_or(self.size).max(FLOOR)
     }
 
     pub fn forecast(&self) -> f32 {
@@ -134,35 +128,44 @@ impl CpuModel {
 
     fn learn_from(&mut self, hour: Hour) {
         let error = self.outlook.map_or(hour.burst(), |outlook| (hour.peak - outlook.level).abs());
-        self.recent_error += RECENT_ERROR_RATE * (error - self.recent_error);
         self.long_run.add(hour.mean(), error);
+        self.recent_error += RECENT_ERROR_RATE.max(1.0 / self.long_run.hours) * (error - self.recent_error);
         self.errors.age_one_hour();
         self.previous = Some(hour);
     }
 
     fn look_ahead(&self, previous: Hour) -> Outlook {
-        let level = previous.closing_level()
-            + usual_at_this_hour(&self.shifts)
-            + WEEK_AGO_WEIGHT * stats::or(self.shifts.ago(WEEK_HOURS), 0.0)
-            + USUAL_BURST_WEIGHT * usual_at_this_hour(&self.bursts);
+        let level = previous.closing_level() + usual_at_this_hour(&self.shifts) + BURST_IN_LEVEL * previous.burst();
         let level = level.max(0.0);
-        let spread = self.recent_error + LAST_BURST_WEIGHT * previous.burst() + SPREAD_SHARE * level + SPREAD_FLOOR;
+        let spread = self.recent_error
+            + BURST_IN_SPREAD * previous.burst()
+            + LONG_RUN_ERROR_WEIGHT * self.long_run.error
+            + SPREAD_SHARE * level
+            + SPREAD_FLOOR;
         Outlook { level, spread }
     }
 
     fn resize(&mut self, Outlook { level, spread }: Outlook) {
-        let wanted = (level + spread * self.errors.cheapest_margin(self.overrun_price() / spread)).max(FLOOR);
+        let earlier_days = (1..=7)
+            .map(|days| days * DAY_HOURS)
+            .flat_map(|hours| [(self.peaks.ago(hours), PEAK_RECURS), (self.means.ago(hours), MEAN_RECURS)]);
+        let precedents = earlier_days.map(|(cores, chance)| ((cores - level) / spread, chance));
+        let margin = self.errors.cheapest_margin(self.overrun_price(level) / spread, precedents);
+        let wanted = (level + spread * margin).max(FLOOR);
         if wanted > self.size {
             self.size = wanted;
         } else if wanted < self.size * (1.0 - FALL_THRESHOLD) {
-            self.size += (wanted - self.size) * FALL_RATE / (1.0 + FALL_DAMPING * self.long_run.volatility());
+            self.size += (wanted - self.size) / (1.0 + FALL_DAMPING * self.long_run.volatility());
         }
     }
 
-    /// Grows with the square root of usage, so small containers, whose headroom costs little, get relatively more.
-    fn overrun_price(&self) -> f32 {
-        let price = PRICE_PER_ROOT_CORE * self.long_run.usage.max(FLOOR).sqrt()
-            + (PRICE_PER_VARIANCE * self.long_run.volatility().powi(2)).min(MAX_VARIANCE_PRICE);
+    fn overrun_price(&self, level: f32) -> f32 {
+        let (calm, erratic) = BASE_PRICE;
+        let price = PRICE_PER_CORE_USED * self.long_run.usage
+            + PRICE_PER_CORE_FORECAST * level
+            + PRICE_PER_CORE_OF_ERROR * self.long_run.error
+            + calm
+            + (erratic - calm) * self.long_run.volatility().min(1.0).powi(2);
         match self.policy {
             Policy::Balanced => price,
             Policy::Cautious => price * CAUTIOUS_PRICE_FACTOR,
@@ -200,8 +203,8 @@ impl LongRun {
         self.error += rate * (error - self.error);
     }
 
-    /// The forecast's error as a share of usage. The two millicores keep an idle container from looking erratic.
+    /// The forecast's error as a share of usage. The millicore keeps an idle container from looking erratic.
     fn volatility(self) -> f32 {
-        self.error / (self.usage + 0.002)
+        self.error / (self.usage + 0.001)
     }
 }

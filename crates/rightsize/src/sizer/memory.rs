@@ -15,8 +15,11 @@ use crate::{
 const FLOOR: f32 = 100.0 * MIB;
 const BALANCED_HEADROOM: f32 = 1.05;
 const CAUTIOUS_HEADROOM: f32 = 1.2;
-/// Gibibytes added for each square root of the gibibytes between a high and a low daily peak.
-const ROOM_FOR_VARIATION: f32 = 0.28;
+/// Room for the gap between a high and a low daily peak: so many gaps, up to so many bytes, which cost little.
+const CHEAP_ROOM: (f32, f32) = (2.5, 0.08 * GIB);
+/// The share of that gap which is added besides. The steady size starts from a higher peak, and so takes less.
+const ROOM_SHARE: f32 = 0.12;
+const STEADY_ROOM_SHARE: f32 = 0.04;
 /// A size falls at once only if what is wanted is this much less.
 const BALANCED_FALL_THRESHOLD: f32 = 0.3;
 const CAUTIOUS_FALL_THRESHOLD: f32 = 0.05;
@@ -80,11 +83,15 @@ impl MemoryModel {
     }
 
     pub fn size(&self) -> f32 {
-        self.size.max(self.kill.map_or(0.0, size_after))
+        self.size.max(self.size_after_kill())
     }
 
     pub fn steady_size(&self) -> f32 {
-        stats::peak(self.wanted.known()).max(self.size())
+        let size = match self.policy {
+            Policy::Balanced => self.for_recurring_peak(),
+            Policy::Cautious => stats::peak(self.wanted.known()).max(self.size),
+        };
+        size.max(self.size_after_kill())
     }
 
     pub fn peak(&self) -> f32 {
@@ -106,16 +113,35 @@ impl MemoryModel {
         }
     }
 
+    fn size_after_kill(&self) -> f32 {
+        self.kill.map_or(0.0, size_after)
+    }
+
+    /// The peak of each of the last 14 days, latest first.
+    fn days(&self) -> impl Iterator<Item = f32> {
+        (0..FORTNIGHT_HOURS / DAY_HOURS).map(|day| self.daily_peaks.ago(1 + day * DAY_HOURS))
+    }
+
+    /// Covers the last day, and any peak that came on two days of the week or in both weeks. With less than a week to
+    /// tell by, any peak may recur.
+    fn for_recurring_peak(&self) -> f32 {
+        let week = Sorted::<7>::new(self.days().take(7));
+        if week.len() == 0 {
+            return self.size;
+        }
+        let twice = week.nth_highest(if week.len() < 7 { 1 } else { 2 });
+        let weekly = week.nth_highest(1).min(stats::or(stats::peak(self.days().skip(7)), 0.0));
+        let peak = stats::peak([twice, weekly, self.daily_peaks.ago(1), self.open_peak.unwrap_or(0.0)]);
+        (peak * BALANCED_HEADROOM + room(&week, STEADY_ROOM_SHARE)).max(FLOOR)
+    }
+
     fn resize(&mut self) {
-        let days = (0..FORTNIGHT_HOURS / DAY_HOURS).map(|day| self.daily_peaks.ago(1 + day * DAY_HOURS));
         let (peak, room, fall_threshold) = match self.policy {
             Policy::Balanced => {
-                let week = Sorted::<7>::new(days);
-                let variation = week.quantile(1.0) - week.quantile(1.0 / 6.0);
-                let room = ROOM_FOR_VARIATION * (variation / GIB).sqrt() * GIB;
-                (week.median().max(self.daily_peaks.ago(1)), room, BALANCED_FALL_THRESHOLD)
+                let week = Sorted::<7>::new(self.days());
+                (week.median().max(self.daily_peaks.ago(1)), room(&week, ROOM_SHARE), BALANCED_FALL_THRESHOLD)
             }
-            Policy::Cautious => (stats::peak(days), 0.0, CAUTIOUS_FALL_THRESHOLD),
+            Policy::Cautious => (stats::peak(self.days()), 0.0, CAUTIOUS_FALL_THRESHOLD),
         };
         let wanted = (peak * self.headroom() + room).max(FLOOR);
         if wanted > self.size || wanted < self.size * (1.0 - fall_threshold) {
@@ -124,6 +150,11 @@ impl MemoryModel {
         self.peak = peak;
         self.wanted.push(wanted);
     }
+}
+
+fn room(daily_peaks: &Sorted<7>, share: f32) -> f32 {
+    let gap = daily_peaks.quantile(1.0) - daily_peaks.quantile(1.0 / 6.0);
+    share * gap + (CHEAP_ROOM.0 * gap).min(CHEAP_ROOM.1)
 }
 
 /// Depends on the limit that failed and not on our own last size, which is why kills do not compound.

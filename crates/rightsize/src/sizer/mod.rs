@@ -4,6 +4,7 @@ mod cpu;
 mod errors;
 mod live;
 mod memory;
+mod steady;
 #[cfg(test)]
 mod tests;
 

@@ -45,6 +45,10 @@ impl Run {
         self.sizer.decide(self.now).unwrap().next_hour
     }
 
+    fn steady(&mut self) -> Size {
+        self.sizer.decide(self.now).unwrap().steady
+    }
+
     fn mebibytes(&mut self) -> u64 {
         self.size().memory.0 >> 20
     }
@@ -78,6 +82,46 @@ fn cpu_rises_before_a_nightly_job_and_the_steady_size_covers_it() {
     let (idle, starting) = (advice_at(job_starts - 3 * HOUR), advice_at(job_starts));
     assert!(idle.next_hour.cpu < Cores(0.5) && idle.steady.cpu > Cores(2.0), "{idle:?}");
     assert!(starting.next_hour.cpu > Cores(2.0), "{starting:?}");
+}
+
+#[test]
+fn steady_use_gets_a_twentieth_more_for_a_manifest() {
+    for cores in [0.2, 1.0, 16.0] {
+        let size = Run::new(Policy::Balanced).using(8 * DAY, cores, 1000.0).steady();
+        assert_eq!(size, Size::at_least(1.05 * cores, 1050.0 * MIB));
+    }
+}
+
+#[test]
+fn a_manifest_written_after_the_weekend_covers_the_working_day() {
+    let mut run = Run::new(Policy::Balanced);
+    for _ in 0..5 {
+        run.using(9 * HOUR, 1.0, 1000.0).using(8 * HOUR, 4.0, 1000.0).using(7 * HOUR, 1.0, 1000.0);
+    }
+    assert_eq!(run.using(2 * DAY, 1.0, 1000.0).steady().cpu, Cores(4.2));
+}
+
+#[test]
+fn a_manifest_covers_a_weekly_peak_once_it_has_come_twice() {
+    let mut run = Run::new(Policy::Balanced);
+    let [once, twice] = [(); 2].map(|()| run.using(8 * HOUR, 4.0, 4000.0).using(160 * HOUR, 0.05, 1000.0).steady());
+    assert!(once.cpu < Cores(1.0) && once.memory.0 < 1500 << 20, "{once:?}");
+    assert!(twice.cpu == Cores(4.2) && twice.memory.0 >= 4200 << 20, "{twice:?}");
+}
+
+#[test]
+fn a_container_four_times_as_large_gets_about_four_times_the_cpu() {
+    for shape in [Shape::Daytime, Shape::Flat, Shape::Nightly] {
+        let [small, large] = [1.0, 4.0].map(|cores| {
+            let mut sizer = Sizer::new(Settings::default());
+            let hourly = shape.samples(cores, 500.0, 1).filter_map(|sample| {
+                sizer.observe(sample);
+                sizer.next_hour(sample.time).ok()
+            });
+            hourly.map(|size| size.cpu.0).sum::<f64>()
+        });
+        assert!((3.88..4.12).contains(&(large / small)), "{shape:?}: {small} and {large}");
+    }
 }
 
 #[test]
