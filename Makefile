@@ -9,7 +9,7 @@ SCRIPTS = .ci/run $(shell find . -name target -prune -o -name '*.sh' -print)
 # As root, insta could not ask the caller's Cargo for this.
 export INSTA_WORKSPACE_ROOT := $(CURDIR)
 
-.PHONY: demo test test-full test-install dist bench bench-build bench-fleet bench-optimizer bench-power bench-rightsize chart lint
+.PHONY: demo test test-full test-install dist bench bench-build bench-fleet bench-optimizer bench-power bench-queue bench-rightsize chart lint
 .NOTPARALLEL:
 
 demo:
@@ -52,6 +52,10 @@ bench bench-build bench-fleet bench-optimizer bench-power:
 # The right-sizing benchmark alone, which needs only its own crate optimised.
 bench-rightsize:
 	cargo bench --locked --package skerry-rightsize --bench scale
+
+# Scaling a queue's consumers in a closed loop, on the usage traces in TRACES.
+bench-queue:
+	cargo bench --locked --package skerry-rightsize --bench queue -- $(abspath $(TRACES))
 
 # Writes the CRDs of each part of the Helm chart anew.
 chart:

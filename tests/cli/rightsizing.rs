@@ -1,10 +1,12 @@
 //! `skerry recommend` and `skerry backtest`.
 
 mod backtest;
+mod exporters;
 mod prometheus;
 mod recommend;
 mod server;
 mod traces;
+mod traffic;
 
 use std::fmt::Write;
 use std::path::Path;

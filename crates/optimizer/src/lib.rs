@@ -14,6 +14,7 @@ pub mod preloader;
 mod prometheus;
 #[cfg(test)]
 mod testing;
+mod traffic;
 
 pub use optimizer::Optimizer;
 use skerry_rightsize::{DAY, HOUR, STEP, UnixTime};

@@ -6,7 +6,7 @@ use skerry_rightsize::{Series, UnixTime};
 
 pub struct Server {
     pub client: Client,
-    labels: Vec<(String, String)>,
+    pub labels: Vec<(String, String)>,
 }
 
 impl Server {

@@ -19,6 +19,7 @@ mod ring;
 mod size;
 mod sizer;
 mod stats;
+pub mod traffic;
 
 pub use history::{ContainerId, DAY, HOUR, Kind, Load, OomKill, STEP, Sample, Series, UnixTime, timestamp};
 pub use size::{Bytes, Cores, Size};

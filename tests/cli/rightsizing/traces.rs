@@ -1,6 +1,7 @@
-//! Scores on the Bitbrains and Google traces, which are not in the repository: `SKERRY_SHARED` says where they are.
+//! Scores on public traces, which are not in the repository: `SKERRY_SHARED` says where they are.
 
 use serde_json::Value;
+use skerry_rightsize::{Settings, backtest, csv};
 
 use super::{json, skerry};
 use crate::reference::reference;
@@ -35,6 +36,26 @@ fn balanced_sizes_beat_vpa_and_forecasts_beat_the_naive_one() {
             (0..6).map(|index| (coverage(index) - 90.0).abs()).sum::<f64>()
         });
         assert!(ours < naive, "coverage is {ours} points from 90% in all, and the naive forecast's {naive}");
+    }
+}
+
+#[test]
+#[ignore = "replays four traces twice, without optimisation"]
+fn the_saving_holds_on_every_trace_at_another_scale_and_set_weekly() {
+    let Some(folder) = reference("data/traces") else { return };
+    for (trace, least) in [("bitbrains", 0.3), ("google2011", 0.1), ("azure2017", 0.07), ("azure2017-periodic", 0.1)] {
+        let mut history = csv::read_path(&folder.join(format!("{trace}.csv.gz"))).unwrap();
+        let scores = backtest::run(&history, Settings::default(), backtest::WARM_UP_DAYS).unwrap();
+        for (ours, vpa) in [(scores.skerry, scores.vpa), (scores.skerry_weekly, scores.vpa_weekly)] {
+            let [ours, vpa] = [ours, vpa].map(|score| serde_json::to_value(score).unwrap());
+            for figure in ["cpuReserved", "cpuOverPercent", "memoryReserved", "memoryDaysOverPercent"] {
+                assert_at_most(&ours, 1.0, &vpa, figure);
+            }
+        }
+        history.iter_mut().flat_map(|series| &mut series.samples).for_each(|sample| sample.cpu *= 4.0);
+        let scaled = backtest::run(&history, Settings::default(), backtest::WARM_UP_DAYS).unwrap();
+        let [saving, scaled] = [scores, scaled].map(|it| 1.0 - it.skerry.cpu_reserved / it.vpa.cpu_reserved);
+        assert!(saving >= least && (saving - scaled).abs() < 0.03, "{trace}: {saving}, and scaled {scaled}");
     }
 }
 

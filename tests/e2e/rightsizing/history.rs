@@ -1,15 +1,11 @@
 //! Where history comes from, where it is kept, and what happens when its source goes away.
 
-#[allow(dead_code, reason = "the command line's tests use more of it")]
-#[path = "../../cli/rightsizing/server.rs"]
-mod server;
-
 use serde_json::{Value, json};
-use server::{Metrics, Prometheus};
 use skerry_api::amounts::{Allocation, MIB};
 use skerry_rightsize::Sample;
 
 use super::rig::{HOUR, Rig, SERVICE, env, now, recommendation};
+use super::server::{Metrics, Prometheus};
 use crate::harness::{Fleet, eventually};
 
 const OPTIMIZER_PODS: &str = "pods -n federatorai -l app.kubernetes.io/name=skerry-optimizer";

@@ -20,7 +20,7 @@ fn the_reference_files_apply_unchanged_and_each_edit_runs_or_is_reported() {
     assert_eq!(service["status"]["installationStatus"]["version"], "latest");
     assert_eq!(service["status"]["image"], skerry_provision::image::SKERRY);
     rig.wait_for(SERVICE, "/status/conditions/1/message", "spec.imageLocation: it is Federator.ai's");
-    rig.wait_for("alamedascaler/kafka-hpa -n federatorai", "/status/conditions/1", "type: kafka is not supported");
+    rig.wait_for("alamedascaler/kafka-hpa -n federatorai", "/status/conditions", "set SKERRY_PROMETHEUS_URL");
     rig.wait_for("alamedascaler/redis-scaler", "/status/conditions", "a scaler in redis1 cannot reach redis2");
     rig.wait_for("alamedarecommendation/deployment-coredns -n kube-system", "/status/conditions/0", "not enough data");
     rig.kubectl("delete alamedascaler/kafka-hpa -n federatorai");

@@ -3,14 +3,16 @@
 mod recommendation;
 pub mod rules;
 mod scaler;
+mod traffic;
 
 pub use recommendation::{
     AlamedaRecommendation, AlamedaRecommendationSpec, AlamedaRecommendationStatus, Alert, AlertKind, Band, Bands,
     Confidence, ContainerSize, ContainerStatus, Execution, ExecutionState, Kill, Mode, MonthlyCost, ReplicaPlan,
 };
 pub use scaler::{
-    AlamedaScaler, AlamedaScalerSpec, AlamedaScalerStatus, Bounds, ConsumerGroup, Controller, ControllerType, Generic,
-    HpaParameters, Kafka, Policy, Scaling, Target, TargetKind,
+    AlamedaScaler, AlamedaScalerSpec, AlamedaScalerStatus, Bounds, Controller, ControllerType, Generic, HpaParameters,
+    Policy, Scaling, Target, TargetKind,
 };
+pub use traffic::{ConsumerGroup, Kafka, Nginx, NginxParameters, TrafficStatus};
 
 crate::condition::conditioned!(AlamedaScaler, AlamedaRecommendation);

@@ -5,6 +5,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::TrafficStatus;
 use crate::amounts::{Allocation, Amounts};
 use crate::condition::Condition;
 
@@ -55,6 +56,9 @@ pub struct AlamedaRecommendationStatus {
     /// For a scaler with scaling: hpa.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<ReplicaPlan>,
+    /// For a scaler of type kafka or nginx.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<TrafficStatus>,
     /// Of the containers that have a size, over all replicas.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub monthly_cost: Option<MonthlyCost>,
@@ -144,7 +148,7 @@ pub struct Kill {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReplicaPlan {
-    /// Enough for this hour and the next.
+    /// Enough for this hour and the next or, where they follow traffic, for the next ten minutes.
     pub now: u32,
     /// The most that the next day needs.
     pub day_peak: u32,

@@ -5,6 +5,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Kafka, Nginx};
 use crate::amounts::Amounts;
 use crate::condition::Condition;
 
@@ -26,7 +27,7 @@ pub struct AlamedaScalerSpec {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Controller {
-    /// Only generic is supported.
+    /// generic goes by CPU and memory use, kafka by a topic's messages, and nginx by a Service's requests.
     #[serde(rename = "type")]
     pub controller_type: ControllerType,
     /// vpa resizes pods, hpa sets the number of replicas, and predictOnly only advises.
@@ -37,9 +38,12 @@ pub struct Controller {
     /// One workload, by name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub generic: Option<Generic>,
-    /// Not supported.
+    /// For type: kafka.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kafka: Option<Kafka>,
+    /// For type: nginx.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nginx: Option<Nginx>,
     /// In place of generic: the Deployments, StatefulSets and DaemonSets with these labels. Empty selects all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<LabelSelector>,
@@ -59,6 +63,7 @@ pub struct Controller {
 pub enum ControllerType {
     Generic,
     Kafka,
+    Nginx,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -138,30 +143,11 @@ pub struct HpaParameters {
     /// The most replicas.
     #[schemars(range(min = 1))]
     pub max_replicas: i32,
-    /// The percentage of its CPU request that each replica should use at the forecast's peak. The default is 70.
+    /// The percentage of its CPU request, or with kafka and nginx of its capacity, that each replica should use. The
+    /// default is 70, and with kafka 100.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 100))]
     pub target_utilization: Option<i32>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Kafka {
-    pub exporter_namespace: String,
-    pub consumer_group: ConsumerGroup,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hpa_parameters: Option<HpaParameters>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ConsumerGroup {
-    pub kind: TargetKind,
-    pub namespace: String,
-    pub name: String,
-    pub topic: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub group_id: Option<String>,
 }
 
 /// What the scaler reaches.

@@ -6,11 +6,13 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use skerry_api::autoscaling::rules::{self, Rule, Rules, Subject};
 use skerry_api::autoscaling::{AlamedaScaler, AlamedaScalerStatus, Mode, TargetKind};
+use skerry_api::federatorai::install::Role;
+use skerry_api::federatorai::settings::PROMETHEUS_URL;
 use skerry_api::federatorai::{AlamedaService, install};
 use skerry_api::field::{IgnoredField, join};
 use skerry_reconcile::{Cache, Error, Kind, Outcome, Reconciler, Result, Verdict};
 
-use super::Context;
+use super::{Context, Design};
 
 pub struct Scalers(pub Arc<Context>);
 
@@ -40,6 +42,14 @@ fn metadata<K: Kind>(kind: TargetKind, cache: &Cache<K>) -> Vec<(TargetKind, Obj
         ..Default::default()
     };
     cache.all().iter().map(|object| (kind, brief(object.meta()))).collect()
+}
+
+/// A service that is faulty says so itself.
+fn lacks_prometheus(service: &AlamedaService) -> bool {
+    let Ok(design) = Design::of(&service.spec, "") else { return false };
+    design
+        .workload(Role::Optimizer)
+        .is_some_and(|it| it.env.iter().all(|(_, variable)| variable.name != PROMETHEUS_URL))
 }
 
 fn assess(
@@ -87,6 +97,9 @@ fn assess(
             "NothingToScale",
             join(ignored.iter().filter(|field| field.path.starts_with("spec.controllers"))),
         )
+    } else if let Some(rule) = rules.iter().find(|rule| rule.is_on_traffic()).filter(|_| lacks_prometheus(service)) {
+        let remedy = format!("set {PROMETHEUS_URL} in the AlamedaService's env");
+        Verdict::stalled("NoPrometheus", format!("{}: traffic is read from Prometheus; {remedy}", rule.path))
     } else if !missing.is_empty() {
         Verdict::progressing("TargetNotFound", join(missing))
     } else {

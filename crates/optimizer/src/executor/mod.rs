@@ -102,7 +102,8 @@ impl Executor {
             let sizes = &recommendation.spec.containers;
             let obstacle = match &rule.replicas {
                 Some(bounds) if mode == Mode::Scale => {
-                    self.scale(workload, bounds, status.replicas, may_shrink).await.err()
+                    let bounds = bounds.within(status.traffic.and_then(|traffic| traffic.partitions));
+                    self.scale(workload, &bounds, status.replicas, may_shrink).await.err()
                 }
                 _ => {
                     aim = (!sizes.is_empty()).then_some(Aim::Resize { sizes, bounds: rule.bounds, may_shrink });
@@ -239,7 +240,8 @@ fn replicas(
     } else if workload.replicas() == 0 {
         return Err(Obstacle::waiting("it has been scaled to zero, and is left so"));
     }
-    let plan = plan.ok_or_else(|| Obstacle::waiting("forecasting replicas takes enough history, and a CPU request"))?;
+    let needs = if rule.traffic.is_some() { "its traffic in Prometheus" } else { "enough history, and a CPU request" };
+    let plan = plan.ok_or_else(|| Obstacle::waiting(format!("forecasting replicas takes {needs}")))?;
     match plan.now.clamp(*rule.bounds.start(), *rule.bounds.end()) {
         fewer if fewer < workload.replicas() && !may_shrink => {
             Err(Obstacle::waiting("the recommendation is stale, so nothing shrinks"))

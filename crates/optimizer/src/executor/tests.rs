@@ -142,7 +142,7 @@ fn a_best_effort_pod_gets_a_template_patch_instead() {
 #[test]
 fn replicas_stay_within_the_scalers_bounds_and_are_left_to_an_hpa() {
     let mut web = workload(burstable());
-    let rule = ReplicaRule { bounds: 1..=4, utilization: 0.7 };
+    let rule = ReplicaRule { bounds: 1..=4, utilization: 0.7, traffic: None };
     let plan = |now| Some(ReplicaPlan { now, day_peak: now, capped: false });
     assert_eq!(replicas(&web, &rule, plan(9), false), Ok(4));
     Arc::make_mut(&mut web.template).replicas = Some(3);

@@ -27,10 +27,12 @@ use crate::collect::{Collector, Failures, Source};
 use crate::history::{self, Ledger, Needs, Store};
 use crate::kubelet::Kubelets;
 use crate::prometheus::Server;
+use crate::traffic::{self, Outlooks};
 
 pub struct Optimizer {
     collector: Collector,
     publisher: Publisher,
+    traffic_source: Option<Server>,
     state: Arc<State>,
 }
 
@@ -38,6 +40,7 @@ impl Optimizer {
     /// Opens the history in `data`, and returns once it has listed the cluster.
     pub async fn start(config: Config, settings: Settings, data: &Path) -> Result<Self, Error> {
         let prometheus = settings.prometheus.clone().map(Server::new).transpose()?;
+        let traffic_source = settings.prometheus.clone().map(Server::new).transpose()?;
         let webhook = settings.alert_webhook.as_deref().map(Webhook::start).transpose()?;
         let store = tokio::task::block_in_place(|| Store::open(data))?;
         let kubelets = Kubelets::new(config.clone(), settings.kubelet_insecure_tls);
@@ -49,9 +52,10 @@ impl Optimizer {
             failures: Mutex::default(),
             due: Arc::default(),
             counters: Counters::default(),
+            traffic: Outlooks::default(),
         });
         let collector = Collector::new(state.clone(), kubelets, prometheus);
-        Ok(Self { collector, publisher: Publisher::new(state.clone(), webhook), state })
+        Ok(Self { collector, publisher: Publisher::new(state.clone(), webhook), traffic_source, state })
     }
 
     /// What the HTTP API reads.
@@ -61,7 +65,8 @@ impl Optimizer {
 
     /// Returns only if a part has panicked.
     pub async fn run(self) -> Result<(), tokio::task::JoinError> {
-        tokio::try_join!(tokio::spawn(self.collector.run()), tokio::spawn(self.publisher.run())).map(drop)
+        let traffic = tokio::spawn(traffic::run(self.state, self.traffic_source));
+        tokio::try_join!(tokio::spawn(self.collector.run()), tokio::spawn(self.publisher.run()), traffic).map(drop)
     }
 }
 
@@ -73,8 +78,9 @@ pub(crate) struct State {
     ledger: Mutex<Ledger>,
     failures: Mutex<Failures>,
     /// Asks for a round of recommending.
-    due: Arc<Notify>,
+    pub due: Arc<Notify>,
     counters: Counters,
+    pub traffic: Outlooks,
 }
 
 impl State {
@@ -89,7 +95,7 @@ impl State {
             Policy::Cautious => skerry_rightsize::Policy::Cautious,
         };
         let min_hours = self.settings.min_hours.unwrap_or(skerry_rightsize::Settings::default().min_hours);
-        let load = rule.is_some_and(|rule| rule.replicas.is_some());
+        let load = rule.is_some_and(|rule| rule.replicas.is_some() && !rule.is_on_traffic());
         Needs { settings: skerry_rightsize::Settings { policy, min_hours }, load }
     }
 

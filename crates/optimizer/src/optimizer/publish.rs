@@ -132,6 +132,7 @@ impl Publisher {
         let mut advised = advise(&facts);
         let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
         advised.status.alerts = pending.firing(&facts, advised.status.stale, state.settings.alert_after);
+        state.traffic.amend(&mut advised, &workload.key, rule, previous);
         Some(advised)
     }
 

@@ -122,7 +122,12 @@ impl Client {
 
     /// Evaluates `query` at the end of each five minutes of the window.
     pub(super) async fn range(&self, query: &str, window: Window) -> Result<Vec<Points>, Error> {
-        let [start, end, step] = [window.start + STEP, window.end, STEP].map(|seconds| seconds.to_string());
+        self.range_every(STEP, query, Window { start: window.start + STEP, ..window }).await
+    }
+
+    /// Evaluates `query` at the start of the window, and every `step` seconds up to its end.
+    pub(super) async fn range_every(&self, step: u32, query: &str, window: Window) -> Result<Vec<Points>, Error> {
+        let [start, end, step] = [window.start, window.end, step].map(|seconds| seconds.to_string());
         let form = [("query", query), ("start", &start), ("end", &end), ("step", &step)];
         Ok(self.send::<QueryResult>(self.http.post(self.endpoint("query_range")).form(&form)).await?.result)
     }

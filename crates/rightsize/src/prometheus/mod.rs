@@ -6,6 +6,7 @@
 mod client;
 mod owners;
 mod state;
+pub mod traffic;
 mod usage;
 
 use std::collections::BTreeSet;

@@ -1,19 +1,19 @@
 //! Which scaler governs which workload. The operator reports this, and the optimizer and executor each follow it.
 
+mod replicas;
+
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
 
-use super::{AlamedaScaler, Bounds, Controller, ControllerType, HpaParameters, Mode, Policy, Scaling, TargetKind};
+pub use self::replicas::{ReplicaRule, Traffic, TrafficSource};
+use super::{AlamedaScaler, Bounds, Controller, ControllerType, Mode, Policy, Scaling, TargetKind};
 use crate::amounts::Resource;
 use crate::federatorai::{AlamedaService, install};
 use crate::field::{FieldErrors, IgnoredField};
-use crate::keys;
-
-const DEFAULT_UTILIZATION: i32 = 70;
+use crate::{keys, names};
 
 /// A workload, as far as rules look at it.
 #[derive(Clone, Copy)]
@@ -40,13 +40,6 @@ pub struct Rule {
     pub replicas: Option<ReplicaRule>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct ReplicaRule {
-    pub bounds: RangeInclusive<u32>,
-    /// From 0 to 1.
-    pub utilization: f64,
-}
-
 #[derive(Clone, Debug)]
 enum Reach {
     Named { kind: TargetKind, namespace: String, name: String },
@@ -63,6 +56,10 @@ impl Rule {
                 namespaces.iter().any(|namespace| namespace == subject.namespace) && selector.matches(subject.labels)
             }
         }
+    }
+
+    pub fn is_on_traffic(&self) -> bool {
+        self.replicas.as_ref().is_some_and(|replicas| replicas.traffic.is_some())
     }
 
     /// As in `Deployment shop/web`, if it names one workload.
@@ -140,30 +137,36 @@ impl Parsed {
     }
 
     fn reach(&mut self, controller: &Controller, path: &str, home: Home) -> Option<Reach> {
-        if controller.controller_type == ControllerType::Kafka {
-            self.ignore(path.into(), "type: kafka is not supported; scale on consumer lag with an HPA");
-            return None;
+        let own_type = controller.controller_type;
+        let blocks = [
+            (ControllerType::Generic, controller.generic.is_some()),
+            (ControllerType::Kafka, controller.kafka.is_some()),
+            (ControllerType::Nginx, controller.nginx.is_some()),
+        ];
+        let own_name = names::spelling(&own_type);
+        for (block, _) in blocks.into_iter().filter(|&(block, is_set)| is_set && block != own_type) {
+            self.ignore(format!("{path}.{}", names::spelling(&block)), format!("the type is {own_name}"));
         }
-        if controller.kafka.is_some() {
-            self.ignore(format!("{path}.kafka"), "the type is generic");
-        }
-        if let Some(generic) = &controller.generic {
+        if let Some((target, at)) = controller.target() {
             let unused =
                 [("selector", controller.selector.is_some()), ("namespaces", !controller.namespaces.is_empty())];
             for (field, _) in unused.into_iter().filter(|(_, is_set)| *is_set) {
-                self.ignore(format!("{path}.{field}"), "generic.target names the workload");
+                self.ignore(format!("{path}.{field}"), format!("{at} names the workload"));
             }
-            let target = generic.target.clone();
             if target.kind == TargetKind::DeploymentConfig {
-                self.ignore(format!("{path}.generic.target.kind"), "a DeploymentConfig is not supported");
+                self.ignore(format!("{path}.{at}.kind"), "a DeploymentConfig is not supported");
                 return None;
             }
-            let allowed = self.may_reach(&target.namespace, format!("{path}.generic.target.namespace"), home);
+            let allowed = self.may_reach(&target.namespace, format!("{path}.{at}.namespace"), home);
             return allowed.then_some(Reach::Named {
                 kind: target.kind,
                 namespace: target.namespace,
                 name: target.name,
             });
+        }
+        if own_type != ControllerType::Generic {
+            self.errors.push(format!("{path}.{own_name}"), format!("type: {own_name} needs this block"));
+            return None;
         }
         let Some(selector) = controller.selector.clone() else {
             self.errors.push(path, "give generic.target or a selector");
@@ -176,29 +179,6 @@ impl Parsed {
         }
         namespaces.retain(|namespace| self.may_reach(namespace, format!("{path}.namespaces"), home));
         (!namespaces.is_empty()).then_some(Reach::Selected { namespaces, selector })
-    }
-
-    fn replicas(&mut self, controller: &Controller, path: &str) -> Option<ReplicaRule> {
-        let generic = controller.generic.as_ref();
-        let (parameters, at) =
-            (generic.and_then(|generic| generic.hpa_parameters), format!("{path}.generic.hpaParameters"));
-        match (controller.scaling, parameters) {
-            (Scaling::Hpa, _) if generic.is_some_and(|generic| generic.target.kind == TargetKind::DaemonSet) => {
-                self.errors.push(format!("{path}.scaling"), "a DaemonSet has no number of replicas to set; use vpa");
-            }
-            (Scaling::Hpa, None) => self.errors.push(at, "scaling: hpa needs a generic.target with maxReplicas here"),
-            (Scaling::Vpa, Some(_)) => self.ignore(at, "scaling: vpa leaves the number of replicas alone"),
-            (_, None) => {}
-            (_, Some(HpaParameters { min_replicas, max_replicas, target_utilization })) => {
-                let bounds = min_replicas.unwrap_or(1).unsigned_abs()..=max_replicas.unsigned_abs();
-                if !bounds.is_empty() {
-                    let utilization = f64::from(target_utilization.unwrap_or(DEFAULT_UTILIZATION)) / 100.0;
-                    return Some(ReplicaRule { bounds, utilization });
-                }
-                self.errors.push(format!("{at}.minReplicas"), "is above maxReplicas");
-            }
-        }
-        None
     }
 
     fn check_bounds(&mut self, bounds: &Bounds, path: &str) {
@@ -247,6 +227,10 @@ impl Rules {
 
     pub fn governing(&self, subject: Subject) -> Option<&Rule> {
         self.rules.iter().find(|rule| rule.reaches(subject))
+    }
+
+    pub fn any_on_traffic(&self) -> bool {
+        self.rules.iter().any(Rule::is_on_traffic)
     }
 
     /// A workload is changed only if the service and its rule both enable execution.

@@ -64,3 +64,51 @@ fn a_fault_is_named_and_holds_its_workloads_as_they_are() {
         assert!(rules.holds(web(&rules)));
     }
 }
+
+fn kafka() -> Value {
+    let group = json!({"kind": "Deployment", "namespace": "shop", "name": "web", "topic": "orders"});
+    let kafka = json!({"exporterNamespace": "kafka", "consumerGroup": group, "hpaParameters": {"maxReplicas": 9}});
+    json!({"type": "kafka", "scaling": "hpa", "kafka": kafka})
+}
+
+fn nginx() -> Value {
+    let mut nginx = target("shop");
+    (nginx["serviceName"], nginx["exporterNamespace"]) = (json!("front"), json!("ingress"));
+    nginx["hpaParameters"] =
+        json!({"minReplicas": 4, "maxReplicas": 9, "targetResponseTime": 200, "replicaMarginPercentage": 100});
+    json!({"type": "nginx", "scaling": "hpa", "nginx": nginx})
+}
+
+#[test]
+fn kafka_and_nginx_entries_scale_their_workload_on_its_traffic() {
+    let topic = TrafficSource::Kafka { topic: "orders".into(), group: None };
+    let service = TrafficSource::Nginx { service: "front".into() };
+    for (controller, expected) in [(kafka(), (1..=9, 1.0, topic, 60_000)), (nginx(), (4..=9, 0.35, service, 200))] {
+        let rules = rules(true, &[scaler("shop", "a", controller)]);
+        assert_eq!(rules.mode(web(&rules)), Mode::Scale);
+        let rule = web(&rules).unwrap().replicas.clone().unwrap();
+        assert_eq!(rule.within(Some(1)).bounds, 1..=1);
+        let Traffic { source, delay, .. } = rule.traffic.unwrap();
+        assert_eq!((rule.bounds, rule.utilization, source, delay.as_millis()), expected);
+    }
+}
+
+#[test]
+fn each_fault_or_unused_field_of_a_traffic_entry_is_named() {
+    for (mut controller, pointer, value, named) in [
+        (kafka(), "/scaling", json!("vpa"), "scaling: traffic decides the number of replicas"),
+        (kafka(), "/kafka/hpaParameters", json!(null), "kafka.hpaParameters: scaling: hpa needs maxReplicas"),
+        (kafka(), "/kafka/consumerGroup/topic", json!(""), "consumerGroup.topic: is empty"),
+        (kafka(), "/kafka/consumerGroup/namespace", json!("bank"), "consumerGroup.namespace: a scaler in shop cannot"),
+        (kafka(), "/kafka/exporterNamespace", json!(".*"), r#"exporterNamespace: ".*" is not the name of a namespace"#),
+        (kafka(), "/type", json!("nginx"), "nginx: type: nginx needs this block"),
+        (nginx(), "/type", json!("generic"), "nginx: the type is generic"),
+        (nginx(), "/nginx/target/kind", json!("DaemonSet"), "a DaemonSet has no number of replicas"),
+        (nginx(), "/nginx/hpaParameters/maxReplicas", json!(3), "nginx.hpaParameters.minReplicas: is above"),
+    ] {
+        *controller.pointer_mut(pointer).unwrap() = value;
+        let Parsed { rules, errors, ignored } = parse(&scaler("shop", "a", controller), "federatorai");
+        let said = format!("{errors} {}", join(ignored));
+        assert!(said.contains(named) && rules.iter().all(|rule| rule.held), "{named}: {said}");
+    }
+}
