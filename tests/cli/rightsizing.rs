@@ -1,11 +1,13 @@
 //! `skerry recommend` and `skerry backtest`.
 
 mod backtest;
+mod exporters;
 mod prometheus;
 mod recommend;
 mod server;
 mod situations;
 mod traces;
+mod traffic;
 
 use std::fmt::Write;
 use std::path::Path;

@@ -23,6 +23,7 @@ mod ring;
 mod size;
 mod sizer;
 mod stats;
+pub mod traffic;
 
 pub use history::{ContainerId, DAY, HOUR, Load, OomKill, STEP, Sample, Series, UnixTime, timestamp};
 pub use kind::{Kind, parent_of};

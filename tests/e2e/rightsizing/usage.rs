@@ -7,8 +7,8 @@ use skerry_rightsize::prometheus::{self, Client, Connection, Query};
 use skerry_rightsize::recommend::recommend;
 use skerry_rightsize::{Bytes, Cores, Sample, Series, Settings};
 
-use super::history::server::Prometheus;
 use super::rig::{HOUR, Rig, now, recommendation};
+use super::server::Prometheus;
 use crate::harness::{Fleet, eventually, extended};
 
 fn pod_spec(container: Value) -> Value {

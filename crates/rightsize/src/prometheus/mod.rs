@@ -8,6 +8,7 @@ mod client;
 mod clusters;
 mod owners;
 mod state;
+pub mod traffic;
 mod usage;
 
 use std::collections::BTreeSet;
