@@ -18,17 +18,7 @@ pub fn conditions(
     generation: Option<i64>,
     now: Timestamp,
 ) -> Vec<Condition> {
-    let condition = |type_: &str, holds: bool, reason: &str, message: &str| {
-        let unchanged = condition::find(previous, type_).filter(|previous| previous.holds() == holds);
-        Condition {
-            type_: type_.into(),
-            status: if holds { ConditionStatus::True } else { ConditionStatus::False },
-            reason: reason.into(),
-            message: shorten(message, MAX_MESSAGE),
-            observed_generation: generation,
-            last_transition_time: unchanged.map_or(Time(now), |previous| previous.last_transition_time.clone()),
-        }
-    };
+    let condition = maker(previous, generation, now);
     let Verdict { state, reason, message } = verdict;
     let mut conditions = vec![condition(READY, *state == State::Ready, reason, message)];
     match state {
@@ -40,6 +30,36 @@ pub fn conditions(
         conditions.push(condition(FIELDS_IGNORED, true, "NotInEffect", &field::join(ignored)));
     }
     conditions
+}
+
+/// A part's condition holds while there is nothing to say of it.
+pub(crate) fn of_parts(
+    previous: &[Condition],
+    parts: &[(&str, Verdict)],
+    generation: Option<i64>,
+    now: Timestamp,
+) -> Vec<Condition> {
+    let condition = maker(previous, generation, now);
+    parts.iter().map(|(type_, part)| condition(type_, part.reason == READY, &part.reason, &part.message)).collect()
+}
+
+/// Makes a condition from its type, whether it holds, its reason and its message.
+fn maker(
+    previous: &[Condition],
+    generation: Option<i64>,
+    now: Timestamp,
+) -> impl Fn(&str, bool, &str, &str) -> Condition {
+    move |type_, holds, reason, message| {
+        let unchanged = condition::find(previous, type_).filter(|previous| previous.holds() == holds);
+        Condition {
+            type_: type_.into(),
+            status: if holds { ConditionStatus::True } else { ConditionStatus::False },
+            reason: reason.into(),
+            message: shorten(message, MAX_MESSAGE),
+            observed_generation: generation,
+            last_transition_time: unchanged.map_or(Time(now), |previous| previous.last_transition_time.clone()),
+        }
+    }
 }
 
 pub fn shorten(text: &str, bytes: usize) -> String {

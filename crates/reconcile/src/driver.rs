@@ -17,15 +17,18 @@ use skerry_api::condition::{self, Conditioned, FIELDS_IGNORED, Phase, READY};
 use skerry_api::keys::{self, FINALIZER, SYSTEM_NAMESPACE};
 
 use crate::agenda::Agenda;
-use crate::conditions::conditions;
+use crate::conditions::{conditions, of_parts};
 use crate::pace::Places;
 use crate::store::{Key, key_of};
-use crate::{Cache, Change, Error, Events, Kind, Metric, Outcome, Result, State};
+use crate::{Cache, Change, Error, Events, Kind, Metric, Outcome, Result, State, Verdict};
 
 /// Lets changes that come together share a pass.
 const GATHER: Duration = Duration::from_millis(10);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
-const CONFLICT_RETRY: Duration = Duration::from_millis(100);
+const FIRST_CONFLICT_RETRY: Duration = Duration::from_millis(50);
+const LAST_CONFLICT_RETRY: Duration = Duration::from_secs(5);
+/// So many conflicts in a row take about twenty seconds, and are then reported.
+const SILENT_CONFLICTS: u32 = 10;
 
 const OBJECTS: Metric<2> = Metric::gauge("skerry_objects", "Objects, by where they stand.", ["kind", "state"]);
 const PASSES: Metric<2> = Metric::counter("skerry_passes_total", "Passes over an object.", ["kind", "result"]);
@@ -80,7 +83,7 @@ impl<R: Reconciler> Driver<R> {
             reconciler,
             cache: cache.clone(),
             events: Events::new(cache.client().clone()),
-            failures: Mutex::default(),
+            setbacks: Mutex::default(),
             max_backoff: Duration::from_secs(60),
         };
         // A status write must not bring its object straight back, or a failing one would never back off.
@@ -134,7 +137,7 @@ impl<R: Reconciler> Driver<R> {
             let place = places.take().await;
             let Some(key) = agenda.begin() else { continue };
             let Some(object) = worker.cache.get(key.0.as_deref(), &key.1) else {
-                worker.failures.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
+                worker.setbacks.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
                 agenda.finish(key, None);
                 continue;
             };
@@ -182,9 +185,20 @@ struct Worker<R: Reconciler> {
     reconciler: R,
     cache: Cache<R::Kind>,
     events: Events,
-    /// How many passes in a row have failed, for the objects whose last one did.
-    failures: Mutex<HashMap<Key, u32>>,
+    /// For the objects whose last reconcile failed or met a conflict.
+    setbacks: Mutex<HashMap<Key, Setbacks>>,
     max_backoff: Duration,
+}
+
+/// How many of each have come in a row.
+#[derive(Default)]
+struct Setbacks {
+    failures: u32,
+    conflicts: u32,
+}
+
+fn doubled(first: Duration, times: u32) -> Duration {
+    first.saturating_mul(2u32.saturating_pow(times))
 }
 
 impl<R: Reconciler> Worker<R> {
@@ -199,17 +213,33 @@ impl<R: Reconciler> Worker<R> {
         let outcome = match passed {
             Ok(Some(outcome)) => outcome,
             Ok(None) => return self.next(object, false, None),
-            Err(Error::Conflict) => return Some(CONFLICT_RETRY),
+            Err(Error::Conflict) => return Some(self.after_conflict(object).await),
             Err(Error::Stopped(verdict)) => verdict.into(),
         };
         match self.report(object, &outcome).await {
             Ok(()) => self.next(object, outcome.verdict.state == State::Failing, outcome.recheck),
-            Err(Error::Conflict) => Some(CONFLICT_RETRY),
+            Err(Error::Conflict) => Some(self.after_conflict(object).await),
             Err(error) => {
                 tracing::warn!(kind = %R::Kind::kind(&()), name = object.name_any(), %error, "cannot write status");
                 self.next(object, true, outcome.recheck)
             }
         }
+    }
+
+    /// Gives the time until the next attempt.
+    async fn after_conflict(&self, object: &R::Kind) -> Duration {
+        let earlier = {
+            let mut setbacks = self.setbacks.lock().unwrap_or_else(PoisonError::into_inner);
+            let conflicts = &mut setbacks.entry(key_of(object)).or_default().conflicts;
+            std::mem::replace(conflicts, conflicts.saturating_add(1))
+        };
+        if earlier >= SILENT_CONFLICTS {
+            let message = "another writer keeps changing it, or an object that it needs; look for a second controller";
+            if let Err(error) = self.report(object, &Verdict::failing("Conflict", message).into()).await {
+                tracing::warn!(kind = %R::Kind::kind(&()), name = object.name_any(), %error, "cannot write status");
+            }
+        }
+        doubled(FIRST_CONFLICT_RETRY, earlier).min(LAST_CONFLICT_RETRY)
     }
 
     /// `None` where there is nothing to report, because the object is gone or a write to it starts the next pass.
@@ -221,13 +251,13 @@ impl<R: Reconciler> Worker<R> {
             (true, false) if self.is_swept_away(object).await? => self.reconciler.abandon(object).await?,
             (true, false) => {
                 if let Some(waiting) = self.reconciler.finalize(object).await? {
-                    return Ok(Some(waiting));
+                    return Ok(Some(waiting).filter(|it| !it.is_superseded));
                 }
             }
             (false, true) if R::FINALIZES => others.push(FINALIZER),
             (false, _) => {
                 return tokio::select! {
-                    outcome = self.reconciler.reconcile(object) => outcome.map(Some),
+                    outcome = self.reconciler.reconcile(object) => Ok(Some(outcome?).filter(|it| !it.is_superseded)),
                     () = self.cache.until(object, |now| now.is_none_or(keys::is_deleting)) => Ok(None),
                 };
             }
@@ -252,7 +282,9 @@ impl<R: Reconciler> Worker<R> {
     async fn report(&self, seen: &R::Kind, outcome: &Outcome<R::Status>) -> Result<()> {
         let Some(latest) = self.cache.latest(seen).filter(|latest| latest.uid() == seen.uid()) else { return Ok(()) };
         let (before, generation) = (latest.conditions(), seen.meta().generation);
-        let after = conditions(before, &outcome.verdict, &outcome.ignored, generation, jiff::Timestamp::now());
+        let now = jiff::Timestamp::now();
+        let mut after = conditions(before, &outcome.verdict, &outcome.ignored, generation, now);
+        after.extend(of_parts(before, &outcome.parts, generation, now));
 
         let mut object = serde_json::to_value(&*latest)?;
         let mut status = outcome.status.as_ref().map_or_else(|| Ok(object["status"].clone()), serde_json::to_value)?;
@@ -286,12 +318,12 @@ impl<R: Reconciler> Worker<R> {
     }
 
     fn next(&self, object: &R::Kind, failed: bool, recheck: Option<Duration>) -> Option<Duration> {
-        let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut setbacks = self.setbacks.lock().unwrap_or_else(PoisonError::into_inner);
         let key = key_of(object);
-        let earlier = failures.remove(&key).unwrap_or(0);
+        let earlier = setbacks.remove(&key).unwrap_or_default().failures;
         let backoff = failed.then(|| {
-            failures.insert(key, earlier.saturating_add(1));
-            FIRST_RETRY.saturating_mul(2u32.saturating_pow(earlier)).min(self.max_backoff)
+            setbacks.insert(key, Setbacks { failures: earlier.saturating_add(1), conflicts: 0 });
+            doubled(FIRST_RETRY, earlier).min(self.max_backoff)
         });
         backoff.into_iter().chain(recheck).min()
     }

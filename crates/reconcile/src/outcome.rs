@@ -96,11 +96,20 @@ pub struct Outcome<S> {
     /// The status, to which the driver adds conditions and `observedGeneration`. `None` keeps what is there.
     pub status: Option<S>,
     pub ignored: Vec<IgnoredField>,
+    /// Further conditions, each by its type, for parts of the object that succeed or fail on their own.
+    pub parts: Vec<(&'static str, Verdict)>,
     /// When to look again even if nothing that is watched changes.
     pub recheck: Option<Duration>,
+    /// See [`superseded`](Self::superseded).
+    pub is_superseded: bool,
 }
 
 impl<S> Outcome<S> {
+    /// For a reconcile that has edited its own object. The edit starts the next one, and that one reports.
+    pub fn superseded() -> Self {
+        Self { is_superseded: true, ..Verdict::progressing("Pending", "waiting for the operator").into() }
+    }
+
     pub fn ignoring(self, ignored: Vec<IgnoredField>) -> Self {
         Self { ignored, ..self }
     }
@@ -113,14 +122,14 @@ impl<S> Outcome<S> {
 
 impl<S> From<Verdict> for Outcome<S> {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, status: None, ignored: vec![], recheck: None }
+        Self { verdict, status: None, ignored: vec![], parts: vec![], recheck: None, is_superseded: false }
     }
 }
 
 /// Why a pass ended early.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    /// An object changed under the pass. The next starts at once, and users need not hear of it.
+    /// Someone else changed an object after it was read. It is tried again, and users hear of it only if that goes on.
     #[error("an object changed meanwhile")]
     Conflict,
     #[error("{}", .0.message)]

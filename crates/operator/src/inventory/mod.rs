@@ -102,7 +102,7 @@ impl Reconciler for Inventory {
         let spec = json!(resource.spec);
         if mirror.iter().any(|(field, value)| spec[field] != *value) {
             self.cache.patch(resource, json!({"spec": mirror})).await?;
-            return Err(Error::Conflict);
+            return Ok(Outcome::superseded());
         }
         let status = ComputeResourceStatus { host: Some(host.name_any()), ..Default::default() };
         Ok(Verdict::from(host.standing()).with(status).ignoring(ignored))

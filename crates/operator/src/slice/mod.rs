@@ -24,7 +24,7 @@ use skerry_api::keys::{self, annotation};
 use skerry_api::skerry::Cluster;
 use skerry_api::swn::{MultiClusterSliceRequest, RequestState, SliceRequest, SliceStatus};
 use skerry_provision::catalogue::Catalogue;
-use skerry_reconcile::{Cache, Driver, Error, Outcome, Reconciler, Result, State, Verdict};
+use skerry_reconcile::{Cache, Driver, Outcome, Reconciler, Result, State, Verdict};
 use tokio::sync::Mutex;
 use translate::{Refusal, Translation};
 pub use translate::{Surroundings, translate};
@@ -114,8 +114,12 @@ impl<R: Request> Reconciler for Requests<R> {
         let context = &*self.shared.context;
         let Some(id) = keys::id_of(request) else {
             self.cache.identify(request, id_of(request)).await?;
-            return Err(Error::Conflict);
+            return Ok(Outcome::superseded());
         };
+        // Its limits are unknown until the namespace is in the cache.
+        if self.shared.namespace(&request.namespace().unwrap_or_default()).is_none() {
+            return Ok(Verdict::progressing("Pending", "waiting for the operator to see its namespace").into());
+        }
         let mut lease = Lease::of(&children::all(context, request)).or(Lease::load(context, id)?);
         let is_confirmed = || children::all(context, request).iter().all(|child| !is_unconfirmed(child));
         let ended = |lease: Option<Lease>| lease?.end.filter(|end| *end <= context.now() && is_confirmed());
@@ -142,7 +146,7 @@ impl<R: Request> Reconciler for Requests<R> {
         };
         if let Some(state) = state.filter(|state| *state != request.state()) {
             self.cache.patch(request, json!({"spec": {"status": state}})).await?;
-            return Err(Error::Conflict);
+            return Ok(Outcome::superseded());
         }
 
         let (warning, end) = (lease.and_then(|lease| lease.warning()), lease.and_then(|lease| lease.end));
@@ -185,8 +189,6 @@ impl<R: Request> Requests<R> {
         lease: &mut Option<Lease>,
     ) -> Result<Result<Vec<IgnoredField>, Refusal>> {
         let (context, _turn) = (&*self.shared.context, self.shared.admission.lock().await);
-        // Its limits are unknown until the namespace is in the cache.
-        self.shared.namespace(&request.namespace().unwrap_or_default()).ok_or(Error::Conflict)?;
         let Translation { clusters, lease: duration, ignored } = match translate(request, id, &*self.shared) {
             Ok(translation) => translation,
             Err(refusal) => return Ok(Err(refusal)),

@@ -54,7 +54,7 @@ impl Reconciler for WorkloadClusters {
         let origin = origin::of(object)?;
         if !origin::is_recorded(object, origin) {
             self.cache.annotate(object, annotation::ORIGIN, Some(&origin::to_annotation(object, origin))).await?;
-            return Err(Error::Conflict);
+            return Ok(Outcome::superseded());
         }
         let mut outcome = match origin.backend {
             Backend::Hosts => self.on_hosts(object).await?,

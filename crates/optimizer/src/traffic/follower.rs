@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use skerry_api::autoscaling::TargetKind;
 use skerry_api::autoscaling::rules::{ReplicaRule, Traffic, TrafficSource};
 use skerry_api::federatorai::settings::PROMETHEUS_URL;
 use skerry_rightsize::UnixTime;
@@ -102,7 +101,7 @@ impl Follower {
             labels: &server.labels,
             namespace: &self.key.namespace,
             name: &self.key.name,
-            is_stateful_set: self.key.kind == TargetKind::StatefulSet,
+            is_stateful_set: self.key.kind == skerry_rightsize::Kind::StatefulSet,
             exporter_namespace: &traffic.exporter_namespace,
         };
         let (now, ready) = (crate::now(), self.counts.borrow().ready);

@@ -71,7 +71,7 @@ pub async fn run(state: Arc<State>, server: Option<Server>) {
         let (rules, mut earlier) = (state.cluster.rules(), std::mem::take(&mut tasks));
         let workloads = if rules.any_on_traffic() { state.cluster.workloads() } else { Vec::new() };
         for workload in workloads {
-            let Some(rule) = on_traffic(rules.governing(workload.subject())) else { continue };
+            let Some(rule) = on_traffic(workload.rule(&rules)) else { continue };
             let counts = counts(&workload);
             let running = earlier.remove(&workload.key).filter(|task| task.rule == *rule && !task.handle.is_finished());
             let task = running.unwrap_or_else(|| {
