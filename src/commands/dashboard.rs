@@ -10,7 +10,6 @@ use anyhow::{Context, ensure};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use kube::Client;
-use skerry_operator::Visit;
 use skerry_provision::ssh;
 use skerry_web::dashboard::{self, Audience, Clusters, Connection, Located};
 use tokio::net::TcpListener;
@@ -63,9 +62,10 @@ impl Clusters for Built {
     fn connect<'a>(&'a self, cluster: &'a Located) -> BoxFuture<'a, Result<Connection, String>> {
         async {
             let dialer = ssh::Client { timeout: LOGIN_TIMEOUT };
-            let visit = Visit::begin(&self.0, &dialer, &cluster.namespace, &cluster.name).await;
-            let visit = visit.map_err(|error| error.to_string())?;
-            Ok(Connection { client: visit.client(), tunnel: Box::new(visit) })
+            let cluster_api =
+                skerry_operator::Connection::open(&self.0, &dialer, &cluster.namespace, &cluster.name).await;
+            let cluster_api = cluster_api.map_err(|error| error.to_string())?;
+            Ok(Connection { client: cluster_api.client(), tunnel: Box::new(cluster_api) })
         }
         .boxed()
     }

@@ -1,9 +1,9 @@
 //! The text of `skerry apply --dry-run`.
 
 use skerry_api::names::spelling;
-use skerry_api::skerry::{Application, Distribution, Scope};
+use skerry_api::skerry::{Application, Distribution, Phase, Scope};
 use skerry_api::wording::count;
-use skerry_operator::preview::{ClusterPlan, Plan, PoolPlan};
+use skerry_operator::preview::{Action, ClusterPlan, Plan, PoolPlan, Severity, Step};
 
 /// The lines under an object's title.
 pub fn render(plan: &Plan) -> Vec<String> {
@@ -36,9 +36,28 @@ fn cluster(plan: &ClusterPlan) -> Vec<String> {
     for (host, volumes) in plan.pools.iter().flat_map(|pool| &pool.erased) {
         lines.push(format!("  erases the volumes {volumes} on {host}"));
     }
+    lines.extend(plan.steps.iter().filter_map(step));
+    // Held volumes have their own line.
+    let waits = plan.waits.iter().filter(|wait| wait.severity != Severity::Stall && wait.reason != "Allocating");
+    lines.extend(waits.map(|wait| format!("  would wait: {}{}", about(wait.host.as_ref()), wait.message)));
     lines.extend(plan.accounts.iter().map(|name| format!("  account {name}")));
     lines.extend(plan.applications.iter().map(application));
     lines
+}
+
+fn about(host: Option<&String>) -> String {
+    host.map(|host| format!("{host}: ")).unwrap_or_default()
+}
+
+/// Those that a cluster's users would notice.
+fn step(Step { host, action, message }: &Step) -> Option<String> {
+    let is_noticed = match action {
+        Action::Enter { phase } => phase.is_cordoned() && *phase != Phase::Upgrading,
+        Action::Preload { .. } | Action::Refresh | Action::Probe | Action::CheckControllers => false,
+        Action::MarkLeaving | Action::FinishUpgrade => false,
+        _ => true,
+    };
+    is_noticed.then(|| format!("  step: {}{message}", about(host.as_ref())))
 }
 
 fn application(entry: &Application) -> String {

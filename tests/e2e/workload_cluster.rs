@@ -6,6 +6,7 @@ use jiff::{Timestamp, ToSpan};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 use skerry_api::keys::annotation;
+use skerry_api::skerry::{Host, Phase};
 use skerry_api::tna::NF_WORKLOAD;
 use skerry_local::plane::Component;
 
@@ -33,9 +34,8 @@ impl Edge {
     }
 
     fn grace_start(&self) -> Option<Timestamp> {
-        Some(
-            self.test.get("host/c")["metadata"]["annotations"][annotation::SCALE_DOWN_START].as_str()?.parse().unwrap(),
-        )
+        let membership = serde_json::from_value::<Host>(self.test.get("host/c")).unwrap().membership();
+        membership.since.filter(|_| membership.phase == Phase::Draining)
     }
 }
 

@@ -40,7 +40,7 @@ impl Stage {
 fn edits_and_deletions_are_made_up_for_and_a_reused_name_inherits_nothing() {
     let mut stage = Stage::new();
     let first = |workers| objects::cluster("first", workers, None);
-    stage.interrupt(&first(3), "c: Activate kubelet kube-proxy agent #1");
+    stage.interrupt(&first(3), "c: Activate kubelet kube-proxy agent image-keeper #1");
     let outcome = stage.while_down(|stage| stage.rig.apply(&first(1)));
     assert_eq!((claims(&outcome), wiped(&outcome)), ("a:first b:first".into(), "cd".into()));
 

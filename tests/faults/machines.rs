@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use skerry_api::keys::annotation::RELEASE;
+use skerry_api::keys::annotation::MEMBERSHIP;
 use skerry_simulation::{Condition, Mishap, objects};
 
 use crate::harness::eventually;
@@ -69,15 +69,16 @@ fn the_model_notices_a_host_that_is_wiped_in_use_or_given_away() {
     let mut stage = Stage::new();
     stage.rig.apply(&objects::cluster("lab", 2, None));
     stage.rig.settle(AT_REST);
-    let mark = |host: &str, stage_of_release: &str, expected: &str| {
-        stage.test.kubectl(&["annotate", "host", host, &format!("{RELEASE}={stage_of_release}")]);
+    let mark = |host: &str, phase: &str, expected: &str| {
+        let membership = json!({"v2": {"phase": phase, "leaving": true}});
+        stage.test.kubectl(&["annotate", "--overwrite", "host", host, &format!("{MEMBERSHIP}={membership}")]);
         eventually(expected, || {
             let violations = stage.rig.world.violations();
             if violations.iter().any(|violation| violation.starts_with(expected)) { Ok(()) } else { Err(violations) }
         });
     };
     stage.test.patch("host/c", json!({"spec": {"unschedulable": true}}));
-    mark("c", "done", "c was given away while it carried");
-    mark("b", "wipe", "b was wiped while it ran a pod");
-    mark("a", "wipe", "a was wiped while it was a member of etcd");
+    mark("c", "Released", "c was given away while it carried");
+    mark("b", "Releasing", "b was wiped while it ran a pod");
+    mark("a", "Releasing", "a was wiped while it was a member of etcd");
 }

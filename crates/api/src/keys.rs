@@ -16,6 +16,8 @@ pub const KUBECONFIG_SECRET_KEY: &str = "value";
 pub const CATALOGUE_CONFIG_MAP: &str = "skerry-recipes";
 /// The ConfigMap in a built cluster's [`SYSTEM_NAMESPACE`] whose `pools` has the addresses for LoadBalancer Services.
 pub const LOAD_BALANCER_CONFIG_MAP: &str = "skerry-load-balancer";
+/// On the Node of a host that is to leave its cluster.
+pub const LEAVING_TAINT: &str = "skerry.dev/leaving";
 pub const FIELD_MANAGER: &str = "skerry";
 pub const FINALIZER: &str = "skerry.dev/release";
 /// The value of [`annotation::RESTORING`] on an object that only the restore has paused.
@@ -91,33 +93,23 @@ pub mod annotation {
     pub const COMPACT: &str = "skerry.dev/compact";
     /// On a WorkloadCluster: `delete` lets its resources in Google Cloud go with it. The default is `abandon`.
     pub const DELETION_POLICY: &str = "skerry.dev/deletion-policy";
-    /// On a Host or a Config Connector pool: when the grace period of its scale-down began.
+    /// On a Config Connector pool: when the grace period of its scale-down began.
     pub const SCALE_DOWN_START: &str = "skerry.dev/scale-down-start";
     /// On a Config Connector pool: the count that it falls to when that period ends.
     pub const SCALE_DOWN_TO: &str = "skerry.dev/scale-down-to";
     /// On a Host or Node: the labels that its site gave it, comma-separated. Each is `key`, or `key=value` with the
     /// value that it had before.
     pub const SITE_LABELS: &str = "skerry.dev/site-labels";
-    /// On a claimed Host: the fingerprint of what is installed there. Absent until Skerry first touches the machine.
+    /// On a Config Connector resource: the fingerprint of what was last applied to it.
     pub const APPLIED: &str = "skerry.dev/applied";
-    /// On a claimed Host: a JSON object with the fingerprint of its accounts, shared files and each application.
-    pub const SOFTWARE: &str = "skerry.dev/software";
-    /// On a claimed Host: it is to leave its cluster, and serves as before until that begins its [`RELEASE`].
-    pub const LEAVING: &str = "skerry.dev/leaving";
-    /// On a plain Host: the id of the Cluster that it is a remote node of, until that one has drained it.
-    pub const LENT_TO: &str = "skerry.dev/lent-to";
-    /// On a claimed Host: the volumes whose only copy is there, comma-separated, as its cluster last saw them.
-    pub const VOLUMES: &str = "skerry.dev/volumes";
+    /// On a claimed Host: its [membership](crate::skerry::Membership).
+    pub const MEMBERSHIP: &str = "skerry.dev/membership";
     /// On a Host, a Cluster or what owns one: `"true"` lets hosts leave although that erases volumes.
     pub const ERASE_VOLUMES: &str = "skerry.dev/erase-volumes";
     /// On a Cluster: `"true"` if its owner has given that order, or is a slice that has ended.
     pub const OWNER_ERASES_VOLUMES: &str = "skerry.dev/owner-erases-volumes";
-    /// On a claimed Host, with any value: its release sets aside the volumes that it finds.
-    pub const SET_VOLUMES_ASIDE: &str = "skerry.dev/set-volumes-aside";
     /// On a Cluster that is being deleted: no volume holds it any more, and its hosts are being released.
     pub const TEARDOWN: &str = "skerry.dev/teardown";
-    /// On a claimed Host: how far it is on its way out of its cluster.
-    pub const RELEASE: &str = "skerry.dev/release";
     /// On a claimed Host, with any value: a spare is to take its place.
     pub const REPLACE: &str = "skerry.dev/replace";
     /// On a Cluster, with any value: a snapshot is to be taken now. The operator then removes it.

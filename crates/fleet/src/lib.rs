@@ -1,8 +1,6 @@
 //! Decisions about hosts and clusters, free of clients and I/O.
 
 pub mod allocation;
-pub mod quorum;
-pub mod repair;
+pub mod plan;
 pub mod sites;
-pub mod succession;
 pub mod window;

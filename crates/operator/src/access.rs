@@ -3,17 +3,16 @@
 use k8s_openapi::api::core::v1::Secret;
 use skerry_api::keys::{DEFAULT_SSH_SECRET, SSH_SECRET_KEY, SYSTEM_NAMESPACE};
 use skerry_api::skerry::{Host, HostSpec};
-use skerry_provision::ssh::{self, DEFAULT_PORT, Endpoint, Route};
-use skerry_provision::step::{self, Machine};
-use skerry_reconcile::{Error, Result, Verdict};
+use skerry_provision::ssh::{DEFAULT_PORT, Endpoint, Route};
+use skerry_provision::step::Machine;
+use skerry_reconcile::{Error, Result};
 
 use crate::context::Context;
+use crate::failure::ssh_error;
 
 pub const DEFAULT_LOGIN: &str = "root";
 /// The reason of a Host whose SSH key has no Secret.
 pub const NO_KEY: &str = "NoKey";
-/// The reason of a Host whose machine does not answer. Repair takes no other for dead.
-pub const UNREACHABLE: &str = "Unreachable";
 
 pub fn route(spec: &HostSpec, private_key: String) -> Route {
     let endpoint = |address: &str, port: Option<u16>, user: &str, host_key: &Option<String>| Endpoint {
@@ -56,24 +55,5 @@ impl Context {
         let route = self.route(host)?;
         let session = self.environment.dialer.dial(&route).await.map_err(ssh_error)?;
         Ok(Machine::new(session.shell, &route.host.user))
-    }
-}
-
-pub fn ssh_error(error: ssh::Error) -> Error {
-    match error {
-        ssh::Error::Unreachable { .. } | ssh::Error::Lost(_) => Error::failing(UNREACHABLE, error),
-        ssh::Error::KeyRefused { .. } => Error::stalled("KeyRefused", error),
-        ssh::Error::HostKeyChanged { .. } => Error::stalled("HostKeyChanged", error),
-        ssh::Error::BadHostKey { .. } | ssh::Error::BadPrivateKey(_) => Error::stalled("BadKey", error),
-    }
-}
-
-pub fn step_error(error: step::Error) -> Error {
-    match error {
-        step::Error::Ssh { .. } => Error::failing(UNREACHABLE, error),
-        step::Error::Failed { .. } | step::Error::TimedOut { .. } => Error::failing("StepFailed", error),
-        step::Error::ForeignClaim(_) => Error::stalled(crate::host::FOREIGN_CLAIM, error),
-        step::Error::NotYet(_) => Error::Stopped(Verdict::progressing("NotYet", error)),
-        step::Error::NoSudo(_) => Error::stalled("NoSudo", error),
     }
 }

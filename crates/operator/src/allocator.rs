@@ -9,12 +9,12 @@ use kube::runtime::reflector::ObjectRef;
 use serde_json::{Value, json};
 use skerry_api::keys::{self, annotation};
 use skerry_api::mlsysops::Site;
-use skerry_api::skerry::{Cluster, Host};
+use skerry_api::skerry::{Cluster, Host, Membership};
 use skerry_fleet::allocation::{self, Allocation, Change, Demand, Fleet, Placement};
 use skerry_reconcile::{Error, Queue, Result, Rounds, write_all};
 
-use crate::cluster::{Design, Record, deletion, takeover};
 use crate::context::{Context, id_of};
+use crate::model::{Design, Record, state};
 use crate::store::Stored;
 
 /// Why a cluster waits reads differently with every host that comes or goes. Each waiting cluster that is to be told so
@@ -34,9 +34,10 @@ async fn round(context: &Context, queue: &Queue<Cluster>) -> Result<()> {
 
     let write = |host: Arc<Host>| {
         let change = changes.remove(host.metadata.name.as_ref()?)?;
+        let patch = patch(&host, &change)?;
         Some(async move {
             tracing::info!(host = host.metadata.name, ?change, "allocating");
-            context.hosts.patch(&host, patch(&change)).boxed().await
+            context.hosts.patch(&host, patch).boxed().await
         })
     };
     let written = write_all(hosts.into_iter().filter_map(write).collect()).await;
@@ -66,17 +67,17 @@ pub fn plan(
     record: impl Fn(&str) -> Result<Option<Record>, Error>,
 ) -> Allocation {
     let (mut demands, mut frozen) = (Vec::new(), BTreeSet::new());
-    let with_volumes = hosts.iter().filter(|host| host.volumes().is_some()).filter_map(|host| host.claim());
-    let with_volumes = BTreeSet::from_iter(with_volumes.map(|claim| claim.id.as_str()));
-    for cluster in clusters.iter().filter(|cluster| !deletion::is_tearing_down(cluster)) {
+    let holds_volumes =
+        |id: &str| hosts.iter().any(|host| host.is_claimed_by(id) && host.membership().all_volumes().is_some());
+    for cluster in clusters.iter().filter(|cluster| !state::is_tearing_down(cluster)) {
         // One whose deletion is held back goes on being scaled and repaired.
-        let Some(id) = id_of(cluster).filter(|id| !keys::is_deleting(&**cluster) || with_volumes.contains(id)) else {
+        let Some(id) = id_of(cluster).filter(|id| !keys::is_deleting(&**cluster) || holds_volumes(id)) else {
             continue;
         };
         let design = record(id).ok().and_then(|record| Design::parse(&cluster.spec, record.as_ref()).ok());
         let demand =
             design.and_then(|design| Demand::of(cluster, design.kubernetes.map(|kubernetes| kubernetes.ranges)));
-        match demand.filter(|_| !keys::is_paused(&**cluster) && !takeover::is_due(cluster)) {
+        match demand.filter(|_| !keys::is_paused(&**cluster) && !state::awaits_takeover(cluster)) {
             Some(demand) => demands.push(demand),
             None => drop(frozen.insert(id.to_owned())),
         }
@@ -84,32 +85,13 @@ pub fn plan(
     allocation::allocate(&Fleet { hosts, demands: &demands, frozen: &frozen, sites })
 }
 
-fn patch(change: &Change) -> Value {
-    let claim = |claim: Value| {
-        let marks = [
-            annotation::APPLIED,
-            annotation::SOFTWARE,
-            annotation::REPLACE,
-            annotation::RELEASE,
-            annotation::SCALE_DOWN_START,
-            annotation::WIPE,
-            annotation::LEAVING,
-            annotation::LENT_TO,
-            annotation::VOLUMES,
-            annotation::ERASE_VOLUMES,
-            annotation::SET_VOLUMES_ASIDE,
-        ];
-        let annotations = Value::from_iter(marks.map(|mark| (mark, Value::Null)));
-        json!({"metadata": {"annotations": annotations}, "spec": {"claimRef": claim}})
-    };
-    match change {
-        Change::Claim(reference) => claim(json!(reference)),
-        Change::Free => claim(Value::Null),
-        Change::Remove => json!({"metadata": {"annotations": {annotation::LEAVING: "true"}}}),
-        Change::Keep(pool) => {
-            let marks =
-                json!({annotation::LEAVING: null, annotation::RELEASE: null, annotation::SCALE_DOWN_START: null});
-            json!({"metadata": {"annotations": marks}, "spec": {"claimRef": {"pool": pool}}})
-        }
+fn patch(host: &Host, change: &Change) -> Option<Value> {
+    let mut changed = host.clone();
+    Membership::read(host).ok().map(|_| change.apply_to(&mut changed))?;
+    let mut annotations = changed.membership().annotations();
+    if matches!(change, Change::Claim(_) | Change::Free) {
+        annotations
+            .extend([annotation::REPLACE, annotation::WIPE, annotation::ERASE_VOLUMES].map(|order| (order, None)));
     }
+    Some(json!({"metadata": {"annotations": annotations}, "spec": {"claimRef": changed.claim()}}))
 }

@@ -8,11 +8,11 @@ use skerry_api::condition::Conditioned;
 use skerry_api::field::FieldErrors;
 use skerry_api::keys::{self, annotation, label};
 use skerry_api::skerry::{Cluster, ClusterStatus};
+use skerry_fleet::plan::HOLDS_VOLUMES;
 use skerry_reconcile::{Error, Kind, Outcome, Result, Verdict};
 
-use crate::cluster::departures::HOLDS_VOLUMES;
-use crate::cluster::{Record, deletion};
 use crate::context::{Context, id_of};
+use crate::model::{Record, state};
 use crate::store::Stored;
 
 pub fn all(context: &Context, owner: &impl Kind) -> Vec<Arc<Cluster>> {
@@ -48,7 +48,7 @@ pub async fn ensure(context: &Context, owner: &impl Kind, mut wanted: Cluster, m
     updated.annotations_mut().extend(wanted.annotations().clone());
     let is_same =
         (&updated.spec, updated.labels(), updated.annotations()) == (&child.spec, child.labels(), child.annotations());
-    if is_same || deletion::is_tearing_down(&child) {
+    if is_same || state::is_tearing_down(&child) {
         Ok(Cluster::clone(&child))
     } else {
         context.clusters.replace(&updated).await

@@ -19,9 +19,9 @@ use skerry_provision::vanilla::Depot;
 use skerry_reconcile::{Cache, Index, State, Verdict};
 use tokio::sync::watch;
 
-use crate::Settings;
-use crate::cluster::Turns;
-use crate::site::Register;
+use crate::settings::Settings;
+use crate::sites::Register;
+use crate::tasks::Tasks;
 
 const LONGEST_BEAT: Duration = Duration::from_secs(6);
 
@@ -50,9 +50,11 @@ pub struct Context {
     /// The administrator's recipes, if there are any.
     pub recipes: Cache<ConfigMap>,
     pub sites: Register,
-    pub(crate) sandbox_turns: Turns,
+    pub(crate) tasks: Tasks,
     /// By the id of the Cluster that holds them.
     hosts_by_claim: Index<Host>,
+    /// By the id of the Cluster that borrows them.
+    pub hosts_by_loan: Index<Host>,
     pub clusters_by_id: Index<Cluster>,
     /// By the id of their request.
     pub clusters_by_group: Index<Cluster>,
@@ -82,7 +84,8 @@ impl Context {
         let (placements, catalogue) = (watch::Sender::default(), Mutex::new((None, Catalogue::new(None))));
         Self {
             sites: Register::new(&datacenters, settings.site_namespaces.clone()),
-            sandbox_turns: Turns::for_this_machine(),
+            tasks: Tasks::default(),
+            hosts_by_loan: hosts.index(|host| Vec::from_iter(host.membership().loan.map(|loan| loan.cluster))),
             hosts_by_claim: hosts.index(|host| term(host.claim().map(|claim| &*claim.id))),
             clusters_by_id: clusters.index(|cluster| term(id_of(cluster))),
             clusters_by_group: clusters.index(|cluster| Vec::from_iter(Group::of(cluster).map(|group| group.id))),
@@ -162,7 +165,7 @@ pub fn term(term: Option<&str>) -> Vec<String> {
     Vec::from_iter(term.map(Into::into))
 }
 
-/// A Cluster's id, also in the moment between an edit that drops its label and the pass that puts it back.
+/// A Cluster's id, also in the moment between an edit that drops its label and the reconcile that puts it back.
 pub fn id_of(cluster: &Cluster) -> Option<&str> {
     keys::id_of(cluster).or_else(|| cluster.status.as_ref()?.id.as_deref().filter(|id| keys::is_id_for(id, cluster)))
 }

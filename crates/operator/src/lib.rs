@@ -1,32 +1,44 @@
 //! The reconcilers, one folder per kind, and the allocator.
 
 mod access;
+mod addons;
 mod allocator;
+mod applications;
 pub mod backup;
+mod certificates;
 mod children;
 mod cluster;
 mod context;
+mod failure;
 pub mod host;
 pub mod install;
 mod inventory;
+#[cfg(test)]
+mod layering;
 pub mod load_balancer;
+mod model;
 pub mod power;
 pub mod preview;
+mod remote;
+mod report;
 pub mod rightsizing;
 mod settings;
 pub mod site;
+mod sites;
 mod slice;
+mod snapshots;
 mod store;
+mod tasks;
 pub mod volumes;
 mod workload_cluster;
 
 use std::sync::Arc;
 
 pub use access::{private_key, route, secret_name};
-pub use cluster::visit::Visit;
 use context::Context;
 pub use context::{Clock, Environment};
 use kube::Client;
+pub use remote::connection::Connection;
 pub use settings::{GoogleSettings, Settings};
 
 /// The controllers of a management cluster.
@@ -44,7 +56,7 @@ impl Management {
         tokio::join!(
             allocator::run(context, clusters.queue()),
             clusters.run(),
-            cluster::deletion::purge_snapshots(context),
+            snapshots::purge(context),
             host::driver(context).run(),
             workload_cluster::run(context),
             slice::run(context),

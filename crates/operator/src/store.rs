@@ -86,7 +86,7 @@ mod tests {
 
     #[test]
     fn the_stored_record_opens_and_its_authority_still_signs() {
-        let built = open::<crate::cluster::Record>().kubernetes.unwrap();
+        let built = open::<crate::model::Record>().kubernetes.unwrap();
         assert_eq!((built.version.as_str(), built.ranges.pods().to_string().as_str()), ("1.34.3", "10.244.0.0/16"));
         assert!(
             built

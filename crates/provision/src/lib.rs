@@ -4,6 +4,7 @@ pub mod artifacts;
 pub mod catalogue;
 pub mod claim;
 pub mod diagnosis;
+pub mod distribution;
 mod hasher;
 pub mod image;
 pub mod kubeconfig;
@@ -17,3 +18,13 @@ mod tarball;
 pub mod template;
 pub mod tls;
 pub mod vanilla;
+
+pub fn distribution_of(name: skerry_api::skerry::Distribution) -> &'static dyn distribution::Distribution {
+    use skerry_api::skerry::Distribution;
+    match name {
+        Distribution::Vanilla => &vanilla::Vanilla,
+        Distribution::K3s => &packaged::Installer::K3s,
+        Distribution::K0s => &packaged::Installer::K0s,
+        Distribution::MicroK8s => &packaged::Installer::MicroK8s,
+    }
+}

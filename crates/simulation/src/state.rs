@@ -42,9 +42,7 @@ impl World {
                 let (kind, name) = (text(&object["kind"]), text(&metadata["name"]));
                 let is_current = ready["observedGeneration"] == metadata["generation"];
                 let is_leaving = !metadata["deletionTimestamp"].is_null()
-                    || [annotation::LEAVING, annotation::RELEASE]
-                        .iter()
-                        .any(|key| !metadata["annotations"][key].is_null());
+                    || text(&metadata["annotations"][annotation::MEMBERSHIP]).contains("leaving");
                 if ready["reason"] != "Ready" || !is_current || is_leaving {
                     return Err(format!("{kind} {name} is {ready}, with {}", metadata["annotations"]));
                 }

@@ -10,6 +10,7 @@ mod tuned;
 use std::fmt::Debug;
 use std::ops::RangeInclusive;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub use fleet::Fleet;
@@ -19,7 +20,9 @@ pub use machine::{enter_private_network, processes_where, send_signal};
 pub use objects::{extended, workload_cluster};
 pub use tuned::{EDGE, TunedNode};
 
-const DEADLINE: Duration = Duration::from_secs(600);
+/// While fixing a test, `SKERRY_TEST_DEADLINE` makes it fail after fewer seconds.
+static DEADLINE: LazyLock<Duration> =
+    LazyLock::new(|| Duration::from_secs(std::env::var("SKERRY_TEST_DEADLINE").map_or(600, |it| it.parse().unwrap())));
 /// Each attempt is usually a process, and the clusters under test need the same few cores.
 const POLL: RangeInclusive<Duration> = Duration::from_millis(200)..=Duration::from_secs(1);
 
@@ -30,7 +33,7 @@ pub fn eventually<T, E: Debug>(what: &str, mut attempt: impl FnMut() -> Result<T
     loop {
         match attempt() {
             Ok(value) => return value,
-            Err(error) => assert!(start.elapsed() < DEADLINE, "gave up waiting until {what}: {error:?}"),
+            Err(error) => assert!(start.elapsed() < *DEADLINE, "gave up waiting until {what}: {error:?}"),
         }
         std::thread::sleep((start.elapsed() / 5).clamp(*POLL.start(), *POLL.end()));
     }

@@ -12,6 +12,16 @@ use crate::harness::{Kubectl, TestHome, eventually};
 const ETCDCTL: &str = "export ETCDCTL_ENDPOINTS=https://127.0.0.1:2379 ETCDCTL_CACERT=/etc/skerry/etcd/ca.crt \
     ETCDCTL_CERT=/etc/skerry/etcd/member.crt ETCDCTL_KEY=/etc/skerry/etcd/member.key PATH=$PATH:/opt/skerry/bin";
 const CTR: &str = "ctr --address /run/skerry/containerd.sock --namespace k8s.io";
+/// Knows one name. Sandbox hosts have no DNS server, but they have Perl.
+const RESOLVER: &str = r#"
+use IO::Socket::INET;
+$socket = IO::Socket::INET->new(LocalAddr => "127.0.0.1:53", Proto => "udp") or die;
+while ($socket->recv($query, 512)) {
+    ($id, $question) = $query =~ /^(..).{10}(.*?\0....)/s;
+    $answer = $question eq "\7outside\7example\0\0\1\0\1" ? pack("n3NnC4", 0xc00c, 1, 1, 1, 4, 203, 0, 113, 80) : "";
+    $socket->send($id . pack("n5", $answer ? 0x8180 : 0x8183, 1, $answer ? 1 : 0, 0, 0) . $question . $answer);
+}
+"#;
 
 struct Lab {
     test: TestHome,
@@ -33,8 +43,8 @@ impl Lab {
         test.run(&["up"]);
         test.add_hosts(&["a", "b"]);
         for host in ["a", "b"] {
-            let zone = "echo outside.example 203.0.113.80 >/root/zone; echo nameserver 127.0.0.1 >/etc/resolv.conf";
-            test.on_host(host, &format!("{zone}; systemd-run busybox dnsd -c /root/zone -i 127.0.0.1"));
+            test.on_host(host, &format!("printf %s '{RESOLVER}' >/root/resolver; systemd-run perl /root/resolver"));
+            test.on_host(host, "echo nameserver 127.0.0.1 >/etc/resolv.conf");
         }
         test.apply(&cluster(json!({"kubernetes": {}})));
         test.wait_until_ready(CLUSTER);

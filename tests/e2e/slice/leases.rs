@@ -25,7 +25,7 @@ fn twenty_requests_for_six_hosts_each_get_all_they_need_or_nothing() {
     let test = TestHome::new();
     test.run(&["up"]);
     test.add_hosts(&["a", "b", "c", "d", "e", "f"]);
-    let line = r"jsonpath={.metadata.name} {.spec.claimRef.name} {.metadata.annotations.skerry\.dev/applied}{'\n'}";
+    let line = r"jsonpath={.metadata.name} {.spec.claimRef.name} {.metadata.annotations.skerry\.dev/membership}{'\n'}";
     let mut watch = test.command();
     let mut watch =
         watch.args(["kubectl", "get", "hosts", "--watch", "-o", line]).stdout(Stdio::piped()).spawn().unwrap();

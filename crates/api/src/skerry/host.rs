@@ -1,6 +1,5 @@
 //! Host: a Linux machine that Skerry reaches by SSH.
 
-use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::Ipv4Net;
@@ -8,6 +7,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{CONTROL_PLANE, Cluster, Membership, Phase};
 use crate::condition::{self, Condition, Conditioned, READY, conditioned};
 use crate::field::FieldErrors;
 use crate::keys::{self, annotation, label};
@@ -161,33 +161,8 @@ impl Facts {
     }
 }
 
-/// A Host's [`annotation::APPLIED`] from just before its machine is first touched until all is installed.
-pub const PENDING: &str = "pending";
-/// The same for a plain machine that is set up.
-pub const PLAIN: &str = "plain";
 /// The value of [`annotation::REPLACE`] where it is repair's, and so repair's to take back.
 pub const DEAD: &str = "dead";
-
-/// The stages by which a host leaves its cluster, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub enum Release {
-    /// No volume holds it; the cluster moves its pods away.
-    Drain,
-    /// The cluster is done with it; the machine is cleaned as soon as it answers.
-    Wipe,
-    /// It is clean; the allocator drops the claim.
-    Done,
-}
-
-impl Release {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Drain => "drain",
-            Self::Wipe => "wipe",
-            Self::Done => "done",
-        }
-    }
-}
 
 conditioned!(Host);
 
@@ -217,30 +192,22 @@ impl Host {
         self.status.as_ref().is_some_and(|status| status.reachable)
     }
 
-    /// The fingerprint of what its cluster has installed.
-    pub fn applied(&self) -> Option<&str> {
-        keys::annotation_of(self, annotation::APPLIED)
+    /// The pool that it serves in, or nothing.
+    pub fn pool(&self) -> &str {
+        self.claim().map_or("", |claim| &claim.pool)
     }
 
-    /// Whether its cluster has begun to set it up, and has not finished.
-    pub fn is_pending(&self) -> bool {
-        self.applied() == Some(PENDING)
+    pub fn is_control_plane(&self) -> bool {
+        self.pool() == CONTROL_PLANE
     }
 
-    /// Whether its cluster has set it up as a plain machine.
-    pub fn is_plain(&self) -> bool {
-        self.applied() == Some(PLAIN)
+    /// One that is unreadable counts as in use. Its Cluster says so, and nothing is written over it.
+    pub fn membership(&self) -> Membership {
+        Membership::read(self).unwrap_or(Membership { phase: Phase::Active, ..Membership::default() })
     }
 
-    /// Whether its cluster may have changed the machine. An untouched host is freed without a visit.
-    pub fn is_touched(&self) -> bool {
-        self.applied().is_some()
-    }
-
-    /// The fingerprint of each piece of software that its cluster has installed beside Kubernetes, by name.
-    pub fn software(&self) -> BTreeMap<String, String> {
-        let text = keys::annotation_of(self, annotation::SOFTWARE);
-        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    pub fn phase(&self) -> Phase {
+        self.membership().phase
     }
 
     /// Whether it is to leave its cluster once another host has taken its place.
@@ -253,19 +220,14 @@ impl Host {
         keys::annotation_of(self, annotation::REPLACE) == Some(DEAD)
     }
 
-    /// Whether it is to leave its cluster, however far that has come.
-    pub fn is_leaving(&self) -> bool {
-        keys::annotation_of(self, annotation::LEAVING).is_some() || self.release().is_some()
+    /// Whether it counts toward its pool.
+    pub fn stays(&self) -> bool {
+        !self.membership().is_leaving && !self.is_being_replaced()
     }
 
-    /// The volumes whose only copy is there: each a claim's `NAMESPACE/NAME`, or a retained volume's name.
-    pub fn volumes(&self) -> Option<&str> {
-        keys::annotation_of(self, annotation::VOLUMES)
-    }
-
-    pub fn release(&self) -> Option<Release> {
-        let stage = keys::annotation_of(self, annotation::RELEASE)?;
-        [Release::Drain, Release::Wipe, Release::Done].into_iter().find(|release| release.as_str() == stage)
+    /// Whether it may leave `cluster` although it holds volumes. Repair may, since it sets them aside.
+    pub fn may_erase_volumes(&self, cluster: &Cluster) -> bool {
+        keys::may_erase_volumes(cluster) || keys::may_erase_volumes(self) || self.is_under_repair()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use skerry_api::keys;
-use skerry_api::skerry::{CONTROL_PLANE, Host, Pool, Release};
+use skerry_api::skerry::{CONTROL_PLANE, Host, Phase, Pool};
 
 use super::fit::Filter;
 use super::{Change, Demand};
@@ -15,33 +15,31 @@ pub struct Members {
     pub changes: Vec<(usize, Change)>,
 }
 
-pub fn pool_of(host: &Host) -> &str {
-    host.claim().map_or("", |claim| &claim.pool)
-}
-
 impl Members {
     /// A host that its own pool has no room for goes to another that lacks one, so a renamed pool keeps its machines.
     pub fn choose(hosts: &[Arc<Host>], held: &[usize], demand: &Demand) -> Self {
         let can_stay = |host: &Host| {
-            host.is_touched()
+            let membership = host.membership();
+            (Phase::Installing..Phase::Releasing).contains(&membership.phase)
                 && !host.is_being_replaced()
-                && host.release() < Some(Release::Wipe)
-                && !(keys::is_deleting(host) && host.is_leaving())
+                && !(keys::is_deleting(host) && membership.is_leaving)
         };
         let mut candidates = Vec::from_iter(held.iter().copied().filter(|index| can_stay(&hosts[*index])));
         // Those that come last are the first to go.
-        candidates.sort_by_key(|index| {
+        candidates.sort_by_cached_key(|index| {
             let host = &*hosts[*index];
             let may_erase = demand.may_erase_volumes || keys::may_erase_volumes(host);
-            (host.volumes().is_none(), host.volumes().is_some() && may_erase, host.is_leaving(), !host.is_fit())
+            let membership = host.membership();
+            let has_volumes = membership.all_volumes().is_some();
+            (!has_volumes, has_volumes && may_erase, membership.is_leaving, !host.is_fit())
         });
 
         let mut members = Self { kept: vec![vec![]; demand.pools.len()], changes: vec![] };
-        let is_own = |host: &Host, pool: &Pool| pool.name == pool_of(host);
+        let is_own = |host: &Host, pool: &Pool| pool.name == host.pool();
         candidates.retain(|index| !members.keep(*index, &hosts[*index], demand, is_own));
         let can_move = |host: &Host, pool: &Pool| can_move(host, pool, demand);
         candidates.retain(|index| !members.keep(*index, &hosts[*index], demand, can_move));
-        let surplus = candidates.into_iter().filter(|index| !hosts[*index].is_leaving());
+        let surplus = candidates.into_iter().filter(|index| !hosts[*index].membership().is_leaving);
         members.changes.extend(surplus.map(|index| (index, Change::Remove)));
         members
     }
@@ -54,7 +52,7 @@ impl Members {
             return false;
         };
         kept.push(index);
-        if host.is_leaving() || pool.name != pool_of(host) {
+        if host.membership().is_leaving || pool.name != host.pool() {
             self.changes.push((index, Change::Keep(pool.name.clone())));
         }
         true
@@ -64,7 +62,7 @@ impl Members {
 /// A worker, a control-plane host and a plain machine are set up too differently for one to become another in place.
 fn can_move(host: &Host, pool: &Pool, demand: &Demand) -> bool {
     let is_plain = |pool: &Pool| pool.plain || demand.ranges.is_none();
-    ![pool_of(host), &pool.name].contains(&CONTROL_PLANE)
-        && (host.is_plain() == is_plain(pool) || host.is_pending())
+    ![host.pool(), &pool.name].contains(&CONTROL_PLANE)
+        && (host.membership().is_plain == is_plain(pool) || host.phase() == Phase::Installing)
         && Filter::suits(pool, host)
 }

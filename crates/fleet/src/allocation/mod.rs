@@ -23,7 +23,7 @@ use members::Members;
 use serde::Serialize;
 use skerry_api::keys::{self, annotation};
 use skerry_api::mlsysops::Site;
-use skerry_api::skerry::{ClaimRef, Cluster, Host, Pool, Ranges, Release};
+use skerry_api::skerry::{ClaimRef, Cluster, Host, Membership, Phase, Pool, Ranges};
 
 /// What one valid Cluster asks for.
 #[derive(Clone, Debug)]
@@ -148,6 +148,23 @@ fn is_whole(group: &[&Demand]) -> bool {
     })
 }
 
+impl Change {
+    /// To a Host in memory.
+    pub fn apply_to(&self, host: &mut Host) {
+        let (claim, membership) = match self {
+            Self::Claim(claim) => (Some(claim.clone()), Membership::default()),
+            Self::Free => (None, Membership::default()),
+            Self::Remove => (host.claim().cloned(), Membership { is_leaving: true, ..host.membership() }),
+            Self::Keep(pool) => {
+                let claim = host.claim().map(|claim| ClaimRef { pool: pool.clone(), ..claim.clone() });
+                (claim, Membership { is_leaving: false, ..host.membership() })
+            }
+        };
+        host.spec.claim_ref = claim;
+        membership.write(host);
+    }
+}
+
 struct Round<'a> {
     fleet: &'a Fleet<'a>,
     atlas: &'a Atlas<'a>,
@@ -170,14 +187,15 @@ impl<'a> Round<'a> {
                 continue;
             };
             let demand = demands.get(claim.id.as_str());
-            let abandoned = !host.is_touched() && demand.is_none() && !fleet.frozen.contains(&claim.id);
-            availability.push(if abandoned || host.release() == Some(Release::Done) {
+            let phase = host.phase();
+            let abandoned = phase == Phase::Reserved && demand.is_none() && !fleet.frozen.contains(&claim.id);
+            availability.push(if abandoned || phase == Phase::Released {
                 allocation.changes.insert(host.name_any(), Change::Free);
                 Availability::Free
             } else {
                 held.entry(claim.id.as_str()).or_default().push(index);
                 let leased = demand.is_some_and(|demand| demand.group.is_some());
-                if leased || host.release().is_some() { Availability::Returning } else { Availability::Taken }
+                if leased || phase >= Phase::Draining { Availability::Returning } else { Availability::Taken }
             });
         }
         Self { fleet, atlas, held, availability, allocation }
@@ -199,7 +217,7 @@ impl<'a> Round<'a> {
             let host = &self.fleet.hosts[index];
             let change = match change {
                 _ if goes_ahead => change,
-                Change::Keep(_) if host.is_leaving() => Change::Keep(members::pool_of(host).into()),
+                Change::Keep(_) if host.membership().is_leaving => Change::Keep(host.pool().into()),
                 _ => continue,
             };
             self.allocation.changes.insert(host.name_any(), change);
@@ -223,13 +241,13 @@ impl<'a> Round<'a> {
     fn fill(&mut self, group: &[&'a Demand], needs: &[Need]) -> Placement {
         let own = group.iter().flat_map(|demand| self.held.get(demand.id.as_str())).flatten();
         let (touched, reserved): (Vec<usize>, Vec<usize>) =
-            own.partition(|index| self.fleet.hosts[**index].is_touched());
+            own.partition(|index| self.fleet.hosts[**index].phase() > Phase::Reserved);
         if reserved.is_empty() && needs.iter().all(Need::is_met) {
             return Placement::Placed;
         }
 
         let mut view = self.availability.clone();
-        for index in touched.into_iter().filter(|index| self.fleet.hosts[*index].release().is_none()) {
+        for index in touched.into_iter().filter(|index| self.fleet.hosts[*index].phase() < Phase::Draining) {
             view[index] = Availability::Taken;
         }
         for &index in &reserved {
@@ -274,7 +292,7 @@ impl<'a> Round<'a> {
     fn finish(mut self) -> Allocation {
         for host in self.fleet.hosts {
             let name = host.name_any();
-            let confirms = |change: &Change| matches!(change, Change::Claim(claim) if host.claim() == Some(claim) && !host.is_touched());
+            let confirms = |change: &Change| matches!(change, Change::Claim(claim) if host.claim() == Some(claim) && host.phase() == Phase::Reserved);
             if keys::is_paused(&**host) || self.allocation.changes.get(&name).is_some_and(confirms) {
                 self.allocation.changes.remove(&name);
             }

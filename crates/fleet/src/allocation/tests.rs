@@ -82,15 +82,7 @@ impl World {
     fn apply(&mut self, changes: impl IntoIterator<Item = (String, Change)>) {
         for (name, change) in changes {
             let host = Arc::make_mut(self.hosts.iter_mut().find(|host| host.name_any() == name).unwrap());
-            match change {
-                Change::Claim(claim) => (host.spec.claim_ref, host.metadata.annotations) = (Some(claim), None),
-                Change::Free => (host.spec.claim_ref, host.metadata.annotations) = (None, None),
-                Change::Remove => drop(host.annotations_mut().insert(annotation::LEAVING.into(), "true".into())),
-                Change::Keep(pool) => {
-                    host.annotations_mut().remove(annotation::LEAVING);
-                    host.spec.claim_ref.as_mut().unwrap().pool = pool;
-                }
-            }
+            change.apply_to(host);
         }
     }
 
@@ -105,10 +97,15 @@ impl World {
         let mut world = self.settled();
         for host in world.hosts.iter_mut().filter(|host| host.claim().is_some()) {
             let is_plain = world.demands.iter().any(|demand| host.is_claimed_by(&demand.id) && demand.ranges.is_none());
-            let applied = if is_plain { skerry_api::skerry::PLAIN } else { "x" };
-            Arc::make_mut(host).annotations_mut().insert(annotation::APPLIED.into(), applied.into());
+            Membership { phase: Phase::Active, is_plain, ..host.membership() }.write(Arc::make_mut(host));
         }
         world
+    }
+
+    fn with_volumes(mut self, name: &str) -> Self {
+        let host = self.hosts.iter_mut().find(|host| host.name_any() == name).unwrap();
+        Membership { volumes: Some("n/data".into()), ..host.membership() }.write(Arc::make_mut(host));
+        self
     }
 
     fn annotated(mut self, name: &str, key: &str, value: &str) -> Self {
@@ -129,7 +126,7 @@ impl World {
 
     /// The pool of each host but the first, after a `-` if it is leaving.
     fn layout(&self) -> String {
-        let word = |host: &Arc<Host>| format!("{}{}", if host.is_leaving() { "-" } else { "" }, members::pool_of(host));
+        let word = |host: &Arc<Host>| format!("{}{}", if host.membership().is_leaving { "-" } else { "" }, host.pool());
         Vec::from_iter(self.hosts.iter().skip(1).map(word)).join(" ").trim().into()
     }
 
@@ -137,13 +134,13 @@ impl World {
     fn without(mut self, name: &str) -> Self {
         self.demands.retain(|demand| demand.name != name);
         for host in self.hosts.iter_mut().filter(|host| host.is_claimed_by(name)) {
-            Arc::make_mut(host).annotations_mut().insert(annotation::RELEASE.into(), "done".into());
+            Membership { phase: Phase::Released, is_leaving: true, ..host.membership() }.write(Arc::make_mut(host));
         }
         self
     }
 
     fn held(&self, cluster: &str) -> String {
-        let hosts = self.hosts.iter().filter(|host| host.is_claimed_by(cluster) && !host.is_leaving());
+        let hosts = self.hosts.iter().filter(|host| host.is_claimed_by(cluster) && !host.membership().is_leaving);
         hosts.map(|host| host.name_any()).collect::<Vec<_>>().join(" ")
     }
 
@@ -272,7 +269,7 @@ fn pools_spread_pack_and_keep_near() {
 fn shrinking_drains_and_growing_again_calls_that_off() {
     let world = World::default().hosts("a b c d").plain("c", 3).built().plain("c", 1).settled();
     assert_eq!(world.held("c"), "a");
-    assert!(world.hosts[2].is_leaving());
+    assert!(world.hosts[2].membership().is_leaving);
     assert_eq!(world.plain("c", 2).settled().held("c"), "a b");
 }
 
@@ -303,9 +300,9 @@ fn an_edit_moves_hosts_between_pools_and_one_that_has_to_wait_changes_nothing() 
 fn hosts_without_volumes_leave_first_and_then_those_whose_volumes_may_be_erased() {
     let shrunk = World::default().hosts("a b c").pools(1, "p=2").built().pools(1, "p=1").settled();
     assert_eq!(shrunk.layout(), "p -p");
-    let one_holds = shrunk.annotated("c", annotation::VOLUMES, "n/data-0").settled();
+    let one_holds = shrunk.with_volumes("c").settled();
     assert_eq!(one_holds.layout(), "-p p");
-    let both_hold = one_holds.annotated("b", annotation::VOLUMES, "n/data-1").settled();
+    let both_hold = one_holds.with_volumes("b").settled();
     assert_eq!(both_hold.layout(), "-p p");
     assert_eq!(both_hold.annotated("c", annotation::ERASE_VOLUMES, "true").settled().layout(), "p -p");
 }

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 
 use skerry_api::names::digest;
 
-use super::{Backup, RELEASE, key, kinds, title};
+use super::contents::{Backup, RELEASE, key, title};
+use super::kinds;
 
 const MAGIC: &str = "skerry-backup ";
 const FORMAT: u32 = 1;

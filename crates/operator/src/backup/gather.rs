@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use skerry_api::federatorai::settings::PRELOAD_CONFIG_MAP;
 use skerry_api::keys::{self, SYSTEM_NAMESPACE, label};
 
-use super::{Backup, Error, RELEASE, key, kind_of, kinds};
+use super::contents::{Backup, RELEASE, key, kind_of};
+use super::error::Error;
+use super::kinds;
 
 /// Secrets that mean nothing to another API server, or to another release of a chart.
 const LOCAL_SECRETS: [&str; 2] = ["kubernetes.io/service-account-token", "helm.sh/release.v1"];

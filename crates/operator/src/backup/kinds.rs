@@ -8,7 +8,7 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, TypeMe
 use kube::{Api, Client};
 use skerry_api::names;
 
-use super::Error;
+use super::error::Error;
 
 /// Skerry alone writes these, and writes them again.
 const REPORTS: [&str; 2] = ["AlamedaRecommendation", "PowerNode"];

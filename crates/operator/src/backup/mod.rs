@@ -3,6 +3,8 @@
 //! A backup may be older than what runs. So a restore drops every order to erase something, and leaves each Cluster
 //! held until the operator has compared it with its machines.
 
+mod contents;
+mod error;
 mod file;
 mod gather;
 mod kinds;
@@ -11,87 +13,8 @@ mod restore;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-
+pub use contents::{Backup, RELEASE};
+pub use error::Error;
 pub use file::{Damage, MAX_BYTES, looks_like_one};
-use jiff::Timestamp;
-use kube::ResourceExt;
-use kube::api::DynamicObject;
 pub use plan::{Leases, Note, Plan};
 pub use restore::Tally;
-use serde::{Deserialize, Serialize};
-use skerry_api::keys::{DEFAULT_SSH_SECRET, SYSTEM_NAMESPACE};
-
-pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
-
-/// It is not `Debug`, as it holds keys.
-#[derive(Serialize, Deserialize)]
-pub struct Backup {
-    /// The release of Skerry that wrote it.
-    pub release: String,
-    pub taken: Timestamp,
-    /// The text of the home's own pins. Without them, an operator would move every cluster to other programs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pins: Option<String>,
-    /// As the API server gave them, but for most of their status.
-    objects: Vec<DynamicObject>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot {doing}: {cause}")]
-    Api { doing: String, cause: String },
-    #[error("the cluster serves no {0}; aim at a management cluster where Skerry's operator runs")]
-    NotServed(String),
-    #[error(
-        "nothing was changed, since the cluster has objects of its own by these names: {0}; restore into an empty home"
-    )]
-    NamesTaken(String),
-}
-
-impl Error {
-    fn api(doing: String, error: &kube::Error) -> Self {
-        let cause = match error {
-            kube::Error::Api(status) => status.message.clone(),
-            error => skerry_reconcile::describe(error),
-        };
-        Self::Api { doing, cause }
-    }
-}
-
-impl Backup {
-    /// How many objects it has of each kind.
-    pub fn census(&self) -> BTreeMap<&str, usize> {
-        let mut census = BTreeMap::new();
-        self.objects.iter().for_each(|object| *census.entry(kind_of(object)).or_default() += 1);
-        census
-    }
-
-    /// Whether it has no object of Skerry's own kinds.
-    pub fn is_blank(&self) -> bool {
-        !self.objects.iter().filter_map(kinds::of).any(|kind| kind.is_ours)
-    }
-
-    /// The key for Hosts that name none.
-    pub fn ssh_key(&self) -> Option<String> {
-        let wanted = ("Secret", SYSTEM_NAMESPACE, DEFAULT_SSH_SECRET);
-        let secret = self.objects.iter().find(|object| key(object) == wanted)?;
-        crate::private_key(&secret.clone().try_parse().ok()?)
-    }
-}
-
-fn kind_of(object: &DynamicObject) -> &str {
-    object.types.as_ref().map_or("", |types| &types.kind)
-}
-
-/// Its kind, namespace and name.
-fn key(object: &DynamicObject) -> (&str, &str, &str) {
-    let (namespace, name) = (&object.metadata.namespace, &object.metadata.name);
-    (kind_of(object), namespace.as_deref().unwrap_or_default(), name.as_deref().unwrap_or_default())
-}
-
-/// As in `Cluster lab/edge`.
-fn title(object: &DynamicObject) -> String {
-    let namespace = object.namespace().map(|namespace| namespace + "/").unwrap_or_default();
-    format!("{} {namespace}{}", kind_of(object), object.name_any())
-}

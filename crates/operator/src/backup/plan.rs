@@ -8,11 +8,11 @@ use kube::api::{DynamicObject, ObjectMeta};
 use serde::Serialize;
 use serde_json::Value;
 use skerry_api::keys::{self, annotation, label};
-use skerry_api::skerry::Release;
+use skerry_api::skerry::{Membership, Phase};
+use skerry_fleet::plan::HOLDS_VOLUMES;
 
+use super::contents::{Backup, kind_of, title};
 use super::kinds::{self, Kind};
-use super::{Backup, kind_of, title};
-use crate::cluster::departures::HOLDS_VOLUMES;
 
 const MARK_DIGITS: usize = 16;
 /// More generations of owners than any of Skerry's objects has. It ends a cycle.
@@ -92,7 +92,7 @@ fn was_going(object: &DynamicObject) -> bool {
     keys::is_deleting(object)
         && !conditions.any(|condition| condition["reason"] == HOLDS_VOLUMES)
         && kinds::of(object).is_some_and(|kind| kind.is_ours)
-        && keys::annotation_of(object, annotation::APPLIED).is_none()
+        && Membership::read(object).is_ok_and(|membership| !membership.is_touched())
 }
 
 fn wave(object: &DynamicObject, depth: usize) -> usize {
@@ -153,12 +153,14 @@ impl Planner {
     fn disarm_host(&mut self, host: &mut DynamicObject) {
         self.drop_order(host, annotation::WIPE);
         let has_cluster = host.data["spec"]["claimRef"]["id"].as_str().is_some_and(|id| self.clusters.contains(id));
-        if !has_cluster && keys::annotation_of(host, annotation::RELEASE) != Some(Release::Done.as_str()) {
-            self.drop_order(host, annotation::RELEASE);
-            self.drop_order(host, annotation::LEAVING);
+        let Ok(membership) = Membership::read(host) else { return };
+        if !has_cluster && membership.is_leaving && membership.phase != Phase::Released {
+            self.note(host, "it was to be wiped for a Cluster that is gone, and is now left as it is");
+            Membership { phase: membership.phase.min(Phase::Active), is_leaving: false, ..membership.clone() }
+                .write(host);
         }
         // Its cluster may have been built there since, with keys that the backup lacks. Unclaimed, the Host says so.
-        if keys::annotation_of(host, annotation::APPLIED).is_none()
+        if !membership.is_touched()
             && let Some(spec) = host.data.get_mut("spec").and_then(Value::as_object_mut)
         {
             spec.remove("claimRef");

@@ -9,9 +9,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use skerry_api::keys::{self, annotation, label};
 
+use super::contents::{key, title};
+use super::error::Error;
 use super::gather::is_skerrys;
+use super::kinds;
 use super::plan::{Entry, Plan};
-use super::{Error, key, kinds, title};
 
 const FIELD_MANAGER: &str = "skerry-restore";
 const PARALLEL_WRITES: usize = 16;

@@ -2,15 +2,18 @@
 
 use serde_json::{Value, from_value, json};
 use skerry_api::keys::{self, annotation, label};
-use skerry_api::skerry::{Cluster, Host};
+use skerry_api::skerry::{Cluster, Host, Membership, Phase};
 
 use super::file::seal;
 use super::gather::Scope;
 use super::plan::Entry;
 use super::restore::Step;
 use super::*;
-use crate::cluster::marks::Applied;
-use crate::cluster::takeover;
+use crate::model::state;
+use kube::ResourceExt;
+use kube::api::DynamicObject;
+use serde::Serialize;
+use std::collections::BTreeMap;
 
 const TAKEN: &str = "2027-01-02T03:04:05Z";
 
@@ -57,7 +60,7 @@ fn order(plan: &Plan) -> String {
 fn small() -> Backup {
     let cluster = json!({"metadata": {"labels": {label::ID: "x"}, "annotations": {annotation::RESTORE: "latest"}}});
     backup(vec![
-        host("a", "x", json!({annotation::APPLIED: "plain", annotation::WIPE: "x"})),
+        host("a", "x", json!({"skerry.dev/applied": "plain", annotation::WIPE: "x"})),
         object("Cluster", "lab/c", cluster),
         object("Secret", "lab/s", owned_by(&["c"])),
     ])
@@ -145,13 +148,14 @@ fn everything_is_created_paused_and_only_the_users_own_pause_stays() {
 
 #[test]
 fn no_order_to_erase_outlasts_a_restore_unless_a_held_cluster_guards_it() {
-    let wiping = json!({annotation::APPLIED: "plain", annotation::RELEASE: "wipe"});
+    let wiping = json!({"skerry.dev/applied": "plain", "skerry.dev/release": "wipe"});
     let mut objects = small().objects;
     objects.extend([host("guarded", "x", wiping.clone()), host("orphan", "gone", wiping), host("new", "x", json!({}))]);
     let plan = plan(objects);
+    let phase = |name| Membership::read(&entry(&plan, name).object).unwrap().phase;
     let mark = |name, key| keys::annotation_of(&entry(&plan, name).object, key);
     assert_eq!([mark("a", annotation::WIPE), mark("c", annotation::RESTORE)], [None; 2]);
-    assert_eq!([mark("orphan", annotation::RELEASE), mark("guarded", annotation::RELEASE)], [None, Some("wipe")]);
+    assert_eq!(["orphan", "guarded"].map(phase), [Phase::Active, Phase::Releasing]);
     assert_eq!(mark("c", annotation::TAKEOVER), Some(TAKEN));
     assert_eq!(["a", "new"].map(|name| entry(&plan, name).object.data["spec"]["claimRef"].is_object()), [true, false]);
     assert_eq!(Vec::from_iter(plan.notes.iter().map(|note| &note.object)), ["Host a", "Cluster lab/c", "Host orphan"]);
@@ -163,7 +167,7 @@ fn what_was_being_deleted_is_left_out_but_for_a_host_in_use() {
     let plan = plan(vec![
         object("Cluster", "lab/c", going(json!({}))),
         object("Host", "free", going(json!({}))),
-        object("Host", "used", going(json!({annotation::APPLIED: "plain"}))),
+        object("Host", "used", going(json!({"skerry.dev/applied": "plain"}))),
     ]);
     assert_eq!((order(&plan), plan.notes.len()), ("used".into(), 3));
     assert!(!keys::is_deleting(&entry(&plan, "used").object));
@@ -230,11 +234,14 @@ fn the_stored_backup_opens_with_its_key_and_the_marks_on_its_objects() {
     assert!(backup.ssh_key().unwrap().contains("OPENSSH PRIVATE KEY"));
     let plan = backup.plan(&checksum, Leases::Unconfirmed);
     let node: Host = entry(&plan, "a").object.clone().try_parse().unwrap();
-    assert_eq!((Applied::of(&node).unwrap().version.as_str(), node.claim().unwrap().name.as_str()), ("1.34.3", "edge"));
+    assert_eq!(
+        (node.membership().installed.unwrap().version.as_str(), node.claim().unwrap().name.as_str()),
+        ("1.34.3", "edge")
+    );
     let clusters = plan.waves.iter().flatten().filter(|entry| entry.kind.name() == "Cluster");
     let clusters = Vec::from_iter(clusters.map(|entry| entry.object.clone().try_parse::<Cluster>().unwrap()));
-    assert_eq!(Vec::from_iter(clusters.iter().map(takeover::is_due)), [true; 2]);
-    assert_eq!(clusters.iter().filter_map(crate::cluster::lease::end).count(), 1);
+    assert_eq!(Vec::from_iter(clusters.iter().map(state::awaits_takeover)), [true; 2]);
+    assert_eq!(clusters.iter().filter_map(crate::model::lease::end).count(), 1);
 }
 
 skerry_testing::fuzz!(file, 1000, [small().encode().unwrap()], |file: &[u8]| {

@@ -1,27 +1,33 @@
-//! Keeps the load-balancer pools of one site's clusters apart.
+//! Checks a cluster's floating addresses, and keeps the load-balancer pools of one site's clusters apart.
 //!
 //! A cluster records the pools that it was let in with, and only recorded pools stand in another's way. So an edit to
 //! an older cluster cannot take an address from a younger one that uses it.
 
 use std::collections::BTreeSet;
+use std::net::Ipv4Addr;
 
 use kube::ResourceExt;
 use skerry_api::field::FieldErrors;
 use skerry_api::keys::{self, annotation, label};
-use skerry_api::skerry::{AddressPools, Cluster, ClusterSpec};
-use skerry_reconcile::{Error, Result};
+use skerry_api::skerry::{AddressPools, Cluster, ClusterSpec, Distribution, Endpoint, Facts, HostSpec};
+use skerry_fleet::plan::{Observed, POLL};
+use skerry_reconcile::{Error, Result, Verdict};
 use tokio::sync::Mutex;
 
 use crate::context::{Context, id_of};
+use crate::model::{Member, Scope};
+use crate::remote::api;
+use crate::report::Report;
 
-/// Held from the check until the cache shows the record, since passes over different clusters run side by side.
+/// Held from the check until the cache shows the record, since different clusters are reconciled side by side.
 static ADMISSION: Mutex<()> = Mutex::const_new(());
 
-/// A cluster's sites are those of its hosts, so this decides nothing until it has some.
-pub async fn admit(context: &Context, cluster: &Cluster) -> Result<()> {
+/// A cluster's sites are those of its hosts, so this decides nothing until it has some. Returns whether it has recorded
+/// new pools.
+pub async fn admit(context: &Context, cluster: &Cluster) -> Result<bool> {
     let (asked, sites) = (cluster.spec.network.load_balancer_pools.join(","), sites_of(context, cluster));
     if asked == admitted(cluster) || sites.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     let _turn = ADMISSION.lock().await;
     let pools = parse(&asked);
@@ -37,8 +43,41 @@ pub async fn admit(context: &Context, cluster: &Cluster) -> Result<()> {
         }
     }
     let record = Some(asked.as_str()).filter(|asked| !asked.is_empty());
-    context.clusters.annotate(cluster, annotation::LOAD_BALANCER_POOLS, record).await?;
-    Err(Error::Conflict)
+    context.clusters.annotate(cluster, annotation::LOAD_BALANCER_POOLS, record).await.map(|_| true)
+}
+
+/// Floating addresses must lie in the hosts' subnet, and the endpoint must answer.
+pub async fn check(scope: &Scope, members: &[Member], observed: &Observed) -> Report {
+    let mut report = Report::default();
+    let Some((kubernetes, member)) = scope.design.kubernetes.as_ref().zip(Member::best_control_plane(members)) else {
+        return report;
+    };
+    let Some(subnet) = member.host.facts().and_then(Facts::link) else { return report };
+    let pools = &kubernetes.load_balancers;
+    if kubernetes.distribution == Distribution::Vanilla
+        && kubernetes.fabric.is_none()
+        && !pools.is_empty()
+        && !pools.is_within(subnet)
+    {
+        let message =
+            format!("the addresses for load balancers must lie in the nodes' subnet, {subnet}; choose free ones there");
+        report.findings.push(Verdict::stalled("AddressOffLink", message));
+    }
+    let Some(address) = kubernetes.endpoint.as_ref().and_then(Endpoint::floating) else { return report };
+    // The operator may be able to reach the hosts, and yet not their subnet.
+    let HostSpec { ssh, address: own, .. } = &member.host.spec;
+    let is_in_reach = ssh.bastion.is_none() && own.parse().is_ok_and(|own: Ipv4Addr| subnet.contains(&own));
+    let is_outdated = observed.host(member.name()).is_some_and(|host| observed.is_outdated(host));
+    if !subnet.contains(&address) {
+        let remedy = format!("choose a free address in {subnet}, or for your own balancer write {address}:PORT");
+        let message = format!("the endpoint cannot float outside the hosts' subnet; {remedy}");
+        report.findings.push(Verdict::stalled("AddressOffLink", message));
+    } else if is_in_reach && !is_outdated && !api::answers(address).await {
+        let message =
+            format!("the endpoint {address} does not answer yet; if that lasts, see `journalctl -u skerry-agent`");
+        report.wait(Verdict::progressing("EndpointSilent", message), POLL);
+    }
+    report
 }
 
 /// The spec, with the pools that were let in last.

@@ -1,28 +1,20 @@
 //! A Cluster from a backup is only looked at, until its machines and Nodes are found to be as the backup says.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::Node;
-use kube::{Api, ResourceExt};
+use kube::ResourceExt;
 use skerry_api::condition::{self, Conditioned, READY};
 use skerry_api::field;
 use skerry_api::keys::{self, annotation, label};
-use skerry_api::skerry::{Cluster, Host, Pool, Release};
+use skerry_api::skerry::{Cluster, Host, Phase, Pool};
 use skerry_reconcile::{Error, Result, Verdict};
 
-use super::api::ClusterApi;
-use super::marks::{Applied, PENDING};
-use super::roster::{is_control_plane, pool_of, stays};
-use super::{Built, Design, Record, probe};
 use crate::context::Context;
-use crate::host::{CLAIM_GONE, FOREIGN_CLAIM};
-
-type Nodes = BTreeMap<String, Node>;
-
-pub fn is_due(cluster: &Cluster) -> bool {
-    keys::annotation_of(cluster, annotation::TAKEOVER).is_some()
-}
+use crate::failure::{CLAIM_GONE, FOREIGN_CLAIM};
+use crate::model::{Built, Design};
+use crate::remote::api::ClusterApi;
+use crate::remote::nodes::{self, Nodes};
+use crate::remote::probe;
 
 /// Lifts the hold, or says why not.
 pub async fn attempt(
@@ -30,15 +22,15 @@ pub async fn attempt(
     cluster: &Cluster,
     id: &str,
     design: &Design,
-    record: Option<&Record>,
-) -> Result<Verdict> {
+    built: Option<&Built>,
+) -> Result<Option<Verdict>> {
     let mut hosts = context.hosts_of(id);
-    hosts.retain(|host| host.is_touched() && host.release() != Some(Release::Done));
+    hosts.retain(|host| (Phase::Installing..Phase::Released).contains(&host.phase()));
     let awaits_survey = |host: &&Arc<Host>| {
         reason(host).is_none() && (keys::is_paused_for_restore(&***host) || !keys::is_paused(&***host))
     };
     if let Some(host) = hosts.iter().find(awaits_survey) {
-        return Ok(Verdict::progressing("TakingOver", format!("waiting for a survey of {}", host.name_any())));
+        return Ok(Some(Verdict::progressing("TakingOver", format!("waiting for a survey of {}", host.name_any()))));
     }
     let (namespace, name) = (cluster.namespace().unwrap_or_default(), cluster.name_any());
     let accept = format!(
@@ -46,9 +38,8 @@ pub async fn attempt(
         annotation::TAKEOVER
     );
 
-    let built = record.and_then(|record| record.kubernetes.as_ref()).filter(|_| !hosts.is_empty());
-    let nodes = match built {
-        Some(built) => nodes(context, &hosts, built).await.map(Some),
+    let nodes = match built.filter(|_| !hosts.is_empty()) {
+        Some(built) => list_nodes(context, &hosts, built).await.map(Some),
         None => Ok(None),
     };
     let found = differences(&hosts, &design.pools, nodes.as_ref().ok().and_then(Option::as_ref));
@@ -58,39 +49,36 @@ pub async fn attempt(
         let message = format!(
             "it is left alone, since it is not as the backup of {taken} says: {found}; restore a newer one, or {accept}"
         );
-        return Ok(Verdict::stalled("StaleBackup", message));
+        return Ok(Some(Verdict::stalled("StaleBackup", message)));
     }
     if let Err(error) = nodes {
         let why = error.into_verdict()?.message;
         let message = format!("it is left alone until its Nodes can be compared with the backup: {why}; {accept}");
-        return Ok(Verdict::failing("TakingOver", message));
+        return Ok(Some(Verdict::failing("TakingOver", message)));
     }
-    context.clusters.annotate(cluster, annotation::TAKEOVER, None).await?;
-    Err(Error::Conflict)
+    context.clusters.annotate(cluster, annotation::TAKEOVER, None).await.map(|_| None)
 }
 
-async fn nodes(context: &Context, hosts: &[Arc<Host>], built: &Built) -> Result<Nodes> {
-    let servers = Vec::from_iter(hosts.iter().filter(|host| is_control_plane(host)).cloned());
+async fn list_nodes(context: &Context, hosts: &[Arc<Host>], built: &Built) -> Result<Nodes> {
+    let servers = Vec::from_iter(hosts.iter().map(|host| &**host).filter(|host| host.is_control_plane()));
     if servers.is_empty() {
         return Err(Error::failing("TakingOver", "it has no control-plane host"));
     }
-    let api = ClusterApi::any_ready(context, &servers, built).await?;
-    let listed = Api::<Node>::all(api.client()).list(&Default::default()).await.map_err(|error| api.error(error))?;
-    Ok(listed.into_iter().map(|node| (node.name_any(), node)).collect())
+    nodes::list(&ClusterApi::any_ready(context, &servers, built).await?).await
 }
 
 fn reason(host: &Host) -> Option<&str> {
     condition::find(host.conditions(), READY).map(|ready| ready.reason.as_str())
 }
 
-/// What has changed since the backup, and what it would have a pass take away. `nodes` is absent if none are known.
+/// What has changed since the backup, and what it would have a reconcile take away. `nodes` is absent if none are known.
 fn differences(hosts: &[Arc<Host>], pools: &[Pool], nodes: Option<&Nodes>) -> Vec<String> {
     let mut found = Vec::from_iter(
         hosts.iter().filter_map(|host| Some(format!("{} {}", host.name_any(), difference(host, pools, nodes)?))),
     );
     for pool in pools {
-        let staying = hosts.iter().filter(|host| stays(host));
-        if staying.filter(|host| pool_of(host) == pool.name).count() > pool.count as usize {
+        let staying = hosts.iter().filter(|host| host.stays());
+        if staying.filter(|host| host.pool() == pool.name).count() > pool.count as usize {
             found.push(format!("the pool {} was about to shrink", pool.name));
         }
     }
@@ -103,19 +91,19 @@ fn differences(hosts: &[Arc<Host>], pools: &[Pool], nodes: Option<&Nodes>) -> Ve
 
 fn difference(host: &Host, pools: &[Pool], nodes: Option<&Nodes>) -> Option<&'static str> {
     const LEAVING: &str = "was about to be wiped";
-    let (node, applied) = (nodes.and_then(|nodes| nodes.get(&host.name_any())), Applied::of(host));
-    let was_node = nodes.is_some() && (applied.is_some() || host.applied() == Some(PENDING));
-    if host.release() == Some(Release::Wipe) {
+    let (node, membership) = (nodes.and_then(|nodes| nodes.get(&host.name_any())), host.membership());
+    let (was_node, installed) = (nodes.is_some() && !membership.is_plain, membership.installed.as_ref());
+    if membership.phase == Phase::Releasing {
         return (node.is_some() || !was_node).then_some(LEAVING);
     }
     let verified = node.and_then(probe::passed);
     match reason(host) {
         Some(FOREIGN_CLAIM) => Some("serves another cluster"),
         Some(CLAIM_GONE) => Some("has been cleaned"),
-        _ if !stays(host) => Some(LEAVING),
-        _ if pools.iter().all(|pool| pool.name != pool_of(host)) => Some(LEAVING),
-        _ if was_node && applied.is_some() && node.is_none() => Some("is no longer a Node"),
-        _ if verified.is_some() && verified != applied.as_ref().map(|applied| applied.services.as_str()) => {
+        _ if !host.stays() => Some(LEAVING),
+        _ if pools.iter().all(|pool| pool.name != host.pool()) => Some(LEAVING),
+        _ if was_node && installed.is_some() && node.is_none() => Some("is no longer a Node"),
+        _ if verified.is_some() && verified != installed.map(|installed| installed.revision.as_str()) => {
             Some("has another version, other settings or newer certificates")
         }
         _ => None,
@@ -124,14 +112,18 @@ fn difference(host: &Host, pools: &[Pool], nodes: Option<&Nodes>) -> Option<&'st
 
 #[cfg(test)]
 mod tests {
+    use k8s_openapi::api::core::v1::Node;
     use serde_json::{Value, from_value, json};
 
     use super::*;
 
+    /// The Hosts are as version 1 has them, since old backups are the likeliest to be stale.
+    const APPLIED: &str = "skerry.dev/applied";
+    const RELEASE: &str = "skerry.dev/release";
     const INSTALLED: &str = "1.34.3/1800000000/f1/s";
 
     fn host(name: &str, pool: &str, reason: &str, mut annotations: Value) -> Arc<Host> {
-        annotations.as_object_mut().unwrap().entry(annotation::APPLIED).or_insert(json!(INSTALLED));
+        annotations.as_object_mut().unwrap().entry(APPLIED).or_insert(json!(INSTALLED));
         let since = "2026-01-01T00:00:00Z";
         let ready =
             json!({"type": READY, "status": "False", "reason": reason, "message": "", "lastTransitionTime": since});
@@ -157,7 +149,7 @@ mod tests {
     #[test]
     fn each_way_in_which_a_host_has_moved_on_is_named() {
         let (same, renewed, gone) = (Some(&[("a", "f1")][..]), Some(&[("a", "f2")][..]), Some(&[][..]));
-        let (wiping, plain) = (json!({annotation::RELEASE: "wipe"}), json!({annotation::APPLIED: "plain"}));
+        let (wiping, plain) = (json!({RELEASE: "wipe"}), json!({APPLIED: "plain"}));
         let (changed, leaving) =
             ("a has another version, other settings or newer certificates", "a was about to be wiped");
         for (reason, annotations, nodes, expected) in [
@@ -165,14 +157,14 @@ mod tests {
             ("Unreachable", json!({}), same, ""),
             ("Ready", plain.clone(), None, ""),
             ("Ready", plain.clone(), gone, ""),
-            ("Ready", json!({annotation::APPLIED: PENDING}), gone, ""),
+            ("Ready", json!({APPLIED: "pending"}), gone, ""),
             ("Quarantined", wiping.clone(), gone, ""),
             (FOREIGN_CLAIM, plain.clone(), None, "a serves another cluster"),
             (CLAIM_GONE, plain, None, "a has been cleaned"),
             ("Unreachable", json!({}), gone, "a is no longer a Node"),
             ("Ready", json!({}), renewed, changed),
-            ("Ready", json!({annotation::APPLIED: PENDING}), same, changed),
-            ("Ready", json!({annotation::RELEASE: "drain"}), same, leaving),
+            ("Ready", json!({APPLIED: "pending"}), same, changed),
+            ("Ready", json!({RELEASE: "drain"}), same, leaving),
             ("Ready", json!({annotation::REPLACE: "dead"}), same, leaving),
             ("Ready", wiping.clone(), same, leaving),
             ("Ready", wiping, None, leaving),

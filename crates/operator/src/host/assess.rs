@@ -5,17 +5,14 @@ use std::sync::Arc;
 use kube::ResourceExt;
 use skerry_api::field;
 use skerry_api::keys::{self, annotation};
-use skerry_api::skerry::{Facts, Host, Release};
+use skerry_api::skerry::{Facts, Host, Phase};
 use skerry_api::volumes::SET_ASIDE;
 use skerry_api::wording::count;
+use skerry_fleet::plan::HOLDS_VOLUMES;
 use skerry_provision::survey::Survey;
 use skerry_reconcile::Verdict;
 
-use crate::cluster::PENDING;
-use crate::cluster::departures::HOLDS_VOLUMES;
-
-/// The reason of a Host whose machine carries a claim other than its own.
-pub const FOREIGN_CLAIM: &str = "ForeignClaim";
+use crate::failure::FOREIGN_CLAIM;
 
 #[derive(Debug, PartialEq)]
 pub enum Finding {
@@ -37,7 +34,7 @@ pub fn machine_id(host: &Host) -> Option<&str> {
 /// `twins` are the Hosts with the surveyed machine's id. `has_claimant` is whether the Host's Cluster exists.
 pub fn assess(host: &Host, survey: &Survey, twins: &[Arc<Host>], has_claimant: bool) -> Finding {
     let name = host.name_any();
-    let precedence = |host: &Host| (!host.is_touched(), host.creation_timestamp(), host.name_any());
+    let precedence = |host: &Host| (host.phase() == Phase::Reserved, host.creation_timestamp(), host.name_any());
     if let Some(first) = twins.iter().find(|twin| twin.name_any() != name && precedence(twin) < precedence(host)) {
         let remedy = "delete one of the two, or if they are clones, give this one a new /etc/machine-id";
         let message = format!("it has the machine id of {}; {remedy}", first.name_any());
@@ -55,7 +52,9 @@ pub fn assess(host: &Host, survey: &Survey, twins: &[Arc<Host>], has_claimant: b
         }
         return left_alone(FOREIGN_CLAIM, "it serves a cluster that this operator does not know".into(), found);
     }
-    if let Some(claim) = host.claim().filter(|_| host.is_touched() && host.release() < Some(Release::Wipe)) {
+    let membership = host.membership();
+    let is_set_up = membership.installed.is_some() || membership.is_plain;
+    if let Some(claim) = host.claim().filter(|_| (Phase::Installing..Phase::Releasing).contains(&membership.phase)) {
         match (has_claimant, may_wipe(&claim.id)) {
             (false, true) => return Finding::MayWipeOwn,
             (false, false) => {
@@ -65,7 +64,7 @@ pub fn assess(host: &Host, survey: &Survey, twins: &[Arc<Host>], has_claimant: b
                     &claim.id,
                 );
             }
-            (true, _) if survey.claim.is_none() && host.applied() != Some(PENDING) => return Finding::Reinstalled,
+            (true, _) if survey.claim.is_none() && is_set_up => return Finding::Reinstalled,
             (true, _) => {}
         }
     }
@@ -97,6 +96,8 @@ mod tests {
 
     use super::*;
 
+    const SET_UP: &str = r#"{"v2": {"phase": "Active", "plain": true}}"#;
+
     fn host(name: &str, claim: Option<&str>, annotations: Value) -> Host {
         let claim = claim.map(|id| json!({"namespace": "n", "name": "c", "id": id, "pool": "p"}));
         let host = json!({"metadata": {"name": name, "annotations": annotations}, "spec": {"address": "a", "claimRef": claim}});
@@ -123,7 +124,7 @@ mod tests {
 
     #[test]
     fn a_machine_is_wiped_only_when_the_user_names_the_claim_that_it_carries() {
-        let built = |wipe: &str| json!({annotation::APPLIED: "f", annotation::WIPE: wipe});
+        let built = |wipe: &str| json!({annotation::MEMBERSHIP: SET_UP, annotation::WIPE: wipe});
         for (claim, annotations, on_machine, has_claimant, expected) in [
             (None, json!({}), None, false, "Ready"),
             (None, json!({}), Some("x"), false, "ForeignClaim"),
@@ -134,7 +135,7 @@ mod tests {
             (Some("x"), built(""), Some("x"), false, "Orphaned"),
             (Some("x"), built("x"), Some("x"), false, "MayWipeOwn"),
             (Some("x"), built(""), None, true, "Reinstalled"),
-            (Some("x"), json!({annotation::APPLIED: PENDING}), None, true, "Ready"),
+            (Some("x"), json!({annotation::MEMBERSHIP: r#"{"v2": {"phase": "Installing"}}"#}), None, true, "Ready"),
         ] {
             let host = host("a", claim, annotations.clone());
             assert_eq!(
@@ -147,7 +148,7 @@ mod tests {
 
     #[test]
     fn of_two_names_for_one_machine_the_one_in_use_stays() {
-        let twins = [host("a", None, json!({})), host("b", Some("x"), json!({annotation::APPLIED: "f"}))];
+        let twins = [host("a", None, json!({})), host("b", Some("x"), json!({annotation::MEMBERSHIP: SET_UP}))];
         assert_eq!(finding(&twins[0], Some("x"), &twins, false), "Duplicate");
         assert_eq!(finding(&twins[1], Some("x"), &twins, true), "Ready");
     }

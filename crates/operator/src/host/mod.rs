@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-pub use assess::{FOREIGN_CLAIM, Finding, assess, machine_id, summary};
+pub use assess::{Finding, assess, machine_id, summary};
 use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
 use revoke::Revoker;
@@ -15,20 +15,20 @@ use serde_json::json;
 use skerry_api::field::{FieldError, FieldErrors};
 use skerry_api::keys::{self, annotation};
 use skerry_api::names;
-use skerry_api::skerry::{CONTROL_PLANE, Cluster, Host, HostStatus, Release};
+use skerry_api::skerry::{Cluster, Host, HostStatus, Phase};
+use skerry_fleet::plan::{HOLDS_VOLUMES, holding};
 use skerry_provision::claim::Volumes;
 use skerry_provision::step::Machine;
 use skerry_provision::survey::{self, Survey};
 use skerry_provision::{claim, ssh};
 use skerry_reconcile::{Driver, Error, Index, Outcome, Reconciler, Result, Verdict};
 
-use crate::access::{self, DEFAULT_LOGIN, ssh_error, step_error};
-use crate::cluster::marks::mark_leaving;
-use crate::cluster::{PENDING, departures, takeover};
+use crate::access::{self, DEFAULT_LOGIN};
 use crate::context::{Context, id_of, term};
+pub use crate::failure::FOREIGN_CLAIM;
+use crate::failure::{CLAIM_GONE, ssh_error, step_error};
+use crate::model::{member, state};
 
-/// The reason of a Host whose machine has been cleaned since the backup that its Cluster comes from.
-pub const CLAIM_GONE: &str = "ClaimGone";
 /// sshd's default allows six attempts a connection, and log watchers ban those who try many more.
 const MAX_LOGINS_TRIED: usize = 5;
 
@@ -48,8 +48,8 @@ pub(crate) fn driver(context: &Arc<Context>) -> Driver<impl Reconciler<Kind = Ho
             if offers_logins { references(hosts.filter(|host| host.spec.ssh.user.is_none())) } else { vec![] }
         })
         .watches(&context.clusters, move |change| {
-            let was_held = change.old.is_some_and(takeover::is_due);
-            let id = change.new.filter(|cluster| was_held && !takeover::is_due(cluster)).and_then(id_of);
+            let was_held = change.old.is_some_and(state::awaits_takeover);
+            let id = change.new.filter(|cluster| was_held && !state::awaits_takeover(cluster)).and_then(id_of);
             id.map(|id| references(by_claim.hosts_of(id))).unwrap_or_default()
         })
         .watches(&context.hosts, move |change| {
@@ -87,9 +87,10 @@ impl Reconciler for Hosts {
 
     async fn reconcile(&self, host: &Host) -> Result<Outcome<HostStatus>> {
         let mut status = HostStatus { facts: host.facts().cloned(), ..Default::default() };
-        let verdict = match self.visit(host, &mut status).await {
-            Ok(verdict) => verdict,
-            Err(error) if host.release() == Some(Release::Wipe) => {
+        let verdict = match self.inspect(host, &mut status).await {
+            Ok(Some(verdict)) => verdict,
+            Ok(None) => return Ok(Outcome::superseded()),
+            Err(error) if host.phase() == Phase::Releasing => {
                 Verdict { reason: "Quarantined".into(), ..error.into_verdict()? }.about("held until it can be cleaned")
             }
             Err(error) => error.into_verdict()?,
@@ -110,24 +111,24 @@ impl Reconciler for Hosts {
 impl Hosts {
     /// `None` once a Host that is being deleted serves no cluster.
     async fn leave_cluster(&self, host: &Host) -> Result<Option<Outcome<HostStatus>>> {
-        let context = &self.context;
+        let (context, membership) = (&self.context, host.membership());
         let cluster =
-            host.claim().filter(|_| host.is_touched()).and_then(|claim| Some((claim, context.claimant(claim)?)));
+            host.claim().filter(|_| membership.is_touched()).and_then(|claim| Some((claim, context.claimant(claim)?)));
         // No survey runs any more, and the cluster must know whether to wait for the machine.
         let is_alive = cluster.is_some() && context.login(host).await.is_ok();
-        let verdict = match (host.release(), cluster) {
-            (Some(Release::Wipe), _) => match context.login(host).await {
+        let verdict = match (membership.phase, cluster) {
+            (Phase::Releasing, _) => match context.login(host).await {
                 Ok(machine) => return self.wipe(host, &machine).await.map(|()| None),
                 // Deleting the Host is how one gives up on a dead machine.
                 Err(_) => return Ok(None),
             },
-            (Some(Release::Done), _) | (_, None) => return Ok(None),
+            (Phase::Released, _) | (_, None) => return Ok(None),
             // A member of etcd that works stays until another has taken its place.
-            (None, Some((claim, cluster)))
-                if claim.pool == CONTROL_PLANE
+            (_, Some((claim, cluster)))
+                if host.is_control_plane()
                     && cluster.spec.kubernetes.is_some()
                     && is_alive
-                    && !host.is_leaving() =>
+                    && !membership.is_leaving =>
             {
                 if !host.is_being_replaced() {
                     context.hosts.annotate(host, annotation::REPLACE, Some("deleted")).await?;
@@ -139,27 +140,29 @@ impl Hosts {
                 Verdict::progressing("HoldsEtcd", message)
             }
             (_, Some((claim, cluster))) => {
-                if !host.is_leaving() {
-                    mark_leaving(context, host).await?;
+                if !membership.is_leaving {
+                    member::store(context, host, |membership| membership.is_leaving = true).await?;
                 }
-                let draining =
-                    || Verdict::progressing("Draining", format!("leaving {}/{}", claim.namespace, claim.name));
-                departures::hold(&cluster, host).unwrap_or_else(draining)
+                match membership.all_volumes().filter(|_| !host.may_erase_volumes(&cluster)) {
+                    Some(volumes) => Verdict::stalled(HOLDS_VOLUMES, holding(volumes)),
+                    None => Verdict::progressing("Draining", format!("leaving {}/{}", claim.namespace, claim.name)),
+                }
             }
         };
         let status = HostStatus { reachable: is_alive, facts: host.facts().cloned(), ..Default::default() };
         Ok(Some(verdict.with(status).recheck_in(context.settings.check_interval)))
     }
 
-    async fn visit(&self, host: &Host, status: &mut HostStatus) -> Result<Verdict> {
+    /// `None` if it has edited the Host, so that the next reconcile sees the machine afresh.
+    async fn inspect(&self, host: &Host, status: &mut HostStatus) -> Result<Option<Verdict>> {
         let context = &self.context;
         let node_address = parse(host)?;
-        let machine = self.login_and_pin(host).await?;
+        let Some(machine) = self.login_and_pin(host).await? else { return Ok(None) };
         status.reachable = true;
         let claimant = host.claim().and_then(|claim| context.claimant(claim));
         let is_held =
-            claimant.as_deref().is_some_and(|cluster| takeover::is_due(cluster) && !keys::is_deleting(cluster));
-        if host.release() == Some(Release::Wipe) && !is_held {
+            claimant.as_deref().is_some_and(|cluster| state::awaits_takeover(cluster) && !keys::is_deleting(cluster));
+        if host.phase() == Phase::Releasing && !is_held {
             self.wipe(host, &machine).await?;
         }
         let survey = Survey::take(&machine, node_address).await.map_err(survey_error)?;
@@ -167,33 +170,31 @@ impl Hosts {
 
         let twins = self.by_machine.find(&survey.facts.machine_id);
         match assess::assess(host, &survey, &twins, claimant.is_some()) {
-            assess::Finding::Stands(verdict) => return Ok(verdict),
+            assess::Finding::Stands(verdict) => return Ok(Some(verdict)),
             assess::Finding::Reinstalled if is_held => {
                 let message = "it has been cleaned since the backup; its Cluster's status says how to go on";
-                return Ok(Verdict::stalled(CLAIM_GONE, message));
+                return Ok(Some(Verdict::stalled(CLAIM_GONE, message)));
             }
             assess::Finding::Reinstalled => {
-                let marks = json!({annotation::APPLIED: PENDING, annotation::SOFTWARE: null});
-                context.hosts.patch(host, json!({"metadata": {"annotations": marks}})).await?;
+                member::store(context, host, |membership| membership.start_over(context.now())).await?;
             }
             assess::Finding::MayEraseSetAside => {
                 claim::erase_set_aside(&machine).await.map_err(step_error)?;
                 context.hosts.annotate(host, annotation::ERASE_VOLUMES, None).await?;
             }
             assess::Finding::MayWipeOwn => {
-                context.hosts.annotate(host, annotation::RELEASE, Some(Release::Wipe.as_str())).await?;
+                member::store(context, host, |membership| membership.enter(Phase::Releasing, context.now())).await?;
             }
             assess::Finding::MayWipeForeign(id) => {
                 claim::release(&machine, &id, Volumes::Erase).await.map_err(step_error)?;
                 context.hosts.annotate(host, annotation::WIPE, None).await?;
             }
         }
-        // The edit starts the next pass, which sees the machine afresh.
-        Err(Error::Conflict)
+        Ok(None)
     }
 
-    /// Logs in, and fills in the login and the host keys where the spec leaves them open.
-    async fn login_and_pin(&self, host: &Host) -> Result<Machine> {
+    /// Logs in, and fills in the login and the host keys where the spec leaves them open. `None` if it has done so.
+    async fn login_and_pin(&self, host: &Host) -> Result<Option<Machine>> {
         let (context, ssh) = (&self.context, &host.spec.ssh);
         let mut route = context.route(host)?;
         let mut attempt = context.environment.dialer.dial(&route).await;
@@ -216,18 +217,19 @@ impl Hosts {
         }
         if pinned != *ssh {
             context.hosts.patch(host, json!({"spec": {"ssh": pinned}})).await?;
-            return Err(Error::Conflict);
+            return Ok(None);
         }
-        Ok(Machine::new(session.shell, &route.host.user))
+        Ok(Some(Machine::new(session.shell, &route.host.user)))
     }
 
     async fn wipe(&self, host: &Host, machine: &Machine) -> Result<()> {
         let Some(claim) = host.claim() else { return Ok(()) };
-        let is_asked = host.is_under_repair() || keys::annotation_of(host, annotation::SET_VOLUMES_ASIDE).is_some();
+        let is_asked = host.is_under_repair() || host.membership().sets_volumes_aside;
         let volumes = if is_asked && !keys::may_erase_volumes(host) { Volumes::SetAside } else { Volumes::Erase };
         claim::release(machine, &claim.id, volumes).await.map_err(step_error)?;
         if !keys::is_deleting(host) {
-            self.context.hosts.annotate(host, annotation::RELEASE, Some(Release::Done.as_str())).await?;
+            member::store(&self.context, host, |membership| membership.enter(Phase::Released, self.context.now()))
+                .await?;
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use skerry_api::skerry::Host;
 use skerry_provision::ssh::{AuthorizedKey, DEFAULT_PORT, Revocation, Route};
 use skerry_reconcile::{Events, Result};
 
-use super::machine_id;
+use super::assess::machine_id;
 use crate::access;
 use crate::context::Context;
 

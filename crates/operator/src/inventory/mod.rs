@@ -10,13 +10,14 @@ use skerry_api::condition::Conditioned;
 use skerry_api::field::{FieldError, FieldErrors, IgnoredField};
 use skerry_api::keys::{self, annotation, label};
 use skerry_api::names::{spelling, to_label_value};
-use skerry_api::skerry::{CONTROL_PLANE, Host, HostSpec, SecretRef, Ssh, check_address};
+use skerry_api::skerry::{CONTROL_PLANE, Host, HostSpec, Phase, SecretRef, Ssh, check_address};
 use skerry_api::swn::{ComputeResource, ComputeResourceStatus, Manager, ResourceState, ResourceType, Testbed};
 use skerry_reconcile::{Cache, Driver, Error, Outcome, Reconciler, Result, Verdict};
 
-use crate::cluster::marks::{PENDING, piece};
+use crate::access;
+use crate::applications::is_application;
 use crate::context::Context;
-use crate::{Settings, access};
+use crate::settings::Settings;
 
 /// On a Host: the namespace of the ComputeResource, of the same name, that it stands for.
 const INVENTORY: &str = "skerry.dev/inventory";
@@ -149,14 +150,14 @@ impl Inventory {
         let slice = request.map(|request| &request.name).or(host.claim().map(|claim| &claim.name));
         let kubeconfigs =
             cluster.as_ref().and_then(|cluster| keys::annotation_of(&**cluster, annotation::KUBECONFIG_NAMESPACE));
-        let state = match (host.claim(), host.applied()) {
+        let state = match (host.claim(), host.phase()) {
             _ if !host.is_reachable() => ResourceState::Down,
             (None, _) if !host.is_fit() => ResourceState::Failed,
             (None, _) => ResourceState::Free,
-            (Some(_), None | Some(PENDING)) => ResourceState::Reserved,
-            (Some(_), Some(_)) => ResourceState::Allocated,
+            (Some(_), Phase::Reserved | Phase::Installing) => ResourceState::Reserved,
+            (Some(_), _) => ResourceState::Allocated,
         };
-        let applications = host.software().into_keys().filter(|name| piece::is_application(name));
+        let applications = host.membership().software.into_keys().filter(|name| is_application(name));
         BTreeMap::from([
             ("status", json!(state)),
             ("slice", json!(slice.map_or("", String::as_str))),

@@ -14,7 +14,8 @@ use skerry_power::profile::default_profile;
 use skerry_power::schedule::Schedule;
 use skerry_reconcile::{Kind, Outcome, Result, Verdict};
 
-use super::{Context, Rollup};
+use super::context::Context;
+use super::rollup::Rollup;
 
 pub(super) trait Reported: Kind + PowerObject + Conditioned {
     type Status: Default + Serialize + Send + Sync;

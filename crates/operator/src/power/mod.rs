@@ -1,28 +1,20 @@
 //! The power kinds: rolls the agents' reports up into each object's status, and creates a PowerConfig's profiles.
 
+mod context;
 mod kinds;
 mod rollup;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::Node;
+use context::Context;
 use kinds::Reported;
 use kube::runtime::watcher;
 use kube::{Api, Client, ResourceExt};
 use rollup::Rollup;
-use skerry_api::power::{CStates, PowerConfig, PowerNode, PowerProfile, PowerWorkload, TimeOfDay, Uncore};
+use skerry_api::power::{CStates, PowerNode, PowerWorkload, TimeOfDay, Uncore};
 use skerry_power::Objects;
 use skerry_reconcile::{Cache, Driver, Outcome, Reconciler, Result, Starting, Verdict};
-
-struct Context {
-    /// Where power objects take effect.
-    namespace: String,
-    nodes: Cache<Node>,
-    reports: Cache<PowerNode>,
-    configs: Cache<PowerConfig>,
-    profiles: Cache<PowerProfile>,
-}
 
 /// Never returns.
 pub async fn run(client: Client, namespace: String, starting: Starting) {

@@ -19,8 +19,10 @@ use skerry_provision::catalogue::Catalogue;
 use skerry_provision::image;
 use skerry_reconcile::Kind;
 
-use super::{Plan, World, is, read, try_read};
-use crate::{Settings, rightsizing};
+use super::plan::Plan;
+use super::world::{World, is, read, try_read};
+use crate::rightsizing;
+use crate::settings::Settings;
 
 /// What is refused and what has no effect in each object, which must be as the API server would store it.
 ///
@@ -28,15 +30,7 @@ use crate::{Settings, rightsizing};
 pub fn offline(objects: &[Value]) -> Vec<Plan> {
     let recipes = objects.iter().rfind(|object| is_read_offline(object)).and_then(read::<ConfigMap>);
     let service = objects.iter().find(|object| is::<AlamedaService>(object)).map(namespace_of);
-    let mut world = World {
-        hosts: None,
-        clusters: vec![],
-        datacenters: vec![],
-        secrets: vec![],
-        namespaces: vec![],
-        catalogue: Catalogue::new(recipes.and_then(|recipes| recipes.data).as_ref()),
-        settings: Settings::default(),
-    };
+    let mut world = World::empty(Catalogue::new(recipes.and_then(|recipes| recipes.data).as_ref()));
     let mut everywhere = Vec::from_iter(objects.iter().map(namespace_of).map(str::to_owned));
     everywhere.sort();
     everywhere.dedup();

@@ -1,5 +1,6 @@
 //! AlamedaService and AlamedaScaler: installs the optimizer, and tells each scaler what it reaches.
 
+mod context;
 mod design;
 mod health;
 mod manifests;
@@ -9,29 +10,14 @@ mod service;
 
 use std::sync::Arc;
 
+use context::Context;
 pub(crate) use design::Design;
-use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
-use k8s_openapi::api::core::v1::{Node, Service};
+use k8s_openapi::api::core::v1::Service;
 use kube::core::PartialObjectMeta;
 use kube::runtime::watcher;
 use kube::{Api, Client};
-use skerry_api::autoscaling::AlamedaScaler;
-use skerry_api::federatorai::{AlamedaService, install};
-use skerry_reconcile::{Cache, Driver, Error, Result, Starting};
-
-struct Context {
-    client: Client,
-    /// The operator's own image.
-    image: String,
-    services: Cache<AlamedaService>,
-    scalers: Cache<AlamedaScaler>,
-    nodes: Cache<PartialObjectMeta<Node>>,
-    /// The Deployments that services run.
-    installed: Cache<Deployment>,
-    deployments: Cache<PartialObjectMeta<Deployment>>,
-    stateful_sets: Cache<PartialObjectMeta<StatefulSet>>,
-    daemon_sets: Cache<PartialObjectMeta<DaemonSet>>,
-}
+use skerry_api::federatorai::install;
+use skerry_reconcile::{Cache, Driver, Starting};
 
 /// Never returns.
 pub async fn run(client: Client, image: String, starting: Starting) {
@@ -75,17 +61,4 @@ pub async fn run(client: Client, image: String, starting: Starting) {
             .watches(&context.daemon_sets, scalers.all_on_edit())
             .run(),
     );
-}
-
-impl Context {
-    fn require_nodes(&self) -> Result<()> {
-        if self.nodes.count() == 0 {
-            let remedy = "apply it to a cluster that Skerry built, with `skerry --cluster NAME apply`";
-            return Err(Error::stalled(
-                "NoNodes",
-                format!("this cluster has no nodes, and so no pods to size; {remedy}"),
-            ));
-        }
-        Ok(())
-    }
 }

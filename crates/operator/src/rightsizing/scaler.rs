@@ -12,7 +12,8 @@ use skerry_api::federatorai::{AlamedaService, install};
 use skerry_api::field::{IgnoredField, join};
 use skerry_reconcile::{Cache, Error, Kind, Outcome, Reconciler, Result, Verdict};
 
-use super::{Context, Design};
+use super::context::Context;
+use super::design::Design;
 
 pub struct Scalers(pub Arc<Context>);
 

@@ -13,10 +13,11 @@ use skerry_api::field::{IgnoredField, join};
 use skerry_api::keys;
 use skerry_reconcile::{Error, Outcome, Reconciler, Result, State, Verdict};
 
+use super::context::Context;
 use super::design::Design;
+use super::health;
 use super::manifests::{Manifests, RESTORE_FLAG, claim_name};
 use super::objects::{self, Place, title};
-use super::{Context, health};
 
 /// Pods and claims are not watched, so they are looked at this often until all is ready.
 const STARTING_RECHECK: Duration = Duration::from_secs(3);

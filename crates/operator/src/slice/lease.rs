@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use skerry_api::skerry::Cluster;
 
-use crate::cluster::lease;
+use crate::model::lease;
 use crate::store::Stored;
 
 const LONGEST_WARNING: SignedDuration = SignedDuration::from_hours(24);

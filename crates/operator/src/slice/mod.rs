@@ -30,9 +30,9 @@ use translate::{Refusal, Translation};
 pub use translate::{Surroundings, translate};
 
 use crate::children;
-use crate::cluster::Record;
-use crate::cluster::lease::is_unconfirmed;
 use crate::context::Context;
+use crate::model::Record;
+use crate::model::lease::is_unconfirmed;
 use crate::store::Stored;
 
 /// The annotations of a child that its request decides. The lease's start is only ever added.

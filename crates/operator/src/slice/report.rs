@@ -8,13 +8,13 @@ use skerry_api::condition::{Conditioned, Phase, Standing};
 use skerry_api::skerry::Cluster;
 use skerry_api::swn::{RequestState, SliceClusterStatus, SliceStatus};
 use skerry_api::wording::count;
+use skerry_fleet::plan::{HOLDS_VOLUMES, SETTINGS_KEPT};
 use skerry_reconcile::Verdict;
 
-use super::Request;
 use super::lease::Lease;
+use super::request::Request;
 use crate::children;
-use crate::cluster::departures::HOLDS_VOLUMES;
-use crate::cluster::{SETTINGS_KEPT, group};
+use crate::model::group;
 
 const WAITING: &str = "WaitingForHosts";
 /// The reasons for which a Cluster retries a step that went wrong.

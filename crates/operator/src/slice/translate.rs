@@ -17,9 +17,10 @@ use skerry_provision::vanilla::fingerprint;
 
 use super::entry::{Entry, Findings};
 use super::limits::{self, Limits};
-use super::{Request, wiring};
+use super::request::Request;
+use super::wiring;
 use crate::children;
-use crate::cluster::{Design, Record};
+use crate::model::{Design, Record};
 
 const MAX_CLUSTERS: usize = 64;
 /// Leaves room for `-kubeconfig` in a Secret's name.

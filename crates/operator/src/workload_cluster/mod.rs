@@ -17,11 +17,11 @@ use skerry_api::condition::Conditioned;
 use skerry_api::keys::{self, SYSTEM_NAMESPACE, annotation};
 use skerry_api::skerry::{Cluster, ClusterStatus};
 use skerry_api::tna::{Backend, OwnedResource, WorkloadCluster, WorkloadClusterStatus};
+use skerry_fleet::plan::HOLDS_VOLUMES;
 use skerry_reconcile::{Cache, Driver, Error, Outcome, Reconciler, Result, Verdict};
 
 use self::google::Google;
 use crate::children;
-use crate::cluster::departures::HOLDS_VOLUMES;
 use crate::context::Context;
 
 pub async fn run(context: &Arc<Context>) {

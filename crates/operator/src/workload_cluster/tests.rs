@@ -11,7 +11,7 @@ use skerry_provision::vanilla::Secrets;
 use super::google::{self, Child, Project};
 use super::origin;
 use super::translate::translate;
-use crate::cluster::{Built, Record};
+use crate::model::{Built, Record};
 
 fn object(edits: Value) -> WorkloadCluster {
     let mut spec = json!({

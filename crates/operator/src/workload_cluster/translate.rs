@@ -14,7 +14,7 @@ use skerry_fleet::sites::Sites;
 
 use super::origin::annotation_path;
 use crate::children;
-use crate::cluster::{Design, Record};
+use crate::model::{Design, Record};
 
 const PATHS: [(&str, &str); 9] = [
     ("spec.network.pods", "spec.clusterIPv4CIDR"),

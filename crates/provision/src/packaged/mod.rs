@@ -3,16 +3,15 @@
 //! One script runs the same stages for all three, over a file of functions and a configuration for each. They are in
 //! `distributions/`, with what they were checked against.
 
+mod install;
 #[cfg(test)]
 mod tests;
-mod visit;
 
 use std::net::Ipv4Addr;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 use skerry_api::skerry::{CpuPolicy, Distribution, Kubelet, Ranges};
-pub use visit::{Invitation, Visit};
 
 use crate::artifacts::KubernetesVersion;
 use crate::template;
@@ -70,6 +69,19 @@ impl Installer {
         }
     }
 
+    fn node(self, node: &vanilla::Node) -> Node {
+        Node {
+            installer: self,
+            name: node.name.clone(),
+            address: node.address,
+            is_master: node.control_plane().is_some(),
+            names: node.control_plane().map(|plane| plane.names.clone()).unwrap_or_default(),
+            ranges: node.ranges,
+            kubelet: node.kubelet.clone(),
+            has_fabric: node.has_fabric,
+        }
+    }
+
     fn script(self) -> &'static str {
         match self {
             Self::K3s => script!("k3s"),
@@ -87,7 +99,7 @@ impl Installer {
     }
 }
 
-/// All that a host is told when it joins.
+/// All that a host is told when it joins. Its fingerprint is stored, so a new field must be left out while it is unset.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Node {
     pub installer: Installer,

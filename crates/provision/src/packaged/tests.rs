@@ -68,7 +68,7 @@ fn commands(step: &Step, function: &str) -> String {
 fn the_commands_and_configuration_of_each_stage() {
     let version = KubernetesVersion::resolve("1.33").unwrap();
     let mirror = Mirror::read(&[("mirror".into(), MIRROR.into())].into());
-    let invitation = Invitation { sponsor: [192, 0, 2, 9].into(), token: "TOKEN".into() };
+    let invitation = install::Invitation { server: [192, 0, 2, 9].into(), token: "TOKEN".into() };
     for installer in INSTALLERS {
         let (master, worker) = (node(installer, true, false), node(installer, false, false));
         let stages = [

@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use serde::Deserialize;
-use skerry_fleet::quorum::{Etcd, Member};
+use skerry_fleet::plan::{EtcdHealth, EtcdMember};
 
 use super::service::path_of;
 use crate::artifacts::{Artifact, Program};
@@ -61,18 +61,18 @@ impl EtcdHost<'_> {
     }
 
     /// With the members, if it is healthy.
-    pub async fn observe(&self) -> Result<(Etcd, Vec<Member>), Error> {
+    pub async fn observe(&self) -> Result<(EtcdHealth, Vec<EtcdMember>), Error> {
         let output = self.host.run(self.step("ask etcd", "observe").deadline(Duration::from_secs(30))).await?;
         let fact = |name| step::pairs(&output).find(|(key, _)| *key == name).map(|(_, value)| value);
         let member = |Listed { id, name, peer_urls, is_learner }| {
             let address = peer_urls.first()?.strip_prefix("https://")?.split(':').next()?.parse().ok()?;
-            Some(Member { id, name, address, is_learner })
+            Some(EtcdMember { id, name, address, is_learner })
         };
         let listing = fact("members").and_then(|text| serde_json::from_str::<Listing>(text).ok());
         Ok(match listing.and_then(|listing| listing.members.into_iter().map(member).collect()) {
-            Some(members) => (Etcd::Healthy, members),
-            None if fact("data").is_some() => (Etcd::Down, vec![]),
-            None => (Etcd::NoData, vec![]),
+            Some(members) => (EtcdHealth::Healthy, members),
+            None if fact("data").is_some() => (EtcdHealth::Down, vec![]),
+            None => (EtcdHealth::NoData, vec![]),
         })
     }
 
@@ -91,8 +91,8 @@ impl EtcdHost<'_> {
     }
 
     /// Tells a learner named `name` of all the members. It is the one that has no name there yet.
-    pub(super) async fn introduce(&self, name: &str, members: &[Member]) -> Result<(), Error> {
-        let entry = |member: &Member| {
+    pub(super) async fn introduce(&self, name: &str, members: &[EtcdMember]) -> Result<(), Error> {
+        let entry = |member: &EtcdMember| {
             format!("{}={}", if member.name.is_empty() { name } else { &member.name }, peer_url(member.address))
         };
         let members = Vec::from_iter(members.iter().map(entry)).join(",");
@@ -100,7 +100,7 @@ impl EtcdHost<'_> {
     }
 
     /// Only for a host that is no member.
-    pub async fn clear(&self) -> Result<(), Error> {
+    pub(super) async fn clear(&self) -> Result<(), Error> {
         self.run(self.step("clear etcd's data", "clear")).await
     }
 
@@ -109,7 +109,7 @@ impl EtcdHost<'_> {
         self.run(self.step("stop etcd", "stop")).await
     }
 
-    pub async fn add_learner(&self, name: &str, address: Ipv4Addr) -> Result<(), Error> {
+    pub(super) async fn add_learner(&self, name: &str, address: Ipv4Addr) -> Result<(), Error> {
         // With any other output, etcdctl goes on to ask the new member, which has not started.
         self.change(["add", name, "--learner", "--write-out=json", &format!("--peer-urls={}", peer_url(address))]).await
     }
@@ -119,7 +119,7 @@ impl EtcdHost<'_> {
         self.change(["update", &format!("{id:x}"), &format!("--peer-urls={}", peer_url(address))]).await
     }
 
-    pub async fn promote(&self, id: u64) -> Result<(), Error> {
+    pub(super) async fn promote(&self, id: u64) -> Result<(), Error> {
         self.change(["promote", &format!("{id:x}")]).await
     }
 

@@ -1,16 +1,18 @@
 //! Brings one host to its node's services.
 
-use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use skerry_fleet::quorum::Member;
+use async_trait::async_trait;
+use skerry_api::skerry::Installed;
+use skerry_fleet::plan::EtcdMember;
 
 use super::service::Service;
-use super::{API_PORT, Error, EtcdHost, Kit, Node, Role, Secrets, control_plane, worker};
-use crate::artifacts::{Artifact, Program};
+use super::{API_PORT, Error, EtcdHost, Node, Role, Secrets, control_plane, fingerprint, worker};
+use crate::artifacts::Program;
 use crate::claim::{Claimed, Quirks};
+use crate::distribution::{Distribution, Inputs, Origin, Session};
 use crate::image;
-use crate::step::Step;
+use crate::step::{self, Step};
 
 const PACKAGES_DEADLINE: Duration = Duration::from_secs(900);
 const START_DEADLINE: Duration = Duration::from_secs(300);
@@ -55,160 +57,194 @@ impl Stages {
     }
 }
 
-/// What etcd's first member starts from.
-pub enum Origin {
-    Empty,
-    Snapshot(Artifact),
-}
-
-/// Tells a node's proxy where the API servers are, in the order in which to try them.
-pub async fn send_api_servers(host: &Claimed, node: Ipv4Addr, servers: &[Ipv4Addr]) -> Result<(), Error> {
-    // Its own comes first. Other nodes spread over all.
-    let (mut servers, count) = (servers.to_vec(), servers.len().max(1));
-    let first = servers.iter().position(|server| *server == node);
-    servers.rotate_left(first.unwrap_or(node.to_bits() as usize % count));
-    let lines = String::from_iter(servers.iter().map(|server| format!("{server}:{API_PORT}\n")));
-    Ok(host.send("list the API servers", [(worker::API_SERVERS.to_owned(), lines)]).await?)
-}
-
 /// A kubelet registers its Node only as it starts.
 pub async fn restart_kubelet(host: &Claimed) -> Result<(), Error> {
     let step = Step::new("restart the kubelet", include_str!("../../scripts/restart-kubelet.sh"));
     Ok(host.run(step.deadline(START_DEADLINE)).await.map(drop)?)
 }
 
-/// One visit to a host, which begins with [`install_packages`](Self::install_packages) and ends with
-/// [`join`](Self::join). Between them, [`equip`](Self::equip) may run beside the steps of the control plane.
-pub struct Installation<'a> {
-    host: Claimed,
-    node: Node,
-    secrets: &'a Secrets,
-    kit: &'a Kit,
-    stages: Stages,
-}
+pub struct Vanilla;
 
-impl<'a> Installation<'a> {
-    pub fn new(host: Claimed, node: Node, secrets: &'a Secrets, kit: &'a Kit) -> Result<Self, Error> {
-        let stages = Stages::new(&node, &host.quirks, secrets, kit.build())?;
-        Ok(Self { host, node, secrets, kit, stages })
+#[async_trait]
+impl Distribution for Vanilla {
+    fn installed(&self, Inputs { node, secrets, version, build, api_servers }: &Inputs) -> Installed {
+        // Named one by one, so that a new field restarts nothing until it is listed here.
+        let plane = node.control_plane().map(|plane| (&plane.names, plane.endpoint, plane.epoch));
+        let network = (node.address, node.ranges, node.has_fabric, node.balances_load);
+        let kubelet = (node.kubelet.cpu_policy, &node.kubelet.reserved_cpus);
+        let packages = (&node.packages.containerd, &node.packages.cri_tools);
+        Installed {
+            version: (*version).into(),
+            expiry: Some(secrets.expiry()),
+            revision: fingerprint(&(&node.name, plane, network, kubelet, packages, secrets.revision(), version, build)),
+            settings: fingerprint(api_servers),
+            addresses: fingerprint(&(node.address, plane.map(|_| &node.ssh_address))),
+        }
     }
 
-    pub async fn install_packages(&self) -> Result<(), Error> {
+    async fn prepare(&self, Session { host, node, .. }: &Session, _: bool) -> Result<bool, Error> {
         let step = Step::new("install packages", include_str!("../../scripts/packages.sh"))
-            .set("containerd_version", self.node.packages.containerd.as_deref().unwrap_or_default())
-            .set("cri_tools_version", self.node.packages.cri_tools.as_deref().unwrap_or_default())
-            .set("needs_keepalived", self.node.needs_keepalived());
-        Ok(self.host.run(step.deadline(PACKAGES_DEADLINE)).await.map(drop)?)
+            .set("containerd_version", node.packages.containerd.as_deref().unwrap_or_default())
+            .set("cri_tools_version", node.packages.cri_tools.as_deref().unwrap_or_default())
+            .set("needs_keepalived", node.needs_keepalived());
+        Ok(host.run(step.deadline(PACKAGES_DEADLINE)).await.map(|_| false)?)
     }
 
-    /// Does all that a node needs, and that needs no API server. The images take longest, so they go first.
-    pub async fn equip(&self, api_servers: &[Ipv4Addr]) -> Result<(), Error> {
-        let listing = send_api_servers(&self.host, self.node.address, api_servers);
-        tokio::try_join!(self.activate(&self.stages.runtime), listing)?;
-        self.load_images().await?;
-        tokio::try_join!(self.activate(&self.stages.proxy), self.upload(&self.stages.clients)).map(drop)
+    /// The images take longest, so they go first.
+    async fn preload(&self, session: &Session) -> Result<(), Error> {
+        let stages = stages(session)?;
+        tokio::try_join!(activate(session, &stages.runtime), self.refresh(session))?;
+        load_images(session).await?;
+        tokio::try_join!(activate(session, &stages.proxy), upload(session, &stages.clients)).map(drop)
     }
 
-    /// Sends etcd and the API server. With an `origin`, it meanwhile starts etcd's first member here.
-    pub async fn prepare_control_plane(&self, origin: Option<&Origin>) -> Result<(), Error> {
-        self.upload(&self.stages.etcd).await?;
-        let founding = async { if let Some(origin) = origin { self.found_etcd(origin).await } else { Ok(()) } };
-        tokio::try_join!(founding, self.upload(&self.stages.api)).map(drop)
-    }
-
-    async fn found_etcd(&self, origin: &Origin) -> Result<(), Error> {
-        let restore = match origin {
-            Origin::Empty => None,
-            Origin::Snapshot(snapshot) => {
-                let restorer = self.kit.restorer().await?;
-                self.host.upload(&self.kit.placed(&[restorer]).await?).await?;
-                Some((snapshot, restorer))
-            }
+    async fn init(&self, session: &Session, origin: &Origin) -> Result<Option<Secrets>, Error> {
+        let (stages, Session { host, node, kit, .. }) = (stages(session)?, session);
+        upload(session, &stages.etcd).await?;
+        let start_etcd = async {
+            let restore = match origin {
+                Origin::Empty => None,
+                Origin::Snapshot(snapshot) => {
+                    let restorer = kit.restorer().await?;
+                    host.upload(&kit.placed(&[restorer]).await?).await?;
+                    Some((snapshot, restorer))
+                }
+            };
+            etcd(session).found(&node.name, node.address, restore).await?;
+            activate(session, &stages.etcd).await
         };
-        self.etcd().found(&self.node.name, self.node.address, restore).await?;
-        self.activate(&self.stages.etcd).await
+        tokio::try_join!(start_etcd, upload(session, &stages.api)).map(|_| None)
     }
 
-    pub fn etcd(&self) -> EtcdHost<'_> {
-        let epoch = if let Role::ControlPlane(plane) = &self.node.role { plane.epoch } else { 0 };
-        EtcdHost { host: &self.host, epoch }
+    /// It joins as a learner, and gets its vote once it has caught up.
+    async fn add_member(&self, session: &Session, server: &Session) -> Result<(), Error> {
+        let (stages, node) = (stages(session)?, &session.node);
+        upload(session, &stages.etcd).await?;
+        let mut members = members_of(server).await?;
+        if members.iter().all(|member| member.address != node.address) {
+            etcd(session).clear().await?;
+            etcd(server).add_learner(&node.name, node.address).await?;
+            members = members_of(server).await?;
+        }
+        let Some(learner) = members.iter().find(|member| member.address == node.address && member.is_learner) else {
+            return Ok(());
+        };
+        if learner.name.is_empty() {
+            etcd(session).introduce(&node.name, &members).await?;
+            restart(session, &stages.etcd, |_, _| true).await?;
+        }
+        Ok(etcd(server).promote(learner.id).await?)
     }
 
-    /// Starts etcd for the first time, as the learner among `members`.
-    pub async fn start_learner(&self, members: &[Member]) -> Result<(), Error> {
-        self.etcd().introduce(&self.node.name, members).await?;
-        self.restart(&self.stages.etcd, |_, _| true).await
-    }
-
-    /// For a host that is a voting member of etcd. A worker has nothing to start.
-    pub async fn start_control_plane(&self) -> Result<(), Error> {
+    async fn start_control_plane(&self, session: &Session) -> Result<(), Error> {
+        let stages = stages(session)?;
+        upload(session, stages.etcd.iter().chain(&stages.api)).await?;
         let serving = async {
-            self.activate(&self.stages.etcd).await?;
-            self.activate(&self.stages.api).await
+            activate(session, &stages.etcd).await?;
+            activate(session, &stages.api).await
         };
-        tokio::try_join!(serving, self.upload(&self.stages.controllers)).map(drop)
+        tokio::try_join!(serving, upload(session, &stages.controllers)).map(drop)
     }
 
-    /// Once this host's API server is ready.
-    pub async fn start_controllers(&self) -> Result<(), Error> {
-        self.activate(&self.stages.controllers).await
+    async fn start_controllers(&self, session: &Session) -> Result<(), Error> {
+        activate(session, &stages(session)?.controllers).await
     }
 
-    /// Once any API server is ready.
-    pub async fn join(&self) -> Result<(), Error> {
-        self.activate(&self.stages.clients).await
+    async fn join(&self, session: &Session, _: Option<&Session>) -> Result<(), Error> {
+        activate(session, &stages(session)?.clients).await
     }
 
-    async fn upload(&self, services: &[Service]) -> Result<(), Error> {
-        let programs: Vec<Program> = services.iter().flat_map(|service| service.programs.clone()).collect();
-        Ok(self.host.upload(&self.kit.placed(&programs).await?).await?)
+    /// Tells the node's proxy where the API servers are. Its own comes first, and other nodes spread over all.
+    async fn refresh(&self, Session { host, node, api_servers, .. }: &Session) -> Result<(), Error> {
+        let (mut servers, count) = (api_servers.clone(), api_servers.len().max(1));
+        let first = servers.iter().position(|server| *server == node.address);
+        servers.rotate_left(first.unwrap_or(node.address.to_bits() as usize % count));
+        let lines = String::from_iter(servers.iter().map(|server| format!("{server}:{API_PORT}\n")));
+        Ok(host.send("list the API servers", [(worker::API_SERVERS.to_owned(), lines)]).await?)
     }
 
-    async fn load_images(&self) -> Result<(), Error> {
-        if self.host.has("images", self.kit.build()) {
-            return Ok(());
+    async fn leave(&self, node: &Node, session: Option<&Session>, server: &Session) -> Result<(), Error> {
+        if let Some(member) = members_of(server).await?.iter().find(|member| member.address == node.address) {
+            etcd(server).remove(member.id).await?;
         }
-        let step = Step::new("load images", include_str!("../../scripts/images.sh"))
-            .set("fingerprint", self.kit.build())
-            .set_list("images", image::ALL)
-            .set("agent_root", worker::AGENT_ROOT)
-            .set_list("agent_layers", self.kit.images.agent_layers())
-            .set_list("agent", worker::skerry_command())
-            .deadline(START_DEADLINE);
-        Ok(self.host.run(step.input_files(&[self.kit.archive().await?]).await?).await.map(drop)?)
-    }
-
-    /// Restarts those of `services` that differ from what runs.
-    async fn activate(&self, services: &[Service]) -> Result<(), Error> {
-        self.restart(services, |name, fingerprint| !self.host.has(name, fingerprint)).await
-    }
-
-    async fn restart(&self, services: &[Service], is_due: impl Fn(&str, &str) -> bool) -> Result<(), Error> {
-        let (mut names, mut fingerprints, mut files) = (vec![], vec![], tar::Builder::new(vec![]));
-        for service in services {
-            let mut parts = vec![service.fingerprint(self.secrets)?];
-            for program in &service.programs {
-                parts.push(self.kit.get(*program).await?.sha256);
-            }
-            let fingerprint = super::fingerprint(&parts);
-            if is_due(service.name, &fingerprint) {
-                service.pack(self.secrets, &mut files)?;
-                names.push(service.name);
-                fingerprints.push(fingerprint);
-            }
+        // Its API server would go on taking connections that it cannot serve.
+        if let Some(session) = session {
+            etcd(session).stop().await?;
         }
-        if names.is_empty() {
-            return Ok(());
-        }
-        let step = Step::new(format!("start {}", names.join(", ")), include_str!("../../scripts/activate.sh"))
-            .set_list("services", &names)
-            .set_list("fingerprints", &fingerprints)
-            .deadline(START_DEADLINE)
-            .input_bytes(files.into_inner()?);
-        self.host.run(step).await?;
-        names.into_iter().zip(fingerprints).for_each(|(name, fingerprint)| self.host.note(name, fingerprint));
         Ok(())
     }
+}
+
+fn stages(Session { host, node, secrets, kit, .. }: &Session) -> Result<Stages, Error> {
+    Stages::new(node, &host.quirks, secrets, kit.build())
+}
+
+fn etcd(Session { host, node, .. }: &Session) -> EtcdHost<'_> {
+    EtcdHost { host, epoch: node.control_plane().map_or(0, |plane| plane.epoch) }
+}
+
+async fn members_of(server: &Session) -> Result<Vec<EtcdMember>, step::Error> {
+    let (_, members) = etcd(server).observe().await?;
+    let failure = || step::Error::Failed {
+        step: "list etcd's members".into(),
+        output: format!("etcd on {} does not serve", server.node.name),
+    };
+    Some(members).filter(|members| !members.is_empty()).ok_or_else(failure)
+}
+
+fn upload<'a>(
+    Session { host, kit, .. }: &Session,
+    services: impl IntoIterator<Item = &'a Service>,
+) -> impl Future<Output = Result<(), Error>> {
+    let programs: Vec<Program> = services.into_iter().flat_map(|service| service.programs.clone()).collect();
+    async move { Ok(host.upload(&kit.placed(&programs).await?).await?) }
+}
+
+async fn load_images(Session { host, kit, .. }: &Session) -> Result<(), Error> {
+    if host.has("images", kit.build()) {
+        return Ok(());
+    }
+    let step = Step::new("load images", include_str!("../../scripts/images.sh"))
+        .set("fingerprint", kit.build())
+        .set_list("images", image::ALL)
+        .set("agent_root", worker::AGENT_ROOT)
+        .set_list("agent_layers", kit.images.agent_layers())
+        .set_list("agent", worker::skerry_command())
+        .deadline(START_DEADLINE);
+    Ok(host.run(step.input_files(&[kit.archive().await?]).await?).await.map(drop)?)
+}
+
+/// Restarts those of `services` that differ from what runs.
+async fn activate(session: &Session, services: &[Service]) -> Result<(), Error> {
+    restart(session, services, |name, fingerprint| !session.host.has(name, fingerprint)).await
+}
+
+async fn restart(session: &Session, services: &[Service], is_due: impl Fn(&str, &str) -> bool) -> Result<(), Error> {
+    let Session { host, secrets, kit, .. } = session;
+    let (mut names, mut fingerprints, mut files) = (vec![], vec![], tar::Builder::new(vec![]));
+    for service in services {
+        let mut parts = vec![service.fingerprint(secrets)?];
+        for program in &service.programs {
+            parts.push(kit.get(*program).await?.sha256);
+        }
+        let fingerprint = fingerprint(&parts);
+        if is_due(service.name, &fingerprint) {
+            service.pack(secrets, &mut files)?;
+            names.push(service.name);
+            fingerprints.push(fingerprint);
+        }
+    }
+    if names.is_empty() {
+        return Ok(());
+    }
+    let step = Step::new(format!("start {}", names.join(", ")), include_str!("../../scripts/activate.sh"))
+        .set_list("services", &names)
+        .set_list("fingerprints", &fingerprints)
+        .deadline(START_DEADLINE)
+        .input_bytes(files.into_inner()?);
+    host.run(step).await?;
+    names.into_iter().zip(fingerprints).for_each(|(name, fingerprint)| host.note(name, fingerprint));
+    Ok(())
 }
 
 #[cfg(test)]
@@ -232,6 +268,7 @@ mod tests {
         Node {
             name: "a".into(),
             address: [203, 0, 113, 2].into(),
+            ssh_address: "a.example".into(),
             role,
             balances_load: false,
             ranges: spec.parse().unwrap(),

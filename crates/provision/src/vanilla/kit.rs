@@ -69,7 +69,7 @@ impl Kit {
         self.version
     }
 
-    /// Tells one build of Skerry from another.
+    /// Tells one build of Skerry from another. The images hold Skerry itself, so it changes with its templates and pins.
     pub fn build(&self) -> &str {
         &self.images.build
     }
@@ -98,10 +98,5 @@ impl Kit {
             Err(Error::Artifact(artifacts::Error::NotPinned { .. })) => Ok(Program::Etcdctl),
             found => found.map(|_| Program::Etcdutl),
         }
-    }
-
-    /// The images hold Skerry itself, so this also changes with its templates and its pins.
-    pub(super) fn revision(&self) -> (String, &str) {
-        (self.version.to_string(), self.build())
     }
 }

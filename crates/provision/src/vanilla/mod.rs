@@ -20,7 +20,7 @@ pub use addons::Addons;
 pub(crate) use addons::documents;
 pub use control_plane::CONTROLLER_RATES;
 pub use etcd::EtcdHost;
-pub use install::{Installation, Origin, restart_kubelet, send_api_servers};
+pub use install::{Vanilla, restart_kubelet};
 pub use kit::{Depot, Kit};
 pub use revision::bump_revision;
 pub use secrets::Secrets;
@@ -50,6 +50,8 @@ pub enum Error {
 pub struct Node {
     pub name: String,
     pub address: Ipv4Addr,
+    /// Where SSH reaches it.
+    pub ssh_address: String,
     pub role: Role,
     pub ranges: Ranges,
     pub kubelet: Kubelet,
@@ -84,13 +86,12 @@ pub struct ControlPlane {
 }
 
 impl Node {
-    /// Changes whenever a visit to the host could change anything.
-    pub fn fingerprint(&self, secrets: &Secrets, kit: &Kit) -> String {
-        fingerprint(&(self, secrets.revision(), kit.revision()))
+    pub fn control_plane(&self) -> Option<&ControlPlane> {
+        if let Role::ControlPlane(plane) = &self.role { Some(plane) } else { None }
     }
 
     fn endpoint(&self) -> Option<Ipv4Addr> {
-        if let Role::ControlPlane(plane) = &self.role { plane.endpoint } else { None }
+        self.control_plane()?.endpoint
     }
 
     fn needs_keepalived(&self) -> bool {

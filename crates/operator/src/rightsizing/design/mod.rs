@@ -10,10 +10,9 @@ use serde_json::json;
 use skerry_api::federatorai::install::{HTTP_PORT, HTTPS_PORT, REST_SERVICE, Role};
 use skerry_api::federatorai::{AlamedaServiceSpec, Component, StorageUsage, settings};
 use skerry_api::field::{FieldErrors, IgnoredField};
-use workload::Builder;
-pub use workload::{Image, Volume, Workload};
+use workload::{Builder, is_vendors};
+pub use workload::{Image, NAME_LABEL, Volume, Workload};
 
-pub const NAME_LABEL: &str = "app.kubernetes.io/name";
 /// The vendor's Services, each with its plain and its TLS port.
 pub const SERVICES: [(&str, [u16; 2]); 2] =
     [(REST_SERVICE, [HTTP_PORT, HTTPS_PORT]), ("federatorai-dashboard-frontend", [9000, 9001])];
@@ -84,11 +83,6 @@ impl Design {
     pub fn workload(&self, role: Role) -> Option<&Workload> {
         self.workloads.iter().find(|workload| workload.role == role)
     }
-}
-
-/// Whether an image or a location is ProphetStor's, in any registry.
-fn is_vendors(reference: &str) -> bool {
-    reference.split('/').any(|part| part == "prophetstor")
 }
 
 fn default_image(spec: &AlamedaServiceSpec, own: &str, account: &mut Account, errors: &mut FieldErrors) -> String {

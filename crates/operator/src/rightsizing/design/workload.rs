@@ -12,7 +12,13 @@ use skerry_api::field::FieldErrors;
 use skerry_api::{keys, names};
 
 use super::layers::{Account, Layer, Picked};
-use super::{NAME_LABEL, is_vendors};
+
+pub const NAME_LABEL: &str = "app.kubernetes.io/name";
+
+/// Whether an image or a location is ProphetStor's, in any registry.
+pub(super) fn is_vendors(reference: &str) -> bool {
+    reference.split('/').any(|part| part == "prophetstor")
+}
 
 const PULL_POLICIES: [&str; 3] = ["IfNotPresent", "Always", "Never"];
 const RESERVED_LABELS: [&str; 3] = [NAME_LABEL, MANAGED_BY.0, keys::label::ALAMEDA_SERVICE];

@@ -1,0 +1,236 @@
+//! The planner's input.
+
+use std::net::Ipv4Addr;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use skerry_api::skerry::{Grace, Installed, Membership, Phase};
+
+use super::etcd::Etcd;
+use crate::window::Windows;
+
+/// So long may a new node take to run a pod before it holds nothing up any more.
+const STARTUP: SignedDuration = SignedDuration::from_secs(120);
+
+/// What a cluster should be.
+#[derive(Clone, Debug, Default)]
+pub struct Spec {
+    pub pools: Vec<PoolSize>,
+    /// Of Kubernetes.
+    pub version: String,
+    pub windows: Option<Windows>,
+    /// How long a host must be dead to be replaced, if repair is on.
+    pub repair: Option<SignedDuration>,
+    /// The snapshot to go back to.
+    pub restore: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PoolSize {
+    pub name: String,
+    pub count: usize,
+    pub grace: Option<Grace>,
+}
+
+/// What is seen of it.
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    /// Without those that it has released.
+    pub hosts: Vec<HostState>,
+    /// Whether every cluster of its request holds all its hosts.
+    pub is_allocated: bool,
+    /// Absent for plain machines.
+    pub rollout: Option<Rollout>,
+    /// Whether its API answers. If not, nothing is known of any Node.
+    pub api_answers: bool,
+    /// Absent until a plan asks for it.
+    pub etcd: Option<Etcd>,
+}
+
+/// How far its Kubernetes has come.
+#[derive(Clone, Debug, Default)]
+pub struct Rollout {
+    /// The version that runs, or that an upgrade has begun to bring.
+    pub version: String,
+    pub upgrade_from: Option<String>,
+    pub bootstrap: Option<Bootstrap>,
+    pub certificate_lifetime: SignedDuration,
+    /// Whether its distribution lets Skerry restart a node.
+    pub restarts: bool,
+}
+
+/// Present until etcd's first member has served. Only then may a member start without others.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Bootstrap {
+    /// Recorded before that host is touched, so that there are never two.
+    pub host: Option<String>,
+    pub snapshot: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct HostState {
+    pub name: String,
+    /// Absent for a host that is borrowed from another cluster.
+    pub pool: Option<String>,
+    pub role: Role,
+    pub membership: Membership,
+    pub address: Option<Ipv4Addr>,
+    pub is_reachable: bool,
+    /// Since when its machine has not answered. One that only refuses the key is not silent.
+    pub silent_since: Option<Timestamp>,
+    /// Whether no host of its site answers either.
+    pub is_site_silent: bool,
+    pub replacement: Option<Replacement>,
+    /// Whether it may leave although it holds volumes.
+    pub may_erase_volumes: bool,
+    /// What a node should run, at the rollout's version.
+    pub wanted: Option<Installed>,
+    pub node: Option<NodeState>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    ControlPlane,
+    #[default]
+    Worker,
+    Plain,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replacement {
+    Ordered,
+    /// Repair has decided on it, and may take that back.
+    Dead,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeState {
+    /// Absent if it is Ready.
+    pub trouble: Option<Trouble>,
+    /// Whether its kubelet reports to a Node that it has not registered, because the one that it had was deleted.
+    pub is_unregistered: bool,
+    /// The revision under which it has run a pod.
+    pub verified: Option<String>,
+    /// Absent until a plan asks for them.
+    pub pods: Option<Pods>,
+}
+
+/// What a node waits for, and since when.
+#[derive(Clone, Debug, Default)]
+pub struct Trouble {
+    pub message: String,
+    pub since: Timestamp,
+}
+
+/// What a drain has to deal with.
+#[derive(Clone, Debug, Default)]
+pub struct Pods {
+    /// How many are to be evicted.
+    pub count: usize,
+    /// One that nothing would bring back.
+    pub without_controller: Option<String>,
+    /// Those that a grace period waits for.
+    pub awaited: Vec<String>,
+}
+
+impl Spec {
+    pub fn pool_of(&self, host: &HostState) -> Option<&PoolSize> {
+        self.pools.iter().find(|pool| host.pool.as_ref() == Some(&pool.name))
+    }
+}
+
+impl Observed {
+    pub fn host(&self, name: &str) -> Option<&HostState> {
+        self.hosts.iter().find(|host| host.name == name)
+    }
+
+    /// The hosts that are nodes, and have not begun to leave.
+    pub fn nodes(&self) -> impl Iterator<Item = &HostState> + Clone {
+        self.hosts.iter().filter(|host| host.role != Role::Plain && host.phase().is_serving())
+    }
+
+    /// The control-plane hosts that may be members of etcd.
+    pub fn control_planes(&self) -> impl Iterator<Item = &HostState> + Clone {
+        self.hosts.iter().filter(|host| host.role == Role::ControlPlane && host.membership.is_touched())
+    }
+
+    /// How many of a pool's hosts stay there, and have come as far as `phase`.
+    pub fn count(&self, pool: &PoolSize, phase: Phase) -> usize {
+        let counts = |host: &&HostState| host.pool.as_ref() == Some(&pool.name) && host.stays();
+        self.hosts.iter().filter(counts).filter(|host| host.phase() >= phase).count()
+    }
+
+    /// Whether no host is starting up. Drains, updates and applications wait for that.
+    pub fn is_settled(&self, now: Timestamp) -> bool {
+        !self.hosts.iter().any(|host| host.is_starting(now))
+    }
+
+    /// The version that a host is set up at outside an update. A node keeps its own, which must not change without a
+    /// drain, and no kubelet may be newer than an API server.
+    pub fn version_for(&self, host: &HostState) -> String {
+        let Some(rollout) = &self.rollout else { return String::new() };
+        let own = host.membership.installed.as_ref().map(|installed| &installed.version).filter(|_| rollout.restarts);
+        let earlier = rollout.upgrade_from.as_ref().filter(|_| self.control_planes().any(|host| self.is_behind(host)));
+        own.or(earlier).unwrap_or(&rollout.version).clone()
+    }
+
+    /// Whether a node has yet to get the version that an upgrade brings.
+    pub fn is_behind(&self, host: &HostState) -> bool {
+        let versions = self.rollout.as_ref().filter(|rollout| rollout.restarts).zip(host.membership.installed.as_ref());
+        versions.is_some_and(|(rollout, installed)| installed.version != rollout.version)
+    }
+
+    /// Whether something on a node must restart.
+    pub fn is_outdated(&self, host: &HostState) -> bool {
+        self.is_behind(host) || host.differs(|installed, wanted| installed.revision != wanted.revision)
+    }
+}
+
+impl HostState {
+    pub fn phase(&self) -> Phase {
+        self.membership.phase
+    }
+
+    /// Whether it counts toward its pool.
+    pub fn stays(&self) -> bool {
+        !self.membership.is_leaving && self.replacement.is_none()
+    }
+
+    pub fn startup_end(&self) -> Option<Timestamp> {
+        let is_new = self.is_reachable && matches!(self.phase(), Phase::Installing | Phase::Joining);
+        self.membership.since.filter(|_| is_new)?.checked_add(STARTUP).ok()
+    }
+
+    pub fn is_starting(&self, now: Timestamp) -> bool {
+        self.startup_end().is_some_and(|end| now < end)
+    }
+
+    /// Since its last restart.
+    pub fn has_run_a_pod(&self) -> bool {
+        let revision = self.membership.installed.as_ref().map(|installed| &installed.revision);
+        self.node.as_ref().is_some_and(|node| node.verified.as_ref() == revision)
+    }
+
+    /// Whether it has, and its Node is Ready.
+    pub fn is_verified(&self) -> bool {
+        self.has_run_a_pod() && self.node.as_ref().is_some_and(|node| node.trouble.is_none())
+    }
+
+    /// Compares what it runs with what it should.
+    pub fn differs(&self, compare: impl FnOnce(&Installed, &Installed) -> bool) -> bool {
+        let both = self.membership.installed.as_ref().zip(self.wanted.as_ref());
+        both.is_some_and(|(installed, wanted)| compare(installed, wanted))
+    }
+
+    /// Why its certificates are of no use, so that it serves nobody and its restart waits for no turn.
+    pub fn breakage(&self, now: Timestamp) -> Option<&'static str> {
+        if !self.phase().is_serving() || !self.is_reachable {
+            None
+        } else if self.differs(|installed, _| installed.expiry.is_some_and(|expiry| expiry <= now)) {
+            Some("restarting it, since its certificates have expired")
+        } else {
+            self.differs(|installed, wanted| !installed.addresses.is_empty() && installed.addresses != wanted.addresses)
+                .then_some("restarting it at its new address")
+        }
+    }
+}

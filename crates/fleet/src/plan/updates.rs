@@ -1,0 +1,152 @@
+//! Restarts: upgrades, new certificates, a new Skerry and changed settings. They take one host at a time, the control
+//! plane first, and go on only once that host has run a pod.
+
+use jiff::Timestamp;
+use skerry_api::skerry::Phase;
+use skerry_api::wording::count;
+
+use super::actions::{Action, POLL, Plan, Severity};
+use super::control_plane::{ask_etcd, server, wait_for_etcd};
+use super::departures::{evict, is_refused};
+use super::observed::{HostState, Observed, Role, Rollout, Spec};
+
+/// The reason of a Cluster that is Ready, although some hosts have earlier settings.
+pub const SETTINGS_KEPT: &str = "SettingsKept";
+
+pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
+    let Some(rollout) = observed.rollout.as_ref().filter(|rollout| rollout.bootstrap.is_none()) else { return };
+    let outdated = Vec::from_iter(observed.nodes().filter(|host| observed.is_outdated(host)));
+    if !rollout.restarts {
+        let Some(first) = outdated.first() else { return };
+        let more = if outdated.len() > 1 { format!(" and {} more", outdated.len() - 1) } else { String::new() };
+        let kept = "a host keeps the kubelet, extraSANs and endpoint that it joined with";
+        return plan.wait(None, Severity::Notice, SETTINGS_KEPT, format!("{kept}; replace {}{more}", first.name));
+    }
+    match observed.nodes().find(|host| host.phase().is_updating()) {
+        Some(host) => follow(observed, rollout, host, now, plan),
+        None if rollout.upgrade_from.is_some() && !outdated.iter().any(|host| observed.is_behind(host)) => {
+            plan.cluster_step(Action::FinishUpgrade, format!("every node runs {}", rollout.version));
+        }
+        None if observed.api_answers && observed.is_settled(now) => {
+            begin(spec, observed, rollout, &outdated, now, plan)
+        }
+        None => {}
+    }
+    observed.nodes().filter(|host| host.is_reachable).for_each(|host| rescue(observed, rollout, host, now, plan));
+}
+
+/// In the last quarter of their life, certificates wait for nothing. With a member of etcd down, each control-plane
+/// host's restart then costs seconds of the API, where expiry would cost all of it.
+fn rescue(observed: &Observed, rollout: &Rollout, host: &HostState, now: Timestamp, plan: &mut Plan) {
+    let restart = Action::Restart { version: observed.version_for(host) };
+    match (host.breakage(now), last_part(rollout, host, 4)) {
+        (Some(_), _) if host.role == Role::ControlPlane => {}
+        (Some(why), _) => plan.step(host, restart, why),
+        (None, Some(start)) if start <= now => plan.step(host, restart, "restarting it before its certificates expire"),
+        (None, start) => start.into_iter().for_each(|start| plan.wake_at(start)),
+    }
+}
+
+/// When the last of so many parts of its certificates' life begins, if there are newer ones.
+fn last_part(rollout: &Rollout, host: &HostState, parts: i32) -> Option<Timestamp> {
+    let has_newer = host.differs(|installed, wanted| installed.expiry < wanted.expiry);
+    let expiry = host.membership.installed.as_ref()?.expiry.filter(|_| has_newer)?;
+    expiry.checked_sub(rollout.certificate_lifetime / parts).ok()
+}
+
+fn follow(observed: &Observed, rollout: &Rollout, host: &HostState, now: Timestamp, plan: &mut Plan) {
+    let is_control_plane = host.role == Role::ControlPlane;
+    if host.phase() == Phase::Cordoned {
+        let pods = if observed.api_answers { plan.ask_pods(host) } else { None };
+        if pods.is_some_and(|pods| evict(host, &pods, "Updating", now, plan)) {
+            plan.enter(host, Phase::Upgrading, "it is drained");
+        }
+    } else if observed.is_outdated(host) && host.is_reachable {
+        // This needs no API server, since it may be that which a failed restart has left down.
+        match is_control_plane.then(|| ask_etcd(observed, plan)) {
+            Some(None) => {}
+            Some(Some(etcd)) if !etcd.can_restart_at(host.address) => wait_for_etcd(observed, etcd, host, plan),
+            _ => plan.step(host, Action::Restart { version: rollout.version.clone() }, cause(observed, rollout, host)),
+        }
+    } else if observed.is_outdated(host) || !host.is_verified() {
+        let message = "no other host is touched until it has restarted and run a pod";
+        plan.wait(Some(host), Severity::Progress, "Updating", message);
+        plan.wake_in(now, POLL);
+    } else if is_control_plane {
+        let message = "no other host is touched until the cluster's controllers are at work again";
+        plan.step(host, Action::CheckControllers, message);
+    } else {
+        plan.enter(host, Phase::Active, "it has run a pod");
+    }
+}
+
+fn cause(observed: &Observed, rollout: &Rollout, host: &HostState) -> String {
+    if observed.is_behind(host) {
+        format!("restarting it for the upgrade to {}", rollout.version)
+    } else if host.differs(|installed, wanted| installed.expiry != wanted.expiry) {
+        "restarting it for new certificates".into()
+    } else {
+        "restarting it for changed settings or a new Skerry".into()
+    }
+}
+
+fn begin(
+    spec: &Spec,
+    observed: &Observed,
+    rollout: &Rollout,
+    outdated: &[&HostState],
+    now: Timestamp,
+    plan: &mut Plan,
+) {
+    let is_upgrade = spec.version != rollout.version;
+    if !is_upgrade && outdated.is_empty() {
+        return;
+    }
+    let opening = spec.windows.as_ref().map(|windows| windows.current_or_next(now).map(|window| window.start));
+    let is_open = opening.is_none_or(|start| start.is_some_and(|start| start <= now));
+    // Certificates in the last third of their life wait for no window.
+    let deadline = outdated.iter().filter_map(|host| last_part(rollout, host, 3)).min();
+    if !is_open && deadline.is_none_or(|deadline| deadline > now) {
+        [opening.flatten(), deadline].into_iter().flatten().for_each(|time| plan.wake_at(time));
+        let (severity, what) = match is_upgrade || rollout.upgrade_from.is_some() {
+            true => (Severity::Progress, format!("the upgrade to {}", spec.version)),
+            false => (Severity::Notice, format!("a restart on {}", count(outdated.len(), "node"))),
+        };
+        let never = || "a window, and none is to come; edit the recurrence".into();
+        let when = opening.flatten().map_or_else(never, |time| format!("the window at {time}"));
+        plan.wait(None, severity, "WaitingForWindow", format!("{what} waits for {when}"));
+        plan.deferred = Some(what);
+        return;
+    }
+
+    let next = |role| outdated.iter().find(|host| host.role == role && host.is_reachable);
+    if next(Role::ControlPlane).is_some() || (is_upgrade && is_open) {
+        let Some(etcd) = ask_etcd(observed, plan) else { return };
+        let down = observed.control_planes().filter(|host| !etcd.is_healthy_at(host.address));
+        let down = Vec::from_iter(down.map(|host| host.name.as_str())).join(", ");
+        match (server(observed, etcd, None).filter(|_| down.is_empty()), next(Role::ControlPlane)) {
+            (Some(server), _) if is_upgrade && is_open => {
+                let message = format!("taking a snapshot, and beginning the upgrade to {}", spec.version);
+                return plan.cluster_step(Action::BeginUpgrade { version: spec.version.clone(), server }, message);
+            }
+            (Some(_), Some(host)) => return take_turn(observed, host, now, plan),
+            _ => {
+                let message = format!("the control plane is not restarted while etcd is down on {down}");
+                plan.wait(None, Severity::Failure, "WaitingForEtcd", message);
+            }
+        }
+    }
+    // Workers need not wait for a control-plane host that is down, unless they would overtake its version.
+    if let Some(host) = next(Role::Worker).filter(|_| !observed.control_planes().any(|host| observed.is_behind(host))) {
+        take_turn(observed, host, now, plan);
+    }
+}
+
+fn take_turn(observed: &Observed, host: &HostState, now: Timestamp, plan: &mut Plan) {
+    // A kubelet of another minor may not take over running pods. A lone node's have nowhere to go.
+    if !observed.is_behind(host) || observed.nodes().count() == 1 {
+        plan.enter(host, Phase::Restarting, "it is next to restart");
+    } else if plan.ask_pods(host).is_some_and(|pods| !is_refused(host, &pods, "Updating", now, plan)) {
+        plan.enter(host, Phase::Cordoned, "cordoning it for the upgrade");
+    }
+}

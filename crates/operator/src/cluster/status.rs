@@ -1,0 +1,149 @@
+//! Gathers what each part has to say, and makes a Cluster's status of it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::ResourceExt;
+use skerry_api::condition::{self, Conditioned, READY};
+use skerry_api::field::IgnoredField;
+use skerry_api::skerry::{self, ClusterStatus, Distribution, Host, MaintenanceStatus, MemberState, Phase};
+use skerry_api::wording::count;
+use skerry_fleet::allocation::Placement;
+use skerry_fleet::plan::{Observed, Plan, Role, SETTINGS_KEPT, Severity, Wait};
+use skerry_reconcile::{Outcome, Result, State, Verdict};
+
+use crate::applications;
+use crate::model::{Member, Scope};
+use crate::remote::api::Server;
+use crate::report::Report;
+use crate::snapshots::SnapshotStore;
+
+#[derive(Default)]
+pub struct Status {
+    /// On the spec, the hosts and the plan.
+    pub hosts: Report,
+    pub ignored: Vec<IgnoredField>,
+    /// Each by the type of its condition.
+    parts: Vec<(&'static str, Report)>,
+    /// What the plan waits for. It comes after what the plan has done.
+    waits: Vec<Verdict>,
+    deferred: Option<String>,
+    not_ready: BTreeSet<String>,
+}
+
+/// Names all the hosts that one message holds for in front of it.
+pub fn group_by_message(findings: impl IntoIterator<Item = (Option<String>, Verdict)>) -> Vec<Verdict> {
+    let mut groups: Vec<(Verdict, Vec<String>)> = Vec::new();
+    for (host, verdict) in findings {
+        match groups.iter_mut().find(|(other, _)| *other == verdict) {
+            Some((_, hosts)) => hosts.extend(host),
+            None => groups.push((verdict, Vec::from_iter(host))),
+        }
+    }
+    groups.into_iter().map(|(it, hosts)| if hosts.is_empty() { it } else { it.about(hosts.join(", ")) }).collect()
+}
+
+impl Status {
+    pub fn part(&mut self, condition: &'static str, report: Result<Report>) -> Result<()> {
+        Report::of(report).map(|report| self.parts.push((condition, report)))
+    }
+
+    pub fn note(&mut self, scope: &Scope, members: &[Member], observed: &Observed, plan: &Plan) {
+        for member in members.iter().filter(|it| it.is_present() && !it.is_borrowed && !it.host.is_reachable()) {
+            let ready = condition::find(member.host.conditions(), READY);
+            let why = ready.map_or("it does not answer", |ready| &ready.message);
+            self.hosts.findings.push(Verdict::failing("HostUnreachable", why).about(member.name()));
+        }
+        let unverified = observed.nodes().filter(|host| observed.api_answers && !host.is_verified());
+        self.not_ready = unverified.map(|host| host.name.clone()).collect();
+        self.waits =
+            group_by_message(plan.waits.iter().map(|wait| (wait.host.clone(), verdict(scope, observed, wait))));
+        let kept = plan.waits.iter().filter(|wait| wait.reason == SETTINGS_KEPT);
+        self.ignored.extend(kept.map(|wait| IgnoredField::new("spec", &wait.message)));
+        self.deferred.clone_from(&plan.deferred);
+        plan.next
+            .into_iter()
+            .for_each(|time| self.hosts.recheck_in(scope.context.time_until(time).unwrap_or_default()));
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let parts = self.parts.iter().flat_map(|(_, part)| &part.findings);
+        Verdict::gravest(self.hosts.findings.iter().chain(&self.waits).chain(parts).cloned())
+            .unwrap_or(Verdict::ready(""))
+    }
+
+    pub fn outcome(mut self, scope: &Scope) -> Outcome<ClusterStatus> {
+        let (Scope { context, id, design, .. }, mut verdict, mut members) = (scope, self.verdict(), scope.members());
+        members.retain(|member| member.is_present() && !member.is_borrowed);
+        let summary = |report: &Report| Verdict::gravest(report.findings.clone()).unwrap_or(Verdict::ready(""));
+        let parts = self.parts.iter().map(|(condition, report)| (*condition, summary(report))).collect();
+        self.parts.drain(..).for_each(|(_, part)| self.hosts.merge(part));
+
+        // During an upgrade, that of the nodes that are behind.
+        let installed = members.iter().filter_map(|member| member.membership.installed.as_ref());
+        let (version, server) =
+            (installed.map(|installed| installed.version.clone()).min(), Server::of(design, &members));
+        if verdict.reason == READY {
+            let plain = members.iter().filter(|member| design.role(member) == Role::Plain).count();
+            let nodes =
+                version.as_ref().map(|it| format!("Kubernetes {it} on {}", count(members.len() - plain, "node")));
+            let nodes = nodes.map(|nodes| match server {
+                Some(Server::Host(host, _)) => format!("{nodes}, whose kubeconfig depends on {}", host.name_any()),
+                _ => nodes,
+            });
+            let plain = (plain > 0).then(|| count(plain, "plain machine"));
+            verdict.message = Vec::from_iter(nodes.into_iter().chain(plain)).join(", and ");
+        }
+        let maintenance = design.windows.as_ref().map(|windows| windows.current_or_next(context.now()));
+        let status = ClusterStatus {
+            id: Some(id.clone()),
+            version,
+            endpoint: server.as_ref().and_then(Server::address).map(|address| address.to_string()),
+            hosts: context.hosts_of(id).iter().map(|host| self.member(host)).collect(),
+            applications: applications::statuses(scope, &self.hosts.applications),
+            maintenance: maintenance.map(|window| MaintenanceStatus {
+                window_start: window.as_ref().map(|window| Time(window.start)),
+                window_end: window.map(|window| Time(window.end)),
+                waiting: self.deferred,
+            }),
+            snapshots: SnapshotStore::of(context, id).list(),
+            ..Default::default()
+        };
+        self.hosts.recheck_in(context.next_check_of_cluster(&verdict));
+        let ignored = [design.ignored.clone(), self.ignored].concat();
+        Outcome { parts, ignored, recheck: self.hosts.recheck, ..verdict.with(status) }
+    }
+
+    fn member(&self, host: &Arc<Host>) -> skerry::Member {
+        let (name, membership) = (host.name_any(), host.membership());
+        let state = match membership.phase {
+            _ if membership.is_leaving => MemberState::Leaving,
+            Phase::Reserved => MemberState::Reserved,
+            Phase::Installing => MemberState::Installing,
+            Phase::Active if host.is_reachable() && !self.not_ready.contains(&name) => MemberState::Ready,
+            _ => MemberState::NotReady,
+        };
+        let os = host.facts().map(|facts| facts.os.clone());
+        skerry::Member { name, pool: host.pool().into(), address: host.spec.address.clone(), os, state }
+    }
+}
+
+fn verdict(scope: &Scope, observed: &Observed, wait: &Wait) -> Verdict {
+    let state = match wait.severity {
+        Severity::Notice => State::Ready,
+        Severity::Progress => State::Progressing,
+        Severity::Failure => State::Failing,
+        Severity::Stall => State::Stalled,
+    };
+    let is_packaged = scope.design.distribution() != Distribution::Vanilla;
+    match (wait.reason, scope.context.placements.borrow().get(&scope.id)) {
+        ("Allocating", Some(Placement::Short(why))) => Verdict::progressing("WaitingForHosts", why),
+        ("WaitingForEtcd", _) if is_packaged => Verdict::progressing("WaitingForMasters", &wait.message),
+        ("NoQuorum", _) if is_packaged && observed.control_planes().all(|host| host.membership.installed.is_none()) => {
+            Verdict::stalled("NoMaster", "no master holds the cluster's data; delete it, and make it anew")
+        }
+        ("NoQuorum", _) if is_packaged => Verdict::progressing("WaitingForMasters", "no master serves"),
+        (reason, _) => Verdict { state, reason: reason.into(), message: wait.message.clone() },
+    }
+}

@@ -1,0 +1,42 @@
+//! What the failures of SSH and of a host's scripts mean to a reconciler.
+
+use skerry_provision::{ssh, step, vanilla};
+use skerry_reconcile::{Error, Verdict, describe};
+
+/// The reason of a Host whose machine does not answer. Repair takes no other for dead.
+pub const UNREACHABLE: &str = "Unreachable";
+/// The reason of a Host whose machine carries a claim other than its own.
+pub const FOREIGN_CLAIM: &str = "ForeignClaim";
+/// The reason of a Host whose machine has been cleaned since the backup that its Cluster comes from.
+pub const CLAIM_GONE: &str = "ClaimGone";
+
+pub fn ssh_error(error: ssh::Error) -> Error {
+    match error {
+        ssh::Error::Unreachable { .. } | ssh::Error::Lost(_) => Error::failing(UNREACHABLE, error),
+        ssh::Error::KeyRefused { .. } => Error::stalled("KeyRefused", error),
+        ssh::Error::HostKeyChanged { .. } => Error::stalled("HostKeyChanged", error),
+        ssh::Error::BadHostKey { .. } | ssh::Error::BadPrivateKey(_) => Error::stalled("BadKey", error),
+    }
+}
+
+pub fn step_error(error: step::Error) -> Error {
+    match error {
+        step::Error::Ssh { .. } => Error::failing(UNREACHABLE, error),
+        step::Error::Failed { .. } | step::Error::TimedOut { .. } => Error::failing("StepFailed", error),
+        step::Error::ForeignClaim(_) => Error::stalled(FOREIGN_CLAIM, error),
+        step::Error::NotYet(_) => Error::Stopped(Verdict::progressing("NotYet", error)),
+        step::Error::NoSudo(_) => Error::stalled("NoSudo", error),
+    }
+}
+
+pub fn install_error(error: vanilla::Error) -> Error {
+    match error {
+        vanilla::Error::Step(error) => step_error(error),
+        vanilla::Error::Artifact(error) => Error::failing("DownloadFailed", describe(&error)),
+        error => internal(error),
+    }
+}
+
+pub fn internal(error: impl std::fmt::Display) -> Error {
+    Error::failing("InternalError", error)
+}
