@@ -8,7 +8,8 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{Client, ResourceExt};
 use skerry_power::energy::{CpuTime, Meter, share};
 use skerry_power::sysfs::{Directory, ReadError, Sysfs};
-use skerry_reconcile::{Series, Telemetry};
+use skerry_reconcile::metrics::Samples;
+use skerry_reconcile::{Metric, Series, Telemetry};
 
 use super::Watched;
 
@@ -17,6 +18,19 @@ const MIRROR_OF: &str = "kubernetes.io/config.mirror";
 
 /// Far within the minutes that a counter takes to wrap, and too coarse to leak what a CPU computes.
 const INTERVAL: Duration = Duration::from_secs(10);
+
+const NODE: [&str; 2] = ["node", "simulated"];
+const MEASURED: Metric<2> =
+    Metric::gauge("skerry_energy_measured", "Whether the node has working energy counters.", NODE);
+const NODE_ENERGY: Metric<2> =
+    Metric::counter("skerry_node_energy_joules_total", "Energy used by CPU packages and DRAM.", NODE);
+const NODE_POWER: Metric<2> =
+    Metric::gauge("skerry_node_power_watts", "Their mean power between the last samples.", NODE);
+const POD_ENERGY: Metric<4> = Metric::counter(
+    "skerry_pod_energy_joules_total",
+    "A pod's share, by CPU time.",
+    ["node", "simulated", "namespace", "pod"],
+);
 
 pub struct Energy {
     meter: Option<Meter>,
@@ -83,27 +97,19 @@ impl Energy {
 
     /// The node's series, and those that name its pods.
     ///
-    /// Label values need no escaping, since they are the names of Kubernetes objects. A counter that is absent or
-    /// has never moved gives no series, so that nobody takes it for a machine that uses nothing.
+    /// A counter that is absent or has never moved gives no series, so that nobody takes it for a machine that uses
+    /// nothing.
     fn metrics(&self, node: &str) -> (String, String) {
-        let family = |name, kind, help, series: Vec<(String, f64)>| {
-            let common = format!(r#"node="{node}",simulated="{}""#, self.simulated);
-            let lines = series.iter().map(|(labels, value)| format!("{name}{{{common}{labels}}} {value}\n"));
-            format!("# HELP {name} {help}\n# TYPE {name} {kind}\n{}", lines.collect::<String>())
-        };
-        let is_counting = self.node_joules > 0.0;
-        let measured = vec![(String::new(), f64::from(is_counting))];
-        let mut text =
-            family("skerry_energy_measured", "gauge", "Whether the node has working energy counters.", measured);
-        if !is_counting {
-            return (text, String::new());
+        let (mut public, mut private) = (Samples::default(), Samples::default());
+        let (simulated, is_counting) = (&self.simulated.to_string(), self.node_joules > 0.0);
+        public.set(&MEASURED, [node, simulated], f64::from(is_counting));
+        if is_counting {
+            public.set(&NODE_ENERGY, [node, simulated], self.node_joules);
+            public.set(&NODE_POWER, [node, simulated], self.watts);
+            for ((namespace, pod), joules) in &self.pod_joules {
+                private.set(&POD_ENERGY, [node, simulated, namespace, pod], *joules);
+            }
         }
-        let node = vec![(String::new(), self.node_joules)];
-        text += &family("skerry_node_energy_joules_total", "counter", "Energy used by CPU packages and DRAM.", node);
-        let watts = vec![(String::new(), self.watts)];
-        text += &family("skerry_node_power_watts", "gauge", "Their mean power between the last samples.", watts);
-        let pods = self.pod_joules.iter();
-        let pods = pods.map(|((namespace, pod), joules)| (format!(r#",namespace="{namespace}",pod="{pod}""#), *joules));
-        (text, family("skerry_pod_energy_joules_total", "counter", "A pod's share, by CPU time.", pods.collect()))
+        (public.render(), private.render())
     }
 }
