@@ -2,6 +2,10 @@
 //!
 //! Every write names the version that it replaces, so two operators cannot both win. No clocks are compared: a standby
 //! times how long a Lease has stood still, and a leader gives up a third of the duration before that can run out.
+//!
+//! kube-lease-manager 0.13 gives none of these guarantees. It compares a Lease's `renewTime` with the standby's own
+//! clock, clears an expired Lease with a patch that names no version, and goes on reporting a leader as such while its
+//! renewals fail. It also creates a Lease by POST, which RBAC cannot limit to a name as the chart does.
 
 use std::time::Duration;
 

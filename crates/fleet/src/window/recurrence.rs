@@ -2,6 +2,10 @@
 //!
 //! A search starts in the period that is asked about, not at the first window, so its cost does not grow with a
 //! rule's age. It looks [`HORIZON_YEARS`] ahead, so a rule that never matches cannot hold up its caller.
+//!
+//! The crate rrule 0.14 can only walk forward from the first window, so each reconcile would pay for every window since
+//! a start time that the user chooses. It also builds on chrono and chrono-tz's zone database, where Skerry uses jiff
+//! and needs only UTC.
 
 use std::iter::successors;
 

@@ -1,4 +1,8 @@
 //! Writes OCI image archives. The same files always give the same bytes.
+//!
+//! The three small JSON documents are only written, never read. For their types, oci-spec 0.10 would add fifteen crates
+//! to the build, among them second versions of darling and strum, and it writes no layers or archives. It also keeps
+//! annotations in a `HashMap`, whose order differs from run to run.
 
 use std::collections::BTreeSet;
 use std::fs::File;
