@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let overview = output::overview::render(&Overview::read(&client).await?);
     output::print(format_args!("\n{overview}\n\n{conversation}\n{tuning}\n{resized}\n"))?;
-    output::print(format_args!("{}\n", super::up::where_the_dashboard_is(&Plane::new(&home))))?;
+    output::print(format_args!("{}\n", super::up::where_the_dashboard_is(&Plane::new(&home))?))?;
     output::print(next_steps())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -52,18 +52,16 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             let also = public_url.map(|url| format!(" and {url}")).unwrap_or_default();
             output::print(format_args!("The control plane is {state} at {url}{also}."))?;
             output::print(format_args!("Its kubeconfig is {}", kubeconfig.display()))?;
-            output::print(where_the_dashboard_is(&plane))?;
+            output::print(where_the_dashboard_is(&plane)?)?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn where_the_dashboard_is(plane: &Plane) -> String {
-    match (plane.dashboard(), plane.public_dashboard()) {
-        (None, _) => "An older release started it. For the dashboard, run `skerry down` and `skerry up`.".into(),
-        (Some(own), None) => format!("The dashboard is at http://{own}"),
-        (Some(own), Some(public)) => format!("The dashboard is at http://{own}, and with a token at https://{public}"),
-    }
+pub fn where_the_dashboard_is(plane: &Plane) -> anyhow::Result<String> {
+    let own = plane.dashboard().context("the control plane has not been started; run `skerry up`")?;
+    let also = plane.public_dashboard().map(|public| format!(", and with a token at https://{public}"));
+    Ok(format!("The dashboard is at http://{own}{}", also.unwrap_or_default()))
 }
 
 /// Starts whatever of the sandbox and the plane is stopped, with progress on stderr.

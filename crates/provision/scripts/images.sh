@@ -17,6 +17,4 @@ for layer in "${agent_layers[@]}"; do
   tar -x -f "$state/containerd/io.containerd.content.v1.content/blobs/sha256/$layer" -C "$agent_root" --no-same-owner --touch
 done
 "${agent[@]}" --version >/dev/null || fail "Skerry's own program does not run on this machine"
-# An earlier release kept the archive.
-rm -f /opt/skerry/images.tar "$state/stamps/images.tar.file"
 stamp images "$fingerprint"

@@ -177,8 +177,7 @@ fn controller_manager(layout: &Layout) -> Vec<OsString> {
 }
 
 fn dashboard(layout: &Layout, endpoints: &Endpoints) -> Vec<OsString> {
-    let mut flags = vec![flag("kubeconfig", layout.kubeconfig())];
-    flags.extend(endpoints.dashboard.map(|address| flag("listen", address.to_string())));
+    let mut flags = vec![flag("kubeconfig", layout.kubeconfig()), flag("listen", endpoints.dashboard.to_string())];
     if let Some(address) = endpoints.public_dashboard {
         flags.extend([flag("listen-tls", address.to_string()), flag("tls", layout.pki("dashboard"))]);
     }

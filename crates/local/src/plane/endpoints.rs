@@ -20,8 +20,8 @@ pub(super) struct Endpoints {
     pub etcd: u16,
     pub etcd_peer: u16,
     pub listen: Option<SocketAddr>,
-    /// On loopback. Absent while the plane runs as a release without a dashboard started it.
-    pub dashboard: Option<SocketAddr>,
+    /// On loopback.
+    pub dashboard: SocketAddr,
     /// At the IP address of `listen`.
     pub public_dashboard: Option<SocketAddr>,
 }
@@ -48,7 +48,7 @@ impl Endpoints {
             etcd: free(loopback, |e| Some(e.etcd))?.port(),
             etcd_peer: free(loopback, |e| Some(e.etcd_peer))?.port(),
             listen,
-            dashboard: Some(free(loopback, |e| Some(e.dashboard?.port()))?),
+            dashboard: free(loopback, |e| Some(e.dashboard.port()))?,
             public_dashboard: listen.map(|it| free(it.ip(), |e| Some(e.public_dashboard?.port()))).transpose()?,
         })
     }
@@ -96,13 +96,6 @@ mod tests {
         for text in ["", "lab.example", ":6443", "0.0.0.0", "[::]:6443", "192.0.2.1:0", "192.0.2.1:65536"] {
             assert!(parse_listen(text).is_err(), "{text:?}");
         }
-    }
-
-    #[test]
-    fn ports_that_were_stored_without_a_dashboard_gain_one() {
-        let stored = serde_json::from_str(r#"{"api": 10301, "etcd": 10302, "etcdPeer": 10303, "listen": null}"#);
-        let endpoints = Endpoints::choose(Some(stored.unwrap()), None).unwrap();
-        assert!(endpoints.dashboard.unwrap().ip().is_loopback() && endpoints.public_dashboard.is_none());
     }
 
     #[test]

@@ -86,7 +86,7 @@ impl Plane {
 
     /// The dashboard on loopback, once the plane has been up.
     pub fn dashboard(&self) -> Option<SocketAddr> {
-        self.endpoints().ok()??.dashboard
+        Some(self.endpoints().ok()??.dashboard)
     }
 
     /// The dashboard beside [`Self::public_url`], which speaks TLS and asks for a token.
