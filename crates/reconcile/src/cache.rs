@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use skerry_api::keys::{self, FIELD_MANAGER};
 use tokio::sync::{Notify, oneshot};
 
-use crate::pace;
+use crate::concurrency;
 use crate::store::{Key, Store, key_of};
 use crate::{Error, Events, Kind, Metric, Result};
 
@@ -113,7 +113,7 @@ impl<K: Kind> Cache<K> {
         }
     }
 
-    /// An object that does not fit its type is reported and passed over, so that it cannot stop the watch.
+    /// An object that does not fit its type is reported and skipped, so that it cannot stop the watch.
     async fn readable(&self, event: watcher::Event<DeserializeGuard<K>>) -> Option<watcher::Event<K>> {
         use watcher::Event::{Apply, Delete, Init, InitApply, InitDone};
         let (guard, wrap): (_, fn(K) -> _) = match event {
@@ -285,7 +285,7 @@ impl<K: Kind> Cache<K> {
 
     pub async fn create(&self, object: &K) -> Result<K> {
         let request = Self::route(object).create(&post_params(), serde_json::to_vec(object)?);
-        let created: K = pace::write(self.client.request(request.map_err(kube::Error::BuildRequest)?)).await?;
+        let created: K = concurrency::write(self.client.request(request.map_err(kube::Error::BuildRequest)?)).await?;
         self.catch_up(&created, |cached| cached.is_some_and(|cached| is_as_new(cached, &created))).await;
         Ok(created)
     }
@@ -294,7 +294,7 @@ impl<K: Kind> Cache<K> {
     pub async fn delete(&self, object: &K) -> Result<()> {
         let params = DeleteParams::default().preconditions(Preconditions { uid: object.uid(), resource_version: None });
         let request = Self::route(object).delete(&object.name_any(), &params).map_err(kube::Error::BuildRequest)?;
-        match pace::write(self.client.request_text(request)).await {
+        match concurrency::write(self.client.request_text(request)).await {
             Err(kube::Error::Api(status)) if status.is_not_found() => {}
             result => drop(result?),
         }
@@ -304,10 +304,11 @@ impl<K: Kind> Cache<K> {
     }
 
     async fn update(&self, request: Result<http::Request<Vec<u8>>, kube::core::request::Error>) -> Result<K> {
-        let updated: K = match pace::write(self.client.request(request.map_err(kube::Error::BuildRequest)?)).await {
-            Err(kube::Error::Api(status)) if status.is_not_found() => return Err(Error::Conflict),
-            result => result?,
-        };
+        let updated: K =
+            match concurrency::write(self.client.request(request.map_err(kube::Error::BuildRequest)?)).await {
+                Err(kube::Error::Api(status)) if status.is_not_found() => return Err(Error::Conflict),
+                result => result?,
+            };
         self.catch_up(&updated, |cached| cached.is_none_or(|cached| is_as_new(cached, &updated))).await;
         Ok(updated)
     }

@@ -16,13 +16,13 @@ use serde_json::json;
 use skerry_api::condition::{self, Conditioned, FIELDS_IGNORED, Phase, READY};
 use skerry_api::keys::{self, FINALIZER, SYSTEM_NAMESPACE};
 
-use crate::agenda::Agenda;
+use crate::concurrency::ConcurrencyLimit;
 use crate::conditions::{conditions, of_parts};
-use crate::pace::Places;
 use crate::store::{Key, key_of};
+use crate::work_queue::WorkQueue;
 use crate::{Cache, Change, Error, Events, Kind, Metric, Outcome, Result, State, Verdict};
 
-/// Lets changes that come together share a pass.
+/// Lets changes that come together share a reconcile.
 const GATHER: Duration = Duration::from_millis(10);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const FIRST_CONFLICT_RETRY: Duration = Duration::from_millis(50);
@@ -31,8 +31,8 @@ const LAST_CONFLICT_RETRY: Duration = Duration::from_secs(5);
 const SILENT_CONFLICTS: u32 = 10;
 
 const OBJECTS: Metric<2> = Metric::gauge("skerry_objects", "Objects, by where they stand.", ["kind", "state"]);
-const PASSES: Metric<2> = Metric::counter("skerry_passes_total", "Passes over an object.", ["kind", "result"]);
-const PASS_TIME: Metric<1> = Metric::counter("skerry_pass_seconds_total", "Time spent in passes.", ["kind"]);
+const RECONCILES: Metric<2> = Metric::counter("skerry_passes_total", "Reconciles of an object.", ["kind", "result"]);
+const RECONCILE_TIME: Metric<1> = Metric::counter("skerry_pass_seconds_total", "Time spent in reconciles.", ["kind"]);
 
 /// The part of a controller that differs from kind to kind.
 pub trait Reconciler: Send + Sync + 'static {
@@ -42,7 +42,7 @@ pub trait Reconciler: Send + Sync + 'static {
     /// Whether deletion waits for [`finalize`](Self::finalize).
     const FINALIZES: bool = false;
 
-    /// Brings the world closer to the object. Deleting the object drops the pass wherever it is, as a crash would.
+    /// Brings the world closer to the object. Deleting the object drops the reconcile wherever it is, as a crash would.
     fn reconcile(&self, object: &Self::Kind) -> impl Future<Output = Result<Outcome<Self::Status>>> + Send;
 
     /// Undoes what was done for an object that is being deleted. `None` lets it go; an outcome says what it waits for.
@@ -57,16 +57,16 @@ pub trait Reconciler: Send + Sync + 'static {
     }
 }
 
-/// Asks for another pass over an object.
+/// Asks for another reconcile of an object.
 #[derive(Clone)]
-pub struct Queue<K: Kind>(Arc<Agenda>, PhantomData<K>);
+pub struct Queue<K: Kind>(Arc<WorkQueue>, PhantomData<K>);
 
 impl<K: Kind> Queue<K> {
     pub fn push(&self, object: ObjectRef<K>) {
         self.push_within(object, GATHER);
     }
 
-    /// For what can wait that long, unless another pass comes first.
+    /// For what can wait that long, unless another reconcile comes first.
     pub fn push_within(&self, object: ObjectRef<K>, delay: Duration) {
         self.0.ask((object.namespace, object.name), delay);
     }
@@ -91,7 +91,7 @@ impl<R: Reconciler> Driver<R> {
             .watches(cache, |change| change.is_edit().then(|| change.sides().last().map(ObjectRef::from_obj)).flatten())
     }
 
-    /// Runs a pass over the objects that `affected` names whenever `other` changes.
+    /// Reconciles the objects that `affected` names whenever `other` changes.
     pub fn watches<O: Kind, I: IntoIterator<Item = ObjectRef<R::Kind>>>(
         self,
         other: &Cache<O>,
@@ -102,7 +102,7 @@ impl<R: Reconciler> Driver<R> {
         self
     }
 
-    /// Runs a pass over an object whenever a child that names it as owner changes.
+    /// Reconciles an object whenever a child that names it as owner changes.
     pub fn owns<O: Kind>(self, children: &Cache<O>) -> Self
     where
         <R::Kind as Resource>::Scope: 'static,
@@ -128,27 +128,27 @@ impl<R: Reconciler> Driver<R> {
         self.queue.clone()
     }
 
-    /// Never returns. Passes over different objects run side by side, so a slow one holds up no other.
+    /// Never returns. Different objects are reconciled side by side, so a slow one holds up no other.
     pub async fn run(self) {
         self.worker.cache.subscribe(count_objects::<R::Kind>);
-        let (worker, Queue(agenda, _), places) = (Arc::new(self.worker), self.queue, Places::new());
+        let (worker, Queue(queue, _), limit) = (Arc::new(self.worker), self.queue, ConcurrencyLimit::new());
         loop {
-            agenda.until_due().await;
-            let place = places.take().await;
-            let Some(key) = agenda.begin() else { continue };
+            queue.until_due().await;
+            let permit = limit.acquire().await;
+            let Some(key) = queue.begin() else { continue };
             let Some(object) = worker.cache.get(key.0.as_deref(), &key.1) else {
                 worker.setbacks.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
-                agenda.finish(key, None);
+                queue.finish(key, None);
                 continue;
             };
-            let (worker, agenda) = (worker.clone(), agenda.clone());
+            let (worker, queue) = (worker.clone(), queue.clone());
             tokio::spawn(async move {
-                let pass = AssertUnwindSafe(place.during(worker.work(&object).boxed())).catch_unwind().await;
-                let again_in = pass.unwrap_or_else(|_| {
-                    tracing::error!(kind = %R::Kind::kind(&()), name = object.name_any(), "a pass panicked");
+                let finished = AssertUnwindSafe(permit.during(worker.work(&object).boxed())).catch_unwind().await;
+                let again_in = finished.unwrap_or_else(|_| {
+                    tracing::error!(kind = %R::Kind::kind(&()), name = object.name_any(), "a reconcile panicked");
                     Some(worker.max_backoff)
                 });
-                agenda.finish(key, again_in);
+                queue.finish(key, again_in);
             });
         }
     }
@@ -166,8 +166,8 @@ fn count_objects<K: Kind + Conditioned>(change: &Change<K>) {
     }
 }
 
-fn count_pass<S>(kind: &str, passed: &Result<Option<Outcome<S>>>, took: Duration) {
-    let result = match passed {
+fn count_reconcile<S>(kind: &str, reconciled: &Result<Option<Outcome<S>>>, took: Duration) {
+    let result = match reconciled {
         Ok(None) => "progressing",
         Err(Error::Conflict) => "conflict",
         Ok(Some(Outcome { verdict, .. })) | Err(Error::Stopped(verdict)) => match verdict.state {
@@ -177,8 +177,8 @@ fn count_pass<S>(kind: &str, passed: &Result<Option<Outcome<S>>>, took: Duration
             State::Stalled => "stalled",
         },
     };
-    PASSES.count([kind, result]);
-    PASS_TIME.add([kind], took.as_secs_f64());
+    RECONCILES.count([kind, result]);
+    RECONCILE_TIME.add([kind], took.as_secs_f64());
 }
 
 struct Worker<R: Reconciler> {
@@ -202,15 +202,15 @@ fn doubled(first: Duration, times: u32) -> Duration {
 }
 
 impl<R: Reconciler> Worker<R> {
-    /// Gives the time until the next pass, unless that is to wait for a change.
+    /// Gives the time until the next reconcile, unless that is to wait for a change.
     async fn work(&self, object: &R::Kind) -> Option<Duration> {
         if keys::is_paused(object) {
             return None;
         }
         let began = Instant::now();
-        let passed = self.pass(object).await;
-        count_pass(&R::Kind::kind(&()), &passed, began.elapsed());
-        let outcome = match passed {
+        let reconciled = self.reconcile(object).await;
+        count_reconcile(&R::Kind::kind(&()), &reconciled, began.elapsed());
+        let outcome = match reconciled {
             Ok(Some(outcome)) => outcome,
             Ok(None) => return self.next(object, false, None),
             Err(Error::Conflict) => return Some(self.after_conflict(object).await),
@@ -242,8 +242,8 @@ impl<R: Reconciler> Worker<R> {
         doubled(FIRST_CONFLICT_RETRY, earlier).min(LAST_CONFLICT_RETRY)
     }
 
-    /// `None` where there is nothing to report, because the object is gone or a write to it starts the next pass.
-    async fn pass(&self, object: &R::Kind) -> Result<Option<Outcome<R::Status>>> {
+    /// `None` where there is nothing to report, because the object is gone or a write to it starts the next reconcile.
+    async fn reconcile(&self, object: &R::Kind) -> Result<Option<Outcome<R::Status>>> {
         let (ours, mut others): (Vec<_>, Vec<_>) =
             object.finalizers().iter().map(String::as_str).partition(|name| *name == FINALIZER);
         match (keys::is_deleting(object), ours.is_empty()) {

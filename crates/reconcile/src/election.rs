@@ -50,26 +50,26 @@ impl Election {
         starting: Starting,
         work: impl FnOnce(Starting) -> F,
     ) -> Result<F::Output, Lost> {
-        let (seat, mut starting) = (self.seat(client, controller), Some(starting));
+        let (candidate, mut starting) = (self.candidate(client, controller), Some(starting));
         LEADER.set([controller.name()], 0.0);
-        let won = seat.win(&mut starting).await;
+        let won = candidate.win(&mut starting).await;
         LEADER.set([controller.name()], 1.0);
         tracing::info!(%controller, identity = self.identity, "leading");
         tokio::select! {
             biased;
-            cause = seat.keep(won) => Err(Lost { lease: format!("{}/{}", self.namespace, seat.name), cause }),
+            cause = candidate.keep(won) => Err(Lost { lease: format!("{}/{}", self.namespace, candidate.name), cause }),
             output = work(starting.unwrap_or_default()) => Ok(output),
         }
     }
 
     /// Lets a standby take over at once, if this operator holds the lease. Its work must have stopped.
     pub async fn resign(&self, client: &Client, controller: Controller) -> kube::Result<()> {
-        let seat = self.seat(client, controller);
+        let candidate = self.candidate(client, controller);
         loop {
-            let own = seat.api.get_opt(&seat.name).await?.filter(|lease| seat.is_own(lease));
+            let own = candidate.api.get_opt(&candidate.name).await?.filter(|lease| candidate.is_own(lease));
             let Some(mut lease) = own else { return Ok(()) };
             lease.spec.get_or_insert_default().holder_identity = None;
-            match seat.api.replace(&seat.name, &PostParams::default(), &lease).await {
+            match candidate.api.replace(&candidate.name, &PostParams::default(), &lease).await {
                 // The last renewal was still on its way.
                 Err(kube::Error::Api(status)) if status.is_conflict() => {}
                 written => return written.map(drop),
@@ -77,13 +77,13 @@ impl Election {
         }
     }
 
-    fn seat(&self, client: &Client, controller: Controller) -> Seat<'_> {
-        Seat { election: self, api: Api::namespaced(client.clone(), &self.namespace), name: controller.lease() }
+    fn candidate(&self, client: &Client, controller: Controller) -> Candidate<'_> {
+        Candidate { election: self, api: Api::namespaced(client.clone(), &self.namespace), name: controller.lease() }
     }
 }
 
-/// One controller's Lease.
-struct Seat<'a> {
+/// This operator's bid for one controller's Lease.
+struct Candidate<'a> {
     election: &'a Election,
     api: Api<Lease>,
     name: String,
@@ -95,7 +95,7 @@ struct Rival {
     ends: Instant,
 }
 
-impl Seat<'_> {
+impl Candidate<'_> {
     /// Gives the time from which the lease counts.
     async fn win(&self, starting: &mut Option<Starting>) -> Instant {
         let (mut rival, mut complaint) = (None, None);

@@ -6,8 +6,8 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use kube::Client;
 use kube::runtime::events::{Event, EventType, Recorder};
 
+use crate::concurrency;
 use crate::conditions::shorten;
-use crate::pace;
 
 /// The API server's limit.
 const MAX_NOTE: usize = 1024;
@@ -48,7 +48,7 @@ impl Events {
         tracing::info!(kind = object.kind, namespace = object.namespace, name = object.name, reason, "{note}");
         let note = Some(shorten(note, MAX_NOTE));
         let event = Event { type_, reason: reason.into(), note, action: "Reconcile".into(), secondary: None };
-        if let Err(error) = pace::write(self.recorder().publish(&event, object)).await {
+        if let Err(error) = concurrency::write(self.recorder().publish(&event, object)).await {
             tracing::debug!(%error, "cannot publish an Event");
         }
     }

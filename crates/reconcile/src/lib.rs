@@ -3,30 +3,30 @@
 //!
 //! A [`Reconciler`] says what it did and where that leaves the object. The [`Driver`] does the rest.
 
-mod agenda;
 mod cache;
+mod concurrency;
 mod conditions;
 mod driver;
 mod election;
 mod events;
 pub mod metrics;
 mod outcome;
-mod pace;
 pub mod review;
 mod rounds;
 mod store;
 mod telemetry;
+mod work_queue;
 
 use std::fmt::Debug;
 
 pub use cache::{Cache, Change, Index};
+pub use concurrency::{WRITES_AT_ONCE, write_all};
 pub use conditions::conditions;
 pub use driver::{Driver, Queue, Reconciler};
 pub use election::{Election, Lost};
 pub use events::Events;
 pub use metrics::Metric;
 pub use outcome::{Error, Outcome, Result, State, Verdict};
-pub use pace::{WRITES_AT_ONCE, write_all};
 pub use rounds::Rounds;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

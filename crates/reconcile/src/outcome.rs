@@ -89,7 +89,7 @@ impl From<Standing> for Verdict {
     }
 }
 
-/// The result of one pass over an object.
+/// The result of one reconcile of an object.
 #[derive(Debug)]
 pub struct Outcome<S> {
     pub verdict: Verdict,
@@ -126,7 +126,7 @@ impl<S> From<Verdict> for Outcome<S> {
     }
 }
 
-/// Why a pass ended early.
+/// Why a reconcile ended early.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// Someone else changed an object after it was read. It is tried again, and users hear of it only if that goes on.

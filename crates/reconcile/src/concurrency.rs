@@ -13,11 +13,11 @@ use crate::{Error, Result};
 
 /// How many writes a process has in flight. Each takes a connection of its own.
 pub const WRITES_AT_ONCE: usize = 16;
-/// How many passes over one kind may be at work, beside those that wait for something slow.
-const PLACES: usize = 16;
-/// A pass gives up its place once nothing has happened to it for this long, or once it has taken that long.
+/// How many reconciles of one kind may run at once, beside those that wait for something slow.
+const RECONCILES_AT_ONCE: usize = 16;
+/// A reconcile gives up its permit once nothing has happened to it for this long, or once it has taken that long.
 const SILENCE: Duration = Duration::from_millis(100);
-const LONGEST_STAY: Duration = Duration::from_secs(2);
+const LONGEST_HOLD: Duration = Duration::from_secs(2);
 
 static WRITES: Semaphore = Semaphore::const_new(WRITES_AT_ONCE);
 
@@ -38,29 +38,30 @@ pub async fn write_all<T, F: Future<Output = Result<T>>>(writes: Vec<F>) -> Resu
     outcome
 }
 
-pub struct Places(Arc<Semaphore>);
+/// The limit on concurrent reconciles of one kind.
+pub struct ConcurrencyLimit(Arc<Semaphore>);
 
-pub struct Place(Option<OwnedSemaphorePermit>);
+pub struct Permit(Option<OwnedSemaphorePermit>);
 
-impl Places {
+impl ConcurrencyLimit {
     pub fn new() -> Self {
-        Self(Arc::new(Semaphore::new(PLACES)))
+        Self(Arc::new(Semaphore::new(RECONCILES_AT_ONCE)))
     }
 
-    /// Also queues behind the writes that wait, so that passes start no faster than the API server can finish them.
-    pub async fn take(&self) -> Place {
-        let place = Place(self.0.clone().acquire_owned().await.ok());
+    /// Also queues behind the writes that wait, so that reconciles start no faster than the API server can finish them.
+    pub async fn acquire(&self) -> Permit {
+        let permit = Permit(self.0.clone().acquire_owned().await.ok());
         write(async {}).await;
-        place
+        permit
     }
 }
 
-impl Place {
-    pub async fn during<F: Future>(mut self, pass: F) -> F::Output {
-        let (mut pass, mut lapse, end) = (pin!(pass), pin!(sleep(SILENCE)), Instant::now() + LONGEST_STAY);
+impl Permit {
+    pub async fn during<F: Future>(mut self, reconcile: F) -> F::Output {
+        let (mut reconcile, mut lapse, end) = (pin!(reconcile), pin!(sleep(SILENCE)), Instant::now() + LONGEST_HOLD);
         poll_fn(|context| {
             self.0.take_if(|_| lapse.is_elapsed());
-            let polled = pass.as_mut().poll(context);
+            let polled = reconcile.as_mut().poll(context);
             if self.0.is_some() && polled.is_pending() {
                 lapse.as_mut().reset(end.min(Instant::now() + SILENCE));
                 self.0.take_if(|_| lapse.as_mut().poll(context).is_ready());
@@ -78,19 +79,19 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn passes_that_hang_or_never_end_give_up_their_places() {
-        let places = Places::new();
-        for _ in 0..PLACES {
-            tokio::spawn(places.take().await.during(std::future::pending::<()>()));
+    async fn reconciles_that_hang_or_never_end_give_up_their_permits() {
+        let limit = ConcurrencyLimit::new();
+        for _ in 0..RECONCILES_AT_ONCE {
+            tokio::spawn(limit.acquire().await.during(std::future::pending::<()>()));
         }
-        for _ in 0..PLACES {
-            tokio::spawn(places.take().await.during(async {
+        for _ in 0..RECONCILES_AT_ONCE {
+            tokio::spawn(limit.acquire().await.during(async {
                 loop {
                     sleep(SILENCE / 10).await;
                 }
             }));
         }
-        assert!(tokio::time::timeout(Duration::from_secs(600), places.take()).await.is_ok());
+        assert!(tokio::time::timeout(Duration::from_secs(600), limit.acquire()).await.is_ok());
     }
 
     #[tokio::test]

@@ -1,4 +1,5 @@
-//! When each object's next pass is due. An object has at most one pass to come, and never two at once.
+//! The work queue: when each object is next reconciled. An object is queued at most once, and never reconciled twice at
+//! the same time.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -10,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::store::Key;
 
 #[derive(Default)]
-pub struct Agenda {
+pub struct WorkQueue {
     entries: Mutex<Entries>,
     /// Signals that another entry has become the first.
     moved: Notify,
@@ -19,12 +20,12 @@ pub struct Agenda {
 #[derive(Default)]
 struct Entries {
     times: HashMap<Key, Instant>,
-    /// Of `times`, those whose objects have no pass running.
+    /// Of `times`, those whose objects are not being reconciled.
     order: BTreeSet<(Instant, Key)>,
     running: BTreeSet<Key>,
 }
 
-impl Agenda {
+impl WorkQueue {
     fn entries(&self) -> MutexGuard<'_, Entries> {
         self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -61,7 +62,7 @@ impl Agenda {
         }
     }
 
-    /// The object that is due first. Its pass counts as running until [`finish`](Self::finish).
+    /// The object that is due first. Its reconcile counts as running until [`finish`](Self::finish).
     pub fn begin(&self) -> Option<Key> {
         let mut entries = self.entries();
         let (_, key) = entries.order.pop_first()?;
@@ -87,18 +88,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn requests_merge_and_one_made_during_a_pass_waits_for_its_end() {
-        let (agenda, hour) = (Agenda::default(), Duration::from_secs(3600));
+    fn requests_merge_and_one_made_during_a_reconcile_waits_for_its_end() {
+        let (queue, hour) = (WorkQueue::default(), Duration::from_secs(3600));
         let [a, b] = ["a", "b"].map(|name| (None, name.to_owned()));
         for (key, hours) in [(&a, 3), (&b, 2), (&a, 1), (&a, 4)] {
-            agenda.ask(key.clone(), hour * hours);
+            queue.ask(key.clone(), hour * hours);
         }
-        assert_eq!(agenda.begin().as_ref(), Some(&a));
-        agenda.ask(a.clone(), Duration::ZERO);
-        assert_eq!([agenda.begin(), agenda.begin()], [Some(b.clone()), None]);
+        assert_eq!(queue.begin().as_ref(), Some(&a));
+        queue.ask(a.clone(), Duration::ZERO);
+        assert_eq!([queue.begin(), queue.begin()], [Some(b.clone()), None]);
 
-        agenda.finish(b.clone(), Some(hour));
-        agenda.finish(a.clone(), Some(hour * 2));
-        assert_eq!([agenda.begin(), agenda.begin(), agenda.begin()], [Some(a), Some(b), None]);
+        queue.finish(b.clone(), Some(hour));
+        queue.finish(a.clone(), Some(hour * 2));
+        assert_eq!([queue.begin(), queue.begin(), queue.begin()], [Some(a), Some(b), None]);
     }
 }
