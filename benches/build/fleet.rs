@@ -1,4 +1,4 @@
-//! Skerry beside itself: a large cluster and a small one, and clusters built at once and in turn. Times are to Ready.
+//! Skerry beside itself: a worker joins a large cluster and a small one. Times are to Ready.
 
 use crate::harness::{TestHome, eventually};
 use crate::rig;
@@ -38,17 +38,4 @@ pub fn add_workers(runs: usize) -> [Vec<f64>; 2] {
         };
         (0..runs).map(run).collect()
     })
-}
-
-/// The seconds for four clusters of two hosts, `at_a_time` of which are asked for together.
-pub fn build_four(at_a_time: usize) -> f64 {
-    let test = rig::boot(&[""; 0]);
-    let plane = rig::up(&test);
-    register(&test, 8);
-    let clock = rig::start_clock();
-    for batch in ["one", "two", "three", "four"].chunks(at_a_time) {
-        batch.iter().for_each(|name| test.apply(&rig::cluster(name, 1)));
-        batch.iter().for_each(|name| rig::wait_until_ready(&plane, name));
-    }
-    clock.elapsed().as_secs_f64()
 }

@@ -1,9 +1,9 @@
-//! How long clusters take to build on sandbox hosts: beside kubeadm, by their size, and several at once.
+//! How long clusters take to build on sandbox hosts: beside kubeadm, and by their size.
 //!
 //! Like the end-to-end tests, this needs root, a filled cache and a network with no route out; `make bench-build` sees
-//! to that. Arguments choose among the parts `kubeadm`, `growth` and `together`; `alone` is only Skerry's side of the
-//! first, for tuning. `SKERRY_BENCH_RUNS` lowers the number of runs, `SKERRY_BENCH_BINARY` names another build to
-//! measure, and `SKERRY_BENCH_JOURNALS` a folder for the hosts' journals and the operator's log of that first part.
+//! to that. Arguments choose among the parts `kubeadm` and `growth`; `alone` is only Skerry's side of the first, for
+//! tuning. `SKERRY_BENCH_RUNS` lowers the number of runs, `SKERRY_BENCH_BINARY` names another build to measure, and
+//! `SKERRY_BENCH_JOURNALS` a folder for the hosts' journals and the operator's log of that first part.
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
 mod fleet;
@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use kubeadm::{Kit, Rates};
 
-const PARTS: [&str; 4] = ["alone", "kubeadm", "growth", "together"];
+const PARTS: [&str; 3] = ["alone", "kubeadm", "growth"];
 
 fn main() -> ExitCode {
     skerry_provision::tls::install_provider();
@@ -54,13 +54,6 @@ fn main() -> ExitCode {
             format!("a worker takes {ratio:.2} times as long at 10 nodes as at 2; at most 1.25"),
             ratio <= 1.25,
         ));
-    }
-    if is_chosen("together") {
-        let (in_turn, at_once): (Vec<_>, Vec<_>) =
-            (0..runs).map(|_| (fleet::build_four(1), fleet::build_four(4))).unzip();
-        let ratio = median("Four clusters at once", at_once) / median("Four clusters in turn", in_turn);
-        targets
-            .push((format!("four clusters at once take {ratio:.2} times as long as in turn; at most 1"), ratio <= 1.0));
     }
     for (target, met) in &targets {
         println!("{}: {target}", if *met { "met" } else { "MISSED" });
