@@ -1,15 +1,33 @@
 # The ways to try, test and check Skerry. Each installs the system packages that it lacks.
 
-SKERRY := $(or $(CARGO_TARGET_DIR),target)/debug/skerry
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+SKERRY := $(TARGET)/debug/skerry
 runner = --config 'target."cfg(unix)".runner = ["$(CURDIR)/scripts/$(1)"]'
 # Cargo builds as the caller, and runs each test binary as root with no route out.
 OFFLINE := $(call runner,offline.sh)
+FETCH := scripts/as-root.sh "to build the sandbox's image, whose files belong to many users"
 SCRIPTS = .ci/run $(shell find . -name target -prune -o -name '*.sh' -print)
+
+# The ignored tests, in parts. A test belongs to the first part that has a piece of its name, and else to test-other, so
+# each runs in exactly one.
+PARTS := fuzz rightsizing slices volumes lifecycle sweep faults
+names.fuzz := fuzz::long
+names.rightsizing := rightsizing:: dashboard::
+names.slices := slice::
+names.volumes := lasting::volumes::
+names.lifecycle := lasting::
+names.sweep := sweep::
+names.faults := api:: downtime:: machines:: sandbox::
+SLOW_TESTS := $(addprefix test-,$(PARTS) other)
+# The words of the list $2 that come before $1.
+before = $(if $(filter-out $1,$(firstword $2)),$(firstword $2) $(call before,$1,$(wordlist 2,$(words $2),$2)))
+filters = $(names.$1) $(foreach part,$(call before,$1,$(PARTS)),$(addprefix --skip=,$(names.$(part))))
 
 # As root, insta could not ask the caller's Cargo for this.
 export INSTA_WORKSPACE_ROOT := $(CURDIR)
 
-.PHONY: demo test test-full test-install dist bench bench-build bench-fleet bench-optimizer bench-power bench-queue bench-rightsize chart lint
+.PHONY: demo test test-binaries test-cache test-full $(SLOW_TESTS) test-cgroup-v2 test-install test-archive dist
+.PHONY: bench bench-build bench-fleet bench-optimizer bench-power bench-queue bench-rightsize chart lint
 .NOTPARALLEL:
 
 demo:
@@ -17,45 +35,59 @@ demo:
 	cargo build --locked
 	@scripts/as-root.sh "because the demo's hosts are made of namespaces, mounts, cgroups and network links" $(SKERRY) demo
 
-test:
-	@scripts/setup.sh test
-	cargo test --locked --workspace --no-run
-	@scripts/as-root.sh "to build the sandbox's image, whose files belong to many users" $(SKERRY) fetch \
-		--kubernetes 1.33 --kubernetes 1.34
+test: test-cache
 	cargo test --locked --workspace --no-fail-fast $(OFFLINE)
 
-# The checks that are too slow for every change.
-test-full: test
-	@scripts/setup.sh test-full
-	cargo test --locked --workspace --no-fail-fast $(OFFLINE) -- --ignored
-	cargo test --locked --workspace --test e2e $(call runner,test-cgroup-v2.sh)
-	scripts/test-install.sh
+test-binaries:
+	@scripts/setup.sh test
+	cargo test --locked --workspace --no-run
 
-# The demo from the release archive and from `cargo install`, which test-full ends with.
+# What the tests need from the network, which they cannot reach themselves.
+test-cache: test-binaries
+	@$(FETCH) $(SKERRY) fetch --kubernetes 1.33 --kubernetes 1.34
+
+# Adds the checks that are too slow for every change. Each of its parts also runs alone.
+test-full: test $(SLOW_TESTS) test-cgroup-v2 test-install test-archive
+
+$(SLOW_TESTS): test-%: test-cache
+	cargo test --locked --workspace --tests --no-fail-fast $(OFFLINE) -- --ignored $(strip $(call filters,$*))
+
+test-cgroup-v2: test-cache
+	@scripts/setup.sh test-full
+	cargo test --locked --workspace --test e2e $(call runner,test-cgroup-v2.sh)
+
+# The demo from `cargo install`.
 test-install:
 	@scripts/setup.sh test-full
-	scripts/test-install.sh
+	scripts/test-install.sh release cargo
+
+# The demo from the release archive.
+test-archive:
+	@scripts/setup.sh test-full
+	scripts/test-install.sh release archive
 
 # The release archive, for this machine's architecture.
 dist:
 	@scripts/setup.sh build
-	cargo build --locked --release
-	scripts/dist.sh $(SKERRY:debug/skerry=release/skerry) $(SKERRY:debug/skerry=dist)
+	cargo build --locked --profile dist
+	scripts/dist.sh $(TARGET)/dist/skerry $(TARGET)/dist
 
+# The profile that the benchmarks are built in: release, as by `cargo install`, or dist.
+PROFILE := release
 BENCHES = $(if $(filter bench,$@),--workspace --bench '*',--bench $(@:bench-%=%))
 bench bench-build bench-fleet bench-optimizer bench-power:
 	@scripts/setup.sh test
-	cargo bench --locked $(BENCHES) --no-run
-	@scripts/as-root.sh "to build the sandbox's image, whose files belong to many users" $(SKERRY:debug/skerry=release/skerry) fetch
-	cargo bench --locked $(BENCHES) --no-fail-fast $(OFFLINE)
+	cargo bench --locked --profile $(PROFILE) $(BENCHES) --no-run
+	@$(FETCH) $(TARGET)/$(PROFILE)/skerry fetch
+	cargo bench --locked --profile $(PROFILE) $(BENCHES) --no-fail-fast $(OFFLINE)
 
 # The right-sizing benchmark alone, which needs only its own crate optimised.
 bench-rightsize:
-	cargo bench --locked --package skerry-rightsize --bench scale
+	cargo bench --locked --profile $(PROFILE) --package skerry-rightsize --bench scale
 
 # Scaling a queue's consumers in a closed loop, on the usage traces in TRACES.
 bench-queue:
-	cargo bench --locked --package skerry-rightsize --bench queue -- $(abspath $(TRACES))
+	cargo bench --locked --profile $(PROFILE) --package skerry-rightsize --bench queue -- $(abspath $(TRACES))
 
 # Writes the CRDs of each part of the Helm chart anew.
 chart:

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Checks both ways to install: the release archive, and `cargo install` of this repository's last commit. Each binary
-# runs the demo and purges it, with no route out, and with the checkout and Cargo's copy of it hidden.
+# runs the demo and purges it, with no route out, and with the checkout and Cargo's copy of it hidden. With `release`,
+# the archive is built in the profile `dist`, as by `make dist`.
 #
 # Usage: scripts/test-install.sh [release|dev] [archive|cargo]...     (default: release, and both)
 set -euo pipefail
@@ -29,9 +30,9 @@ demo() {
 }
 
 from_archive() {
-    local archive tree helm image
-    cargo build --locked --profile "$profile"
-    archive=$(scripts/dist.sh "$target/${profile/dev/debug}/skerry" "$work/dist")
+    local archive tree helm image packed=${profile/release/dist}
+    cargo build --locked --profile "$packed"
+    archive=$(scripts/dist.sh "$target/${packed/dev/debug}/skerry" "$work/dist")
     (cd "$work/dist" && sha256sum --check --quiet "$archive.sha256")
     tar -C "$work" -xzf "$archive"
     tree=$work/$(basename "$archive" .tar.gz)
@@ -46,7 +47,7 @@ from_archive() {
 }
 
 from_cargo() {
-    # The dependencies are those of the checkout's own build, so only Skerry's crates are compiled.
+    # The checkout's target folder keeps the dependencies, so a second run compiles only Skerry's crates.
     cargo install --locked --git "file://$checkout" --profile "$profile" --target-dir "$target" --root "$work/cargo"
     skerry=$work/cargo/bin/skerry
 }

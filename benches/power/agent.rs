@@ -15,27 +15,35 @@ fn milliseconds(moment: SystemTime) -> f64 {
     moment.duration_since(UNIX_EPOCH).unwrap().as_secs_f64() * 1e3
 }
 
-/// The longest time from Running to tuned, in milliseconds, and the agent's peak resident memory in MiB.
+/// The longest time from Running to tuned, in milliseconds, and the most anonymous memory that the agent had, in MiB.
 pub fn measure(test: &TestHome, sys: &Path) -> (f64, f64) {
     test.run(&["up"]);
     test.run(&["sandbox", "add", "big", "--sysfs", sys.to_str().unwrap()]);
     let node = TunedNode::alone(test, "big");
     node.apply(EDGE);
 
-    let (starts, waits) = (0..PODS).map(|index| run_pod(&node, sys, &format!("pod-{index}"))).unzip();
+    // The kernel keeps no peak of anonymous memory, so it is read after each pod.
+    let mut anonymous = 0.0_f64;
+    let run = |index| {
+        let times = run_pod(&node, sys, &format!("pod-{index}"));
+        anonymous = anonymous.max(memory(&node, "RssAnon:"));
+        times
+    };
+    let (starts, waits) = (0..PODS).map(run).unzip();
     let ([_, start, _], [best, median, worst]) = (spread(starts), spread(waits));
     println!("From a pod's creation to Running: {start:.0} ms, the median of {PODS}");
     println!("From Running to tuned: {median:.0} ms, between {best:.0} and {worst:.0}; below 0 is before Running");
 
+    let resident = memory(&node, "VmHWM:");
+    println!("The agent's memory: at most {anonymous:.1} MiB anonymous, and {resident:.1} with its program's pages");
+    (worst, anonymous)
+}
+
+/// A field of the agent's status in /proc, in MiB.
+fn memory(node: &TunedNode, field: &str) -> f64 {
     let status = node.shell("cat /proc/$(systemctl show --value --property=MainPID skerry-agent)/status");
-    let [peak, now, own] = ["VmHWM:", "VmRSS:", "RssAnon:"].map(|field| {
-        let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-        line.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
-    });
-    println!(
-        "The agent's resident memory: {peak:.1} MiB at its peak, {now:.1} now, {own:.1} without its program's pages"
-    );
-    (worst, peak)
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    line.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
 }
 
 /// The milliseconds from when a watch shows the pod to when it shows it Running, and from then to its CPU's last write.

@@ -28,11 +28,11 @@ fn main() -> ExitCode {
     }
 
     let ratio = pass::measure(&test, &sys);
-    let (worst_wait, peak_mib) = agent::measure(&test, &sys);
+    let (worst_wait, anonymous_mib) = agent::measure(&test, &sys);
     let targets = [
         ("a pass within twice plain reading", ratio <= 2.0),
         ("every CPU tuned within 100 ms of Running", worst_wait < 100.0),
-        ("an agent under 24 MiB", peak_mib < 24.0),
+        ("an agent under 12 MiB of anonymous memory", anonymous_mib < 12.0),
     ];
     for (target, met) in targets {
         println!("{}: {target}", if met { "met" } else { "MISSED" });
