@@ -10,8 +10,9 @@ SCRIPTS = .ci/run $(shell find . -name target -prune -o -name '*.sh' -print)
 
 # The ignored tests, in parts. A test belongs to the first part that has a piece of its name, and else to test-other, so
 # each runs in exactly one.
-PARTS := fuzz rightsizing slices volumes lifecycle sweep faults
+PARTS := fuzz takeover rightsizing slices volumes lifecycle sweep faults
 names.fuzz := fuzz::long
+names.takeover := takeover::
 names.rightsizing := rightsizing:: dashboard::
 names.slices := slice::
 names.volumes := lasting::volumes::
@@ -26,7 +27,7 @@ filters = $(names.$1) $(foreach part,$(call before,$1,$(PARTS)),$(addprefix --sk
 # As root, insta could not ask the caller's Cargo for this.
 export INSTA_WORKSPACE_ROOT := $(CURDIR)
 
-.PHONY: demo test test-binaries test-cache test-full $(SLOW_TESTS) test-cgroup-v2 test-install test-archive dist
+.PHONY: demo test test-binaries test-cache earlier test-full $(SLOW_TESTS) test-cgroup-v2 test-install test-archive dist
 .PHONY: bench bench-build bench-fleet bench-optimizer bench-power bench-queue bench-rightsize chart lint
 .NOTPARALLEL:
 
@@ -51,6 +52,17 @@ test-full: test $(SLOW_TESTS) test-cgroup-v2 test-install test-archive
 
 $(SLOW_TESTS): test-%: test-cache
 	cargo test --locked --workspace --tests --no-fail-fast $(OFFLINE) -- --ignored $(strip $(call filters,$*))
+
+# The commit whose homes and backups the present binary must take over.
+EARLIER := 11856bd44429f3e3a17986aa020c8620c652461a
+EARLIER_FOLDER := $(abspath $(TARGET))/earlier/$(EARLIER)
+test-takeover: export SKERRY_EARLIER := $(EARLIER_FOLDER)/skerry
+test-takeover: earlier
+
+earlier:
+	@scripts/setup.sh test-full
+	scripts/build-earlier.sh $(EARLIER) $(EARLIER_FOLDER)
+	@$(FETCH) $(EARLIER_FOLDER)/skerry fetch
 
 test-cgroup-v2: test-cache
 	@scripts/setup.sh test-full

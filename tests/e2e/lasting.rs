@@ -2,7 +2,7 @@
 
 mod availability;
 mod bastion;
-mod database;
+pub mod database;
 mod healing;
 mod updates;
 mod volumes;

@@ -27,5 +27,6 @@ mod rightsizing;
 mod sandbox;
 mod sites;
 mod slice;
+mod takeover;
 mod validate;
 mod workload_cluster;
