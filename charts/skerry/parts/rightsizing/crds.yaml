@@ -3284,8 +3284,8 @@ spec:
                               type: integer
                             targetUtilization:
                               description: >-
-                                The percentage of its CPU request that each replica should use at the
-                                forecast's peak. The default is 70.
+                                The percentage of its CPU request, or with kafka and nginx of its capacity,
+                                that each replica should use. The default is 70, and with kafka 100.
                               format: int32
                               maximum: 100.0
                               minimum: 1.0
@@ -3319,13 +3319,16 @@ spec:
                       - target
                       type: object
                     kafka:
-                      description: Not supported.
+                      description: "For type: kafka."
                       properties:
                         consumerGroup:
+                          description: The workload, and what it consumes.
                           properties:
                             groupId:
+                              description: Its consumer group. Needed if the topic has more than one.
                               type: string
                             kind:
+                              description: Deployment or StatefulSet.
                               enum:
                               - Deployment
                               - StatefulSet
@@ -3333,10 +3336,13 @@ spec:
                               - DeploymentConfig
                               type: string
                             name:
+                              description: The workload's name.
                               type: string
                             namespace:
+                              description: The scaler's own namespace, unless the scaler is in the service's.
                               type: string
                             topic:
+                              description: The topic that it consumes.
                               type: string
                           required:
                           - kind
@@ -3345,8 +3351,12 @@ spec:
                           - topic
                           type: object
                         exporterNamespace:
+                          description: >-
+                            Where kafka_exporter runs. Series that were scraped from another namespace are
+                            left out.
                           type: string
                         hpaParameters:
+                          description: "Needed for scaling: hpa."
                           properties:
                             maxReplicas:
                               description: The most replicas.
@@ -3360,8 +3370,8 @@ spec:
                               type: integer
                             targetUtilization:
                               description: >-
-                                The percentage of its CPU request that each replica should use at the
-                                forecast's peak. The default is 70.
+                                The percentage of its CPU request, or with kafka and nginx of its capacity,
+                                that each replica should use. The default is 70, and with kafka 100.
                               format: int32
                               maximum: 100.0
                               minimum: 1.0
@@ -3369,6 +3379,13 @@ spec:
                           required:
                           - maxReplicas
                           type: object
+                        targetLagSeconds:
+                          description: >-
+                            The lag to stay under, as the seconds that it takes to consume. The default is
+                            60.
+                          format: int32
+                          minimum: 15.0
+                          type: integer
                       required:
                       - consumerGroup
                       - exporterNamespace
@@ -3380,6 +3397,78 @@ spec:
                       items:
                         type: string
                       type: array
+                    nginx:
+                      description: "For type: nginx."
+                      properties:
+                        exporterNamespace:
+                          description: Where the ingress-nginx controller runs.
+                          type: string
+                        hpaParameters:
+                          description: The bounds, and the response time to stay under.
+                          properties:
+                            maxReplicas:
+                              description: The most replicas.
+                              format: int32
+                              minimum: 1.0
+                              type: integer
+                            minReplicas:
+                              description: The fewest replicas. The default is 1.
+                              format: int32
+                              minimum: 1.0
+                              type: integer
+                            replicaMarginPercentage:
+                              description: How many more replicas to run than the load needs, in percent. The default is 0.
+                              format: int32
+                              minimum: 0.0
+                              type: integer
+                            targetResponseTime:
+                              description: The mean response time to stay under, in milliseconds.
+                              format: int32
+                              minimum: 1.0
+                              type: integer
+                            targetUtilization:
+                              description: >-
+                                The percentage of its CPU request, or with kafka and nginx of its capacity,
+                                that each replica should use. The default is 70, and with kafka 100.
+                              format: int32
+                              maximum: 100.0
+                              minimum: 1.0
+                              type: integer
+                          required:
+                          - maxReplicas
+                          - targetResponseTime
+                          type: object
+                        serviceName:
+                          description: The Service, in the workload's namespace, that Ingresses send its requests to.
+                          type: string
+                        target:
+                          description: The workload.
+                          properties:
+                            kind:
+                              description: DeploymentConfig is not supported.
+                              enum:
+                              - Deployment
+                              - StatefulSet
+                              - DaemonSet
+                              - DeploymentConfig
+                              type: string
+                            name:
+                              description: The workload's name.
+                              type: string
+                            namespace:
+                              description: The scaler's own namespace, unless the scaler is in the service's.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          - namespace
+                          type: object
+                      required:
+                      - exporterNamespace
+                      - hpaParameters
+                      - serviceName
+                      - target
+                      type: object
                     policy:
                       description: >-
                         cautious reserves more than balanced, and runs short less often. The default is
@@ -3439,10 +3528,13 @@ spec:
                           type: object
                       type: object
                     type:
-                      description: Only generic is supported.
+                      description: >-
+                        generic goes by CPU and memory use, kafka by a topic's messages, and nginx by a
+                        Service's requests.
                       enum:
                       - generic
                       - kafka
+                      - nginx
                       type: string
                   required:
                   - scaling
@@ -3986,7 +4078,9 @@ spec:
                     minimum: 0.0
                     type: integer
                   now:
-                    description: Enough for this hour and the next.
+                    description: >-
+                      Enough for this hour and the next or, where they follow traffic, for the next
+                      ten minutes.
                     format: int64
                     maximum: 4294967295.0
                     minimum: 0.0
@@ -4005,6 +4099,22 @@ spec:
               templatePatch:
                 description: "For `kubectl patch`: gives the workload's template the steady sizes. For a Rollout it is a JSON patch."
                 type: string
+              traffic:
+                description: For a scaler of type kafka or nginx.
+                properties:
+                  partitions:
+                    description: The topic's partitions. There are never more replicas.
+                    format: int64
+                    maximum: 4294967295.0
+                    minimum: 0.0
+                    type: integer
+                  replicaCapacity:
+                    description: >-
+                      The messages or requests that one replica serves in a second. Unset until it
+                      has been seen saturated.
+                    format: double
+                    type: number
+                type: object
               validUntil:
                 description: >-
                   After this the recommendation counts as stale, because the optimizer would have
