@@ -2,6 +2,7 @@
 
 mod backtest;
 mod exporters;
+mod files;
 mod prometheus;
 mod recommend;
 mod server;

@@ -37,7 +37,9 @@ impl<'a> Blocks<'a> {
     pub fn json(&mut self) -> Result<Option<Vec<u8>>, Error> {
         let mut text = Vec::new();
         self.input.by_ref().take(1024).read_to_end(&mut text).map_err(explain)?;
-        if !text.trim_ascii_start().starts_with(b"{") {
+        // A log may start with a time in brackets.
+        let start = text.trim_ascii_start();
+        if !start.strip_prefix(b"[").unwrap_or(start).trim_ascii_start().starts_with(b"{") {
             self.input =
                 Box::new(io::Cursor::new(text).chain(std::mem::replace(&mut self.input, Box::new(io::empty()))));
             return Ok(None);

@@ -1,6 +1,6 @@
 //! Gathers parsed rows by container, puts them in order, and refuses those that contradict each other.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use rayon::prelude::*;
 
@@ -11,7 +11,7 @@ use super::{
     rows::{Declared, Rows},
 };
 use crate::{
-    Sample, Series,
+    ContainerId, Sample, Series,
     history::{resample, timestamp},
     present::Present,
     size::MIB,
@@ -75,11 +75,12 @@ impl Collector {
         }
     }
 
-    pub fn finish(self) -> Result<Vec<Series>, Error> {
+    pub fn finish(mut self) -> Result<Vec<Series>, Error> {
         let clusters: BTreeSet<_> = self.containers.iter().filter_map(|it| it.identity.cluster.clone()).collect();
         if clusters.len() > 1 {
             return Err(Error::Clusters { label: self.cluster_title, values: Vec::from_iter(clusters) });
         }
+        self.drop_pod_totals();
         let outcomes: Vec<_> = self.containers.into_par_iter().map(Readings::into_series).collect();
         let mut parts = outcomes.into_iter().collect::<Result<Vec<_>, _>>()?;
         parts.sort_by(|(a, _), (b, _)| a.id.cmp(&b.id));
@@ -93,6 +94,16 @@ impl Collector {
         } else {
             Ok(history)
         }
+    }
+
+    /// Beside a pod's containers, cAdvisor reports their total without a name, and the pod's sandbox as `POD`.
+    fn drop_pod_totals(&mut self) {
+        let is_container = |it: &Identity| it.id.container.as_ref().is_some_and(|name| name != "pod");
+        let pod = |it: &Identity| Some((ContainerId { container: None, ..it.id.clone() }, it.pod.clone()?));
+        let itemised: HashSet<_> =
+            self.containers.iter().map(|it| &it.identity).filter(|it| is_container(it)).filter_map(pod).collect();
+        self.containers
+            .retain(|it| is_container(&it.identity) || pod(&it.identity).is_none_or(|pod| !itemised.contains(&pod)));
     }
 
     fn readings(&mut self, key: &[u8]) -> Result<&mut Readings, String> {

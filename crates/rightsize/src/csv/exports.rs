@@ -35,6 +35,31 @@ fn pods_give_the_busiest_ones_use_and_their_number() {
 }
 
 #[test]
+fn replicas_that_only_a_node_or_an_id_tells_apart_are_not_averaged() {
+    for title in ["node", "Host name", "replica_id"] {
+        let file = format!("workload,time,{title},cpu\nagent,{START},n-1,2\nagent,{},n-2,0.1\n", START + 1);
+        assert_reads(&file, "agent 0:2/NaN");
+    }
+}
+
+#[test]
+fn a_pods_total_and_its_sandbox_are_no_containers() {
+    let rows = [("pg", 64), ("", 65), ("POD", 1)].map(|(name, size)| format!("{START},db-0,{name},{size}Mi\n"));
+    assert_reads(&format!("Time,pod,container,Value\n{}", rows.concat()), "statefulset/db/pg 0:NaN/64");
+    let file = format!("Time;{{pod=\"db-0\"}};{{container=\"pg\", pod=\"db-0\"}}\n{START};65Mi;64Mi\n");
+    assert_reads(&file, "statefulset/db/pg 0:NaN/64");
+}
+
+#[test]
+fn grafanas_series_as_rows_are_told_apart_by_their_legend() {
+    let file = |titles| format!("{titles}\ndb-0;{START};64 MiB\napi;{};80 MiB\n", START + 1);
+    for titles in ["Series;Time;Value", "Metric;Time;Value", "pod;Time;Value #A"] {
+        assert_reads(&file(titles), "api 0:NaN/80; statefulset/db 0:NaN/64");
+    }
+    assert_refused(file("Whose;Time;Value"), "names workload");
+}
+
+#[test]
 fn the_newest_running_pod_gives_the_requests_and_limits() {
     let file = format!(
         "pod,time,cpu,memory,cpu_request,CPU limit (m),mem_limit_mib\n\
@@ -62,6 +87,7 @@ fn kubectl_top_reads_as_a_table_or_as_a_log() {
         (format!("=== {START} ===\nNAMESPACE POD NAME {TITLES}\nlab {POD} app 40m 96Mi\n\n"), full),
         (format!("[2025-01-31 14:00:01] NAME {TITLES}\n[2025-01-31 14:00:01] {POD} 40m 96Mi\n"), plain),
         (format!("2025-01-31T14:00:00Z {POD} 40m 96Mi\n"), plain),
+        (format!("2025-01-31 14:00:00,{POD}   40m   96Mi\n"), plain),
     ] {
         assert_reads(&file, expected);
     }
@@ -123,6 +149,10 @@ fn an_answer_of_prometheus_is_read_as_its_metric_or_the_hint_says() {
     let unnamed = answer(&[(r#""pod":"api""#, [0.5, 2.0])]);
     assert_eq!(summary(&hinted(&unnamed, of(Amount::Cpu))), "api 0:0.5/NaN 5:2/NaN");
     assert_refused(&unnamed, "add --resource");
+    let whole: serde_json::Value = serde_json::from_str(&unnamed).unwrap();
+    for part in [&whole["data"], &whole["data"]["result"]] {
+        assert_eq!(summary(&hinted(&format!("{part:#}"), of(Amount::Cpu))), "api 0:0.5/NaN 5:2/NaN");
+    }
     let named = answer(&[
         (r#""__name__":"container_cpu_usage_seconds_total","pod":"db-0","container":"pg""#, [9000.0, 9150.0]),
         (r#""__name__":"container_memory_working_set_bytes","pod":"db-0","container":"pg""#, [MIB.into(); 2]),
@@ -137,6 +167,8 @@ fn an_answer_of_prometheus_is_read_as_its_metric_or_the_hint_says() {
 fn clusters_are_never_merged() {
     let table = format!("cluster,workload,time,cpu\neast,api,{START},1\nwest,api,{START},2\n");
     let json = answer(&[(r#""cluster":"east","pod":"api""#, [1.0; 2]), (r#""cluster":"west","pod":"api""#, [2.0; 2])]);
+    let by_context = table.replace("cluster", "context");
+    assert_refused(by_context, r#"context has the values ["east", "west"]"#);
     for file in [table, json] {
         let refusal = read_with(file.as_bytes(), &of(Amount::Cpu)).unwrap_err().to_string();
         assert!(refusal.contains(r#"cluster has the values ["east", "west"]"#), "{refusal}");

@@ -17,6 +17,9 @@ const TIME: &[&str] = &["timestamp", "time", "datetime", "date", "ts"];
 const TIME_SUFFIXES: &[&str] = &["", "utc", "unix", "epoch", "s", "ms", "seconds"];
 const CPU: &[&str] = &["cpu", "cpuusage", "cpuused"];
 const MEMORY: &[&str] = &["memory", "memoryusage", "memoryused", "memoryworkingset", "mem", "memusage"];
+/// What Grafana calls the amounts and the legend in a table of one resource.
+const VALUE: &[&str] = &["value", "valuea"];
+const LEGEND: &[&str] = &["series", "metric"];
 const CPU_REQUEST: &[&str] = &["cpurequest", "cpurequests", "requestcpu", "requestscpu", "cpureq"];
 const MEMORY_REQUEST: &[&str] =
     &["memoryrequest", "memoryrequests", "requestmemory", "requestsmemory", "memrequest", "memoryreq", "memreq"];
@@ -111,11 +114,19 @@ impl<'a> Titles<'a> {
     fn missing(&self) -> Vec<&'static str> {
         let has = |names: &[&str]| self.plain.iter().any(|title| names.iter().any(|name| title.starts_with(name)));
         let required = [
-            ("workload", has(identity::NAMES[WORKLOAD]) || has(identity::NAMES[POD])),
+            ("workload", has(identity::NAMES[WORKLOAD]) || has(identity::NAMES[POD]) || self.has_legend()),
             ("timestamp", has(TIME)),
-            ("cpu or memory", has(CPU) || has(MEMORY) || self.plain.iter().any(|title| title == "value")),
+            ("cpu or memory", has(CPU) || has(MEMORY) || self.has(VALUE)),
         ];
         required.into_iter().filter(|(_, is_there)| !is_there).map(|(column, _)| column).collect()
+    }
+
+    fn has(&self, names: &[&str]) -> bool {
+        self.plain.iter().any(|title| names.contains(&title.as_str()))
+    }
+
+    fn has_legend(&self) -> bool {
+        self.has(LEGEND) && self.has(VALUE)
     }
 
     /// Whether it has a time, and numbers below some other title, but no title that a long table would have.
@@ -125,6 +136,8 @@ impl<'a> Titles<'a> {
             [WORKLOAD, POD].iter().any(|&field| !matches!(self.named(identity::NAMES[field]), Ok(None)));
         matches!(self.time(), Ok((time, clock)) if !self.numeric_columns(time, clock).is_empty())
             && !(is_found(CPU, Amount::Cpu) || is_found(MEMORY, Amount::Memory))
+            // Any other column beside a lone value may tell rows apart.
+            && !(self.has(VALUE) && self.plain.len() > 2)
             && (!names_its_rows || self.first_row_is_numeric())
     }
 
@@ -196,6 +209,9 @@ impl<'a> Titles<'a> {
             let meant = if identity[POD].is_none() { POD } else { CONTAINER };
             identity[meant] = identity[meant].or(identity[WORKLOAD].take());
         }
+        if identity[POD].is_none() {
+            identity[POD] = self.named(if identity[WORKLOAD].is_some() { identity::REPLICA_NAMES } else { LEGEND })?;
+        }
         if identity[WORKLOAD].or(identity[POD]).is_none() {
             return Err(self.problem("no column is named workload or pod"));
         }
@@ -214,7 +230,7 @@ impl<'a> Titles<'a> {
             }
         }
         if let [None, None] = usage {
-            let index = self.named(&["value"])?.ok_or_else(|| self.problem("no column is CPU or memory use"))?;
+            let index = self.named(VALUE)?.ok_or_else(|| self.problem("no column is CPU or memory use"))?;
             let amount = self.resource(&[index], hints)?;
             usage[amount as usize] = Some(Column { index, amount, unit: 1.0 });
         }

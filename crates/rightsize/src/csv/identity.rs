@@ -9,13 +9,29 @@ pub const FIELDS: usize = 6;
 
 /// The titles or labels of the cluster, namespace, kind, workload, container and pod, with the best first.
 pub const NAMES: [&[&str]; FIELDS] = [
-    &["cluster", "clustername", "clusterid", "k8scluster", "k8sclustername", "kubernetescluster", "environment", "env"],
+    CLUSTER_NAMES,
     &["namespace", "namespacename", "ns", "kubernetesnamespace", "k8snamespace", "k8snamespacename"],
     &["kind", "workloadkind", "workloadtype", "ownerkind"],
     &["workload", "workloadname", "deployment", "service", "app", "name"],
     &["container", "containername", "k8scontainername"],
     &["pod", "podname", "k8spodname", "replica", "instance"],
 ];
+const CLUSTER_NAMES: &[&str] = &[
+    "cluster",
+    "clustername",
+    "clusterid",
+    "k8scluster",
+    "k8sclustername",
+    "kubernetescluster",
+    "context",
+    "kubecontext",
+    "environment",
+    "env",
+    "site",
+];
+/// Titles that tell a workload's replicas apart where no column names their pods.
+pub const REPLICA_NAMES: &[&str] =
+    &["podid", "poduid", "replicaid", "instanceid", "node", "nodename", "host", "hostname"];
 pub const CLUSTER: usize = 0;
 pub const NAMESPACE: usize = 1;
 pub const WORKLOAD: usize = 3;

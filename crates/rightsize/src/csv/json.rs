@@ -1,4 +1,4 @@
-//! A saved answer of Prometheus's `query_range`.
+//! A saved answer of Prometheus's `query_range`, or the part of one that promtool or jq prints.
 
 use std::collections::BTreeMap;
 
@@ -17,6 +17,7 @@ use crate::{Series, UnixTime, completeness::Completeness};
 struct Answer {
     error: Option<String>,
     data: Option<Data>,
+    result: Option<Vec<Points>>,
     #[serde(flatten)]
     completeness: Completeness,
 }
@@ -35,18 +36,29 @@ struct Points {
 }
 
 /// Takes several answers in a row too, as a loop over days or metrics writes them.
-pub fn read(text: &[u8], hints: &Hints) -> Result<Vec<Series>, Error> {
-    let mut all = Vec::new();
-    for answer in serde_json::Deserializer::from_slice(text).into_iter::<Answer>() {
-        let foreign = |cause: &dyn ToString| {
-            Error::Content(format!("this JSON is not an answer of Prometheus's query_range: {}", cause.to_string()))
-        };
-        let Answer { error, data, completeness } = answer.map_err(|error| foreign(&error))?;
+fn results(text: &[u8]) -> Result<Vec<Points>, Error> {
+    let foreign = |cause: &dyn ToString| {
+        Error::Content(format!("this JSON is not an answer of Prometheus's query_range: {}", cause.to_string()))
+    };
+    let (values, mut all) = (serde_json::Deserializer::from_slice(text), Vec::new());
+    if text.trim_ascii_start().starts_with(b"[") {
+        for result in values.into_iter::<Vec<Points>>() {
+            all.extend(result.map_err(|error| foreign(&error))?);
+        }
+        return Ok(all);
+    }
+    for answer in values.into_iter::<Answer>() {
+        let Answer { error, data, result, completeness } = answer.map_err(|error| foreign(&error))?;
         if let Some(problem) = error.or(completeness.gap()) {
             return Err(Error::Content(format!("Prometheus did not answer this query in full: {problem:?}")));
         }
-        all.extend(data.ok_or_else(|| foreign(&"it has no data.result"))?.result);
+        all.extend(data.map(|data| data.result).or(result).ok_or_else(|| foreign(&"it has no data.result"))?);
     }
+    Ok(all)
+}
+
+pub fn read(text: &[u8], hints: &Hints) -> Result<Vec<Series>, Error> {
+    let mut all = results(text)?;
     all.retain(|points| hints.labels.iter().all(|(name, value)| points.label(name) == value));
     // cAdvisor also reports each pod's total, without a container, and its sandbox, as `POD`.
     let has_containers = all.iter().any(|points| !points.identity()[CONTAINER].is_empty());

@@ -47,8 +47,14 @@ pub fn read(mut blocks: Blocks, mut batch: Vec<Vec<u8>>, hints: &Hints) -> Resul
     collector.finish()
 }
 
+/// Also parts a time from the name that a script has joined to it with a comma.
 fn words(line: &str) -> Vec<&str> {
-    line.trim_start_matches('\u{feff}').split_whitespace().collect()
+    let words = line.trim_start_matches('\u{feff}').split_whitespace();
+    let parts = words.flat_map(|word| match word.split_once([',', ';']) {
+        Some((time, name)) if name.starts_with(char::is_alphabetic) && !name.contains([',', ';']) => [time, name],
+        _ => [word, ""],
+    });
+    parts.filter(|part| !part.is_empty()).collect()
 }
 
 /// The words before a line's CPU and memory, and those two. kubectl always prints them in millicores and mebibytes.
