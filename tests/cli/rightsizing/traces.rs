@@ -54,8 +54,12 @@ fn the_saving_holds_on_every_trace_at_another_scale_and_set_weekly() {
         }
         history.iter_mut().flat_map(|series| &mut series.samples).for_each(|sample| sample.cpu *= 4.0);
         let scaled = backtest::run(&history, Settings::default(), backtest::WARM_UP_DAYS).unwrap();
-        let [saving, scaled] = [scores, scaled].map(|it| 1.0 - it.skerry.cpu_reserved / it.vpa.cpu_reserved);
-        assert!(saving >= least && (saving - scaled).abs() < 0.03, "{trace}: {saving}, and scaled {scaled}");
+        let hourly = [&scores, &scaled].map(|it| 1.0 - it.skerry.cpu_reserved / it.vpa.cpu_reserved);
+        let weekly = [&scores, &scaled].map(|it| 1.0 - it.skerry_weekly.cpu_reserved / it.vpa_weekly.cpu_reserved);
+        assert!(hourly[0] >= least, "{trace}: {hourly:?}");
+        for [saving, scaled] in [hourly, weekly] {
+            assert!((saving - scaled).abs() < 0.03, "{trace}: {saving}, and scaled {scaled}");
+        }
     }
 }
 

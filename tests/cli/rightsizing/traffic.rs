@@ -16,7 +16,7 @@ fn scrapes(every: u32) -> Scrapes {
 }
 
 fn serve(metrics: &Metrics) -> (Prometheus, Client) {
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    skerry_provision::tls::install_provider();
     let prometheus = Prometheus::start(metrics, "");
     let client = Client::new(Connection { url: format!("http://{}", prometheus.address), ..Connection::default() });
     (prometheus, client.unwrap())

@@ -19,8 +19,9 @@ use self::{
     score::Tally,
 };
 use crate::{
-    Policy, Sample, Series, Settings, Size, Sizer, UnixTime,
+    Kind, Policy, Sample, Series, Settings, Size, Sizer, UnixTime,
     history::{DAY, HOUR},
+    peaks::{Circumstances, Peaks, Tuning},
 };
 
 /// The days at the start of a history that are learnt from but not scored, unless the caller chooses otherwise.
@@ -43,11 +44,11 @@ pub struct Backtest {
     pub warm_up_days: u32,
     /// Resized each hour.
     pub skerry: Score,
-    /// Set to the steady size once a week, as by someone who applies `recommend`.
+    /// Set to the size for a manifest once a week, as by someone who applies `recommend`.
     pub skerry_weekly: Score,
     pub vpa: Score,
     pub krr: Score,
-    /// The peers' sizes, taken as seldom as Skerry's steady one.
+    /// The peers' sizes, taken as seldom as Skerry's for a manifest.
     pub vpa_weekly: Score,
     pub krr_weekly: Score,
     pub forecasts: Vec<Accuracy>,
@@ -73,16 +74,38 @@ impl Rule for Sizer {
     }
 }
 
-/// The size that `recommend` gives for a manifest.
-struct Manifest(Sizer);
+/// The size that `recommend` gives for a manifest, with its start-ups covered.
+struct Manifest<'a> {
+    series: &'a Series,
+    sizer: Sizer,
+    peaks: Peaks,
+}
 
-impl Rule for Manifest {
+impl<'a> Manifest<'a> {
+    fn new(series: &'a Series, settings: Settings) -> Self {
+        let mut peaks = Peaks::new(settings.policy);
+        // A start counts only once a sample reaches it, so this tells nothing of the future.
+        series.starts.iter().for_each(|&start| _ = peaks.observe_start(start));
+        Self { series, sizer: Sizer::new(settings), peaks }
+    }
+}
+
+impl Rule for Manifest<'_> {
     fn observe(&mut self, sample: Sample) {
-        self.0.observe(sample);
+        self.sizer.observe(sample);
+        self.peaks.observe(sample);
     }
 
     fn request(&mut self, now: UnixTime) -> Option<Size> {
-        self.0.decide(now).ok().map(|advice| advice.steady)
+        let circumstances = Circumstances {
+            now,
+            is_cron_job: self.series.id.kind == Some(Kind::CronJob),
+            // The peers size requests alone, and usage is replayed without kills.
+            is_guaranteed: false,
+            after_kill: None,
+            tuning: Tuning::DEFAULT,
+        };
+        self.peaks.sizes(self.sizer.decide(now), circumstances).ok().map(|sizes| sizes.manifest)
     }
 }
 
@@ -122,7 +145,8 @@ pub fn run(history: &[Series], settings: Settings, warm_up_days: u32) -> Result<
     let scored_from = start.saturating_add(warm_up_days.saturating_mul(DAY));
     let tallies: Vec<[Tally; 6]> = history
         .par_iter()
-        .filter_map(|Series { samples, .. }| {
+        .filter_map(|series| {
+            let samples = &series.samples;
             let ours = decisions(samples, settings);
             // Every rule is scored on the same samples: those for which we have a size.
             let from = ours.first()?.time.max(scored_from);
@@ -131,7 +155,7 @@ pub fn run(history: &[Series], settings: Settings, warm_up_days: u32) -> Result<
                 ours,
                 replay(samples, Vpa::new(start)),
                 replay(samples, Krr::default()),
-                replay(samples, Weekly::starting(from, Manifest(Sizer::new(settings)))),
+                replay(samples, Weekly::starting(from, Manifest::new(series, settings))),
                 replay(samples, Weekly::starting(from, Vpa::new(start))),
                 replay(samples, Weekly::starting(from, Krr::default())),
             ];
@@ -191,4 +215,32 @@ fn replay(samples: &[Sample], mut rule: impl Rule) -> Vec<Decision> {
 
 fn by_hour(samples: &[Sample]) -> impl Iterator<Item = &[Sample]> {
     samples.chunk_by(|a, b| a.time / HOUR == b.time / HOUR)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Cores,
+        cost::Prices,
+        example::{START, Shape},
+        recommend::recommend,
+    };
+
+    #[test]
+    fn the_size_that_is_set_weekly_is_the_one_that_recommend_gives_for_a_manifest() {
+        let (week, restart) = (START + 7 * DAY, START + 2 * DAY);
+        let starting = |sample: Sample| if sample.time == restart { Sample { cpu: 9.0, ..sample } } else { sample };
+        for (shape, starts) in [(Shape::Daytime, vec![restart]), (Shape::Nightly, vec![])] {
+            let samples = shape.samples(1.0, 500.0, 1).map(starting).collect();
+            let mut series = Series { samples, starts, ..Series::default() };
+            let rule = Weekly::starting(week, Manifest::new(&series, Settings::default()));
+            let set = replay(&series.samples, rule).into_iter().find(|it| it.time == week).unwrap().size;
+            assert_eq!(set.cpu > Cores(9.0), !series.starts.is_empty());
+
+            series.samples.retain(|sample| sample.time < week);
+            let report = recommend(&[series], Settings::default(), Prices::DEFAULT);
+            assert_eq!(report.containers[0].sizing().unwrap().recommended.reserved(), Some(set));
+        }
+    }
 }

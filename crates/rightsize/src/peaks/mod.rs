@@ -119,7 +119,7 @@ impl Peaks {
 
     /// Takes back what [`Self::startup`] gave, which then outlasts the samples.
     pub fn remember_startup(&mut self, time: UnixTime, size: Size) {
-        self.startups.remember(Sample { time, cpu: size.cpu.0 as f32, memory: size.memory.0 as f32 });
+        self.startups.recall(Sample { time, cpu: size.cpu.0 as f32, memory: size.memory.0 as f32 });
     }
 
     /// The longest time for which it has had no samples and then came back.

@@ -56,6 +56,30 @@ fn a_start_up_is_forgotten_once_it_is_old_and_a_later_one_needed_less() {
     assert!(cpu < 200 && memory < 600, "{cpu} {memory}");
 }
 
+/// Ten minutes at two cores in each twelve hours, from the first sample on.
+fn bursts(at: u32) -> Option<(f32, f32)> {
+    Some((if at % (12 * HOUR) < 600 { 2.0 } else { 0.1 }, 450.0))
+}
+
+#[test]
+fn a_history_that_begins_in_a_burst_shows_no_start_up_but_a_restart_does() {
+    for (starts, is_covered) in [(vec![], false), (vec![START], false), (vec![START + DAY], true)] {
+        let advised = advise(Series { starts, ..series("web", 14, bursts) });
+        assert_eq!((size(&advised).0 >= 2000, advised.reason.contains("to start")), (is_covered, is_covered));
+    }
+}
+
+#[test]
+fn a_recorded_start_up_is_taken_back_only_once_its_samples_have_expired() {
+    let recorded = Size::at_least(2.0, 0.0);
+    for (time, expected) in [(START, None), (START - DAY, Some(recorded))] {
+        let mut peaks = Peaks::default();
+        series("web", 7, bursts).samples.into_iter().for_each(|sample| peaks.observe(sample));
+        peaks.remember_startup(time, recorded);
+        assert_eq!(peaks.startup(START + 7 * DAY).map(|(_, size)| size), expected);
+    }
+}
+
 #[test]
 fn a_start_up_may_be_left_to_burst_but_not_past_the_limit() {
     let advised = tuned(series("web", 14, starting_at(0)), Tuning { burst_at_startup: true, ..Tuning::DEFAULT });

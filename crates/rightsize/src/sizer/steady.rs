@@ -24,7 +24,7 @@ const CHEAPEST_WEIGHT: f32 = 0.79;
 const DRIFT_WEIGHT: f32 = 0.4;
 const BURST_WEIGHT: f32 = 0.28;
 /// Room that costs little, and so is given in full to a small container: so many bursts, up to so many cores.
-const CHEAP_ROOM: (f32, f32) = (1.5, 0.025);
+const CHEAP_ROOM: (f32, f32) = (3.0, 0.012);
 
 /// The share of a week's hourly peaks that the cautious size covers, and the headroom above them.
 const CAUTIOUS: (f32, f32) = (0.98, 1.1);
@@ -71,7 +71,10 @@ impl Hours<'_> {
         let burst = (stats::mean(self.peaks.known()) - usage).max(0.0);
         let cheapest = self.cheapest(PRICE_PER_CORE * usage + PRICE_PER_BURST * burst + BASE_PRICE)?;
         let day = |day: usize| stats::mean((1..=DAY_HOURS).map(|hour| self.means.ago(day * DAY_HOURS + hour)));
-        let drift = stats::mean((0..7).map(|ago| (day(ago) - usage).powi(2))).sqrt();
+        let days: [f32; 7] = std::array::from_fn(day);
+        // Each day counts by its hours, since the few at the start of a history say little about a day.
+        let measured = week().filter(|&hours| !self.means.ago(hours).is_nan());
+        let drift = stats::mean(measured.map(|hours| (days[(hours - 1) / DAY_HOURS] - usage).powi(2))).sqrt();
         let room = DRIFT_WEIGHT * drift + BURST_WEIGHT * burst + (CHEAP_ROOM.0 * burst).min(CHEAP_ROOM.1);
         Some(usage + CHEAPEST_WEIGHT * (cheapest - usage) + room)
     }
