@@ -31,6 +31,8 @@ const KILL_REMEMBERED_FOR: u32 = 7 * DAY;
 #[derive(Clone, Debug, Default)]
 pub struct MemoryModel {
     policy: Policy,
+    /// How many hours have ended since the first sample.
+    age: usize,
     open_peak: Option<f32>,
     hourly_peaks: Ring<FORTNIGHT_HOURS>,
     /// For each hour, the peak of the 24 that ended with it.
@@ -69,6 +71,7 @@ impl MemoryModel {
 
     pub fn close_hour(&mut self, end: UnixTime) {
         let peak = self.open_peak.take();
+        self.age += 1;
         self.hourly_peaks.push(peak.unwrap_or(f32::NAN));
         self.daily_peaks.push(stats::peak((1..=DAY_HOURS).map(|hours| self.hourly_peaks.ago(hours))));
         if peak.is_none() {
@@ -132,14 +135,14 @@ impl MemoryModel {
         let twice = week.nth_highest(if week.len() < 7 { 1 } else { 2 });
         let weekly = week.nth_highest(1).min(stats::or(stats::peak(self.days().skip(7)), 0.0));
         let peak = stats::peak([twice, weekly, self.daily_peaks.ago(1), self.open_peak.unwrap_or(0.0)]);
-        (peak * BALANCED_HEADROOM + room(&week, STEADY_ROOM_SHARE)).max(FLOOR)
+        (peak * BALANCED_HEADROOM + self.room(STEADY_ROOM_SHARE)).max(FLOOR)
     }
 
     fn resize(&mut self) {
         let (peak, room, fall_threshold) = match self.policy {
             Policy::Balanced => {
                 let week = Sorted::<7>::new(self.days());
-                (week.median().max(self.daily_peaks.ago(1)), room(&week, ROOM_SHARE), BALANCED_FALL_THRESHOLD)
+                (week.median().max(self.daily_peaks.ago(1)), self.room(ROOM_SHARE), BALANCED_FALL_THRESHOLD)
             }
             Policy::Cautious => (stats::peak(self.days()), 0.0, CAUTIOUS_FALL_THRESHOLD),
         };
@@ -150,11 +153,13 @@ impl MemoryModel {
         self.peak = peak;
         self.wanted.push(wanted);
     }
-}
 
-fn room(daily_peaks: &Sorted<7>, share: f32) -> f32 {
-    let gap = daily_peaks.quantile(1.0) - daily_peaks.quantile(1.0 / 6.0);
-    share * gap + (CHEAP_ROOM.0 * gap).min(CHEAP_ROOM.1)
+    /// The part of a day with which a history begins may have missed that day's peak, so it is not compared.
+    fn room(&self, share: f32) -> f32 {
+        let peaks = Sorted::<7>::new(self.days().take(self.age / DAY_HOURS));
+        let gap = stats::or(peaks.quantile(1.0) - peaks.quantile(1.0 / 6.0), 0.0);
+        share * gap + (CHEAP_ROOM.0 * gap).min(CHEAP_ROOM.1)
+    }
 }
 
 /// Depends on the limit that failed and not on our own last size, which is why kills do not compound.

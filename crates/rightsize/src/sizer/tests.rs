@@ -95,8 +95,8 @@ fn steady_use_gets_a_twentieth_more_for_a_manifest() {
 #[test]
 fn a_quiet_hour_at_the_start_of_a_history_does_not_count_as_a_day() {
     let mut run = Run::new(Policy::Balanced);
-    let size = run.using(HOUR, 0.1, 1000.0).using(2 * DAY, 2.0, 1000.0).steady();
-    assert_eq!(size.cpu, Cores(2.1));
+    let size = run.using(HOUR, 0.1, 700.0).using(2 * DAY, 2.0, 1000.0).steady();
+    assert_eq!((size, run.mebibytes()), (Size::at_least(2.1, 1050.0 * MIB), 1050));
 }
 
 #[test]
