@@ -3,6 +3,8 @@
 mod chart;
 mod files;
 mod map;
+#[cfg(test)]
+mod tests;
 mod units;
 
 use std::sync::Arc;
