@@ -47,16 +47,16 @@ impl Tasks {
         work: impl Future<Output = Result<Report>> + Send + 'static,
     ) -> Result<Option<Report>> {
         let key = (id.to_owned(), name);
-        let earlier = self.all().get(&key).cloned();
+        let (earlier, mut late) = (self.all().get(&key).cloned(), Report::default());
         if let Some(earlier) = earlier {
             if !earlier.abort.is_finished() {
                 return Ok(None);
             }
             self.all().remove(&key);
             // A run that had nothing to say vouches only for the cluster as it was when that run began.
-            let report = earlier.result.await.ok().filter(|_| earlier.generation == generation);
-            if let Some(report) = report.filter(|report| !report.findings.is_empty()) {
-                return Ok(Some(report));
+            late = earlier.result.await.ok().filter(|_| earlier.generation == generation).unwrap_or_default();
+            if !late.findings.is_empty() {
+                return Ok(Some(late));
             }
         }
         let handle = tokio::spawn(work);
@@ -65,12 +65,16 @@ impl Tasks {
         self.all().insert(key.clone(), Task { generation, abort, result: result.clone() });
         let Ok(report) = tokio::time::timeout(self.patience, result).await else { return Ok(None) };
         self.all().remove(&key);
-        report.map(Some)
+        // Only the run that has installed an application has its output.
+        let applications = [late.applications, report.clone()?.applications].concat();
+        report.map(|report| Some(Report { applications, ..report }))
     }
 
-    /// Ends a cluster's tasks wherever they are, as a crash would.
-    pub async fn stop(&self, id: &str) {
-        let stopped = Vec::from_iter(self.all().extract_if(.., |(owner, _), _| owner == id).map(|(_, task)| task));
+    /// Ends those of a cluster's tasks that are `chosen` by their names, wherever they are, as a crash would.
+    pub async fn stop(&self, id: &str, chosen: impl Fn(&str) -> bool) {
+        let stopped = Vec::from_iter(
+            self.all().extract_if(.., |(owner, name), _| owner == id && chosen(name)).map(|(_, task)| task),
+        );
         stopped.iter().for_each(|task| task.abort.abort());
         futures::future::join_all(stopped.into_iter().map(|task| task.result)).await;
     }
@@ -98,7 +102,7 @@ mod tests {
         assert_eq!([&first, &second, &other].map(oneshot::Sender::is_closed), [false, true, false]);
 
         first.send("Slow").unwrap();
-        tasks.stop("b").await;
+        tasks.stop("b", |_| true).await;
         assert!(other.is_closed());
         assert_eq!(ask(&tasks, "a", oneshot::channel().1).await.unwrap(), "Slow");
     }

@@ -78,7 +78,6 @@ fn recover(observed: &Observed, etcd: &Etcd, now: Timestamp, plan: &mut Plan) {
 /// Brings etcd's list in line with the hosts. Returns whether that takes a step.
 fn correct_members(observed: &Observed, etcd: &Etcd, server: &str, plan: &mut Plan) -> bool {
     let has_data = |host: &HostState| matches!(etcd.health_at(host.address), EtcdHealth::Healthy | EtcdHealth::Down);
-    // Where two hosts have swapped addresses, one of them has to join anew.
     for host in observed.control_planes().filter(|host| has_data(host) && etcd.member_at(host.address).is_none()) {
         if let Some(member) = etcd.members.iter().find(|member| member.name == host.name) {
             let action = Action::UpdateMember { id: member.id, server: server.into() };
@@ -89,7 +88,10 @@ fn correct_members(observed: &Observed, etcd: &Etcd, server: &str, plan: &mut Pl
     // One that has lost its data has forgotten its votes, and can come back only as a new member.
     let is_stale = |member: &&EtcdMember| match etcd.health.get(&member.address) {
         Some(health) => *health == EtcdHealth::NoData && !member.name.is_empty(),
-        None => true,
+        // Its host may have moved, and have the data all the same.
+        None => {
+            observed.nodes().all(|host| host.name != member.name || etcd.health_at(host.address) != EtcdHealth::Unknown)
+        }
     };
     let stale = etcd.members.iter().filter(is_stale).find(|member| etcd.can_spare(member));
     stale
@@ -103,6 +105,9 @@ fn correct_members(observed: &Observed, etcd: &Etcd, server: &str, plan: &mut Pl
 fn bring_up(observed: &Observed, etcd: &Etcd, host: &HostState, server: &str, now: Timestamp, plan: &mut Plan) {
     let (version, member) = (observed.version_for(host), etcd.member_at(host.address));
     let action = match (host.breakage(now), member) {
+        (_, None) if host.phase().is_serving() && etcd.health_at(host.address) != EtcdHealth::Unknown => {
+            return plan.enter(host, Phase::Installing, "it is no member of etcd any longer, and joins anew");
+        }
         (Some(_), _) => Action::Restart { version },
         _ if host.phase() != Phase::Installing => return,
         (_, Some(member)) if !member.is_learner => Action::Join { version, server: None },

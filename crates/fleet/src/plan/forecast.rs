@@ -24,7 +24,7 @@ pub fn follow(
         }
         let mut next = plan(&spec, &observed, now);
         next.steps.iter().for_each(|step| assume(&mut observed, step, now));
-        spec.restore = None;
+        spec.restore.take_if(|_| next.steps.iter().any(|step| matches!(step.action, Action::Restore { .. })));
         if !next.steps.is_empty() {
             whole.steps.append(&mut next.steps);
             continue;
@@ -76,9 +76,10 @@ pub fn assume(observed: &mut Observed, step: &Step, now: Timestamp) {
             let wanted = host.wanted.clone().unwrap_or_default();
             host.membership.installed = Some(Installed { version: version.clone(), ..wanted });
             host.node = Some(NodeState { pods: host.node.take().and_then(|node| node.pods), ..Default::default() });
-            if !matches!(step.action, Action::Restart { .. }) {
-                host.membership.enter(Phase::Joining, now);
+            if matches!(step.action, Action::Restart { .. }) {
+                return;
             }
+            host.membership.enter(Phase::Joining, now);
             if host.role == Role::ControlPlane {
                 admit(etcd, host);
                 rollout.iter_mut().for_each(|rollout| rollout.bootstrap = None);

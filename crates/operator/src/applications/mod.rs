@@ -4,7 +4,7 @@ mod accounts;
 mod entry;
 pub mod files;
 mod layout;
-mod loans;
+pub mod loans;
 
 use files::Shared;
 use layout::Layout;
@@ -58,7 +58,10 @@ fn under_way(scope: &Scope) -> Report {
 pub fn statuses(scope: &Scope, reached: &[ApplicationStatus]) -> Vec<ApplicationStatus> {
     let status = |Application { name, .. }| {
         let last = entry::last_reported(scope, &name).filter(|last| last.state == ApplicationState::Installed);
-        let known = reached.iter().find(|status| status.name == name).or(last).cloned();
+        // It may have been reached twice. The later has its state, and the earlier perhaps its output.
+        let mut reports = reached.iter().filter(|status| status.name == name);
+        let state = reports.clone().next_back().map(|status| status.state);
+        let known = reports.find(|status| Some(status.state) == state).or(last).cloned();
         known.unwrap_or(ApplicationStatus { name, state: ApplicationState::Pending, output: String::new() })
     };
     scope.cluster.spec.all_applications().into_iter().map(status).collect()

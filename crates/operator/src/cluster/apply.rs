@@ -146,7 +146,7 @@ impl Executor<'_> {
                 }
             }
             Action::BeginUpgrade { version, server } => {
-                context.tasks.stop(&scope.id).await;
+                context.tasks.stop(&scope.id, |task| task == snapshots::TASK).await;
                 snapshots::take(scope, vec![self.member(Some(server))?.clone()]).await?;
                 let built = scope.built()?.clone();
                 scope.store(Built { upgrade_from: Some(built.version), version: version.clone(), ..built }).await?;
@@ -159,8 +159,6 @@ impl Executor<'_> {
 
     async fn release(&self, member: &Member, server: Option<&String>) -> Result<()> {
         let Scope { context, id, .. } = self.scope;
-        // A task that began before the drain could still log in there, and would claim the machine again.
-        context.tasks.stop(id).await;
         if server.is_some() {
             self.installer.leave(member, self.member(server)?).await?;
         }
@@ -168,6 +166,8 @@ impl Executor<'_> {
             volumes::discard_unused(api, volumes, member.name(), &[]).await?;
             nodes::delete(api, member.name()).await?;
         }
+        // A recipe that began before the drain could still be at work there.
+        context.tasks.stop(id, |task| task != snapshots::TASK).await;
         member.release(context).await
     }
 
@@ -175,7 +175,7 @@ impl Executor<'_> {
     /// repeats this.
     async fn restore(&self, snapshot: &str) -> Result<()> {
         let (Scope { context, cluster, id, .. }, built) = (self.scope, self.scope.built()?);
-        context.tasks.stop(id).await;
+        context.tasks.stop(id, |_| true).await;
         // New certificates also restart each service that holds a view of the present data.
         let secrets = built.secrets.renewed(context.now(), context.settings.certificate_lifetime).map_err(internal)?;
         let bootstrap = Some(Bootstrap { host: None, snapshot: Some(snapshot.into()) });

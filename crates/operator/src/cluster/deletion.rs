@@ -66,7 +66,7 @@ async fn record_volumes(context: &Context, id: &str) -> Result<bool> {
 }
 
 async fn tear_down(context: &Context, cluster: &Cluster, id: &str) -> Result<Progress> {
-    context.tasks.stop(id).await;
+    context.tasks.stop(id, |_| true).await;
     kubeconfig::withdraw(context, id, &[]).await?;
     let release = |membership: &mut Membership| {
         membership.sets_volumes_aside = keys::annotation_of(cluster, annotation::TEARDOWN) == Some(SET_ASIDE);

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::Shared;
-use skerry_api::skerry::{self, Membership, Phase};
+use skerry_api::skerry::{self, Installed, Membership, Phase};
 use skerry_fleet::plan::{Bootstrap, Role};
 use skerry_provision::distribution::{Distribution, Origin, Session};
 use skerry_provision::distribution_of;
@@ -59,15 +59,23 @@ impl<'a> Installer<'a> {
                 None => (Origin::Empty, None),
             };
             let adopted = self.distribution.init(&session, &origin).await.map_err(install_error)?;
-            let secrets = adopted.unwrap_or_else(|| built.secrets.clone());
-            let scope = self.scope.store(Built { secrets, bootstrap: None, ..built.clone() }).await?;
-            let api = self.start_control_plane(member, &session, scope.built()?).await?;
+            if let Some(secrets) = adopted {
+                // Its installer has made it a node already. What it still lacks needs no restart.
+                self.mark_joined(
+                    member,
+                    Installed { settings: String::new(), ..self.blueprint()?.installed(member, version)? },
+                )
+                .await?;
+                return self.scope.store(Built { secrets, bootstrap: None, ..built.clone() }).await.map(|_| None);
+            }
+            let scope = self.scope.store(Built { bootstrap: None, ..built.clone() }).await?;
+            let api = self.start_control_plane(member, &session).await?;
             // Kubelets back off for seconds if they start without their rights. The next reconcile reports a failure.
             let _ = addons::begin(&scope, &api).await;
             announcement.into_iter().for_each(|announcement| drop(announcement.send(api.clone())));
-            Ok(api)
+            Ok(Some(api))
         };
-        let api = self.while_preloading(&session, start).await?;
+        let Some(api) = self.while_preloading(&session, start).await? else { return Ok(()) };
         self.start_node(member, &session, &api).await
     }
 
@@ -104,7 +112,7 @@ impl<'a> Installer<'a> {
                 let server = self.session(server, version).await?;
                 self.distribution.add_member(&session, &server).await.map_err(install_error)?;
             }
-            self.start_control_plane(member, &session, self.scope.built()?).await.map(Some)
+            self.start_control_plane(member, &session).await.map(Some)
         };
         let Some(api) = self.while_preloading(&session, start).await? else { return Ok(false) };
         self.start_node(member, &session, &api).await.map(|()| true)
@@ -115,7 +123,7 @@ impl<'a> Installer<'a> {
         self.distribution.prepare(&session, false).await.map_err(install_error)?;
         self.distribution.preload(&session).await.map_err(install_error)?;
         if member.is_control_plane() {
-            self.start_control_plane(member, &session, self.scope.built()?).await?;
+            self.start_control_plane(member, &session).await?;
         }
         self.distribution.join(&session, None).await.map_err(install_error)?;
         let installed = self.blueprint()?.installed(member, version)?;
@@ -161,14 +169,14 @@ impl<'a> Installer<'a> {
         preloaded.map_err(install_error).and(output)
     }
 
-    async fn start_control_plane(&self, member: &Member, session: &Session, built: &Built) -> Result<ClusterApi> {
+    async fn start_control_plane(&self, member: &Member, session: &Session) -> Result<ClusterApi> {
         self.distribution.start_control_plane(session).await.map_err(install_error)?;
-        let api = ClusterApi::once_ready(&self.scope.context, &member.host, built).await?;
+        let api = ClusterApi::once_ready(&self.scope.context, &member.host, self.scope.built()?).await?;
         self.distribution.start_controllers(session).await.map_err(install_error).map(|()| api)
     }
 
     async fn start_node(&self, member: &Member, session: &Session, api: &ClusterApi) -> Result<()> {
-        let (Scope { context, design, .. }, version) = (self.scope, session.kit.version().to_string());
+        let (design, version) = (&self.scope.design, session.kit.version().to_string());
         let mut server = None;
         // Under the other distributions, a Node that is there before its kubelet would miss what that registers it with.
         if design.distribution() == skerry::Distribution::Vanilla {
@@ -179,7 +187,11 @@ impl<'a> Installer<'a> {
             server = Some(self.session(host, &version).await?);
         }
         self.distribution.join(session, server.as_ref()).await.map_err(install_error)?;
-        let installed = self.blueprint()?.installed(member, &version)?;
+        self.mark_joined(member, self.blueprint()?.installed(member, &version)?).await
+    }
+
+    async fn mark_joined(&self, member: &Member, installed: Installed) -> Result<()> {
+        let context = &self.scope.context;
         let join = |membership: &mut Membership| {
             membership.installed = Some(installed.clone());
             membership.enter(Phase::Joining, context.now());

@@ -95,7 +95,7 @@ impl Reconciler for Clusters {
     }
 
     async fn abandon(&self, cluster: &Cluster) -> Result<()> {
-        self.0.tasks.stop(id_of(cluster).unwrap_or_default()).await;
+        self.0.tasks.stop(id_of(cluster).unwrap_or_default(), |_| true).await;
         Ok(())
     }
 }

@@ -190,10 +190,11 @@ async fn ask(scope: &Scope, built: &Built, member: &Member) -> Option<(EtcdHealt
     }
     // The other distributions keep their datastore to themselves, so each host's API server stands for its member.
     let (name, address) = (member.name().into(), member.address().ok()?);
-    let own = vec![EtcdMember { id: address.to_bits().into(), name, address, is_learner: false }];
+    let own = |is_learner| vec![EtcdMember { id: address.to_bits().into(), name, address, is_learner }];
     Some(match ClusterApi::any_ready(&scope.context, &[&*member.host], built).await {
-        Ok(_) => (EtcdHealth::Healthy, own),
+        Ok(_) => (EtcdHealth::Healthy, own(false)),
         Err(_) if member.membership.phase == Phase::Installing => (EtcdHealth::NoData, vec![]),
-        Err(_) => (EtcdHealth::Down, own),
+        // One that never finished joining is dismissed like any other, and has no vote.
+        Err(_) => (EtcdHealth::Down, own(member.membership.installed.is_none())),
     })
 }

@@ -78,10 +78,12 @@ async fn converge(mut scope: Scope, has_record: bool, status: &mut Status) -> Re
         let updated = update_record(&scope, &mut status.hosts).await;
         scope = status.hosts.tolerate(updated)?.unwrap_or(scope);
     }
+    applications::loans::tidy(&scope).await?;
     let is_vanilla = scope.built.as_ref().is_some_and(|built| built.distribution == Distribution::Vanilla);
     let restore = if is_vanilla { status.hosts.tolerate(snapshots::requested(&scope))?.flatten() } else { None };
     status.ignored.extend(unsupported_orders(&scope));
 
+    status.note_unreachable(&members);
     let mut inside = status.hosts.tolerate(observe::inside(&scope).await)?.flatten();
     if let Some(found) = &mut inside {
         // Nothing is drained by a view of the cluster whose cordons and volumes are not in order.
@@ -91,11 +93,12 @@ async fn converge(mut scope: Scope, has_record: bool, status: &mut Status) -> Re
     let (members, spec) = (scope.members(), observe::spec(&scope.design, restore));
     let mut observed = observe::hosts(&scope, &members, inside.as_ref(), is_allocated);
     let plan = observe::plan(&scope, &spec, &members, &mut observed, inside.as_mut(), &mut status.hosts).await?;
-    status.note(&scope, &members, &observed, &plan);
+    status.note_plan(&scope, &observed, &plan);
 
     // These come first, so that a host which hangs does not keep them from starting.
     let is_settled = observed.is_settled(context.now()) && (inside.is_some() || scope.built.is_none());
-    if is_vanilla && observed.rollout.as_ref().is_some_and(|rollout| rollout.bootstrap.is_none()) {
+    // A new snapshot could take the place of the one that is to be restored.
+    if is_vanilla && spec.restore.is_none() && scope.built()?.bootstrap.is_none() {
         let is_building = !is_settled && status.verdict().state <= State::Progressing;
         status.part("SnapshotsReady", snapshots::reconcile(&scope, is_building).await)?;
     }

@@ -49,12 +49,15 @@ impl Status {
         Report::of(report).map(|report| self.parts.push((condition, report)))
     }
 
-    pub fn note(&mut self, scope: &Scope, members: &[Member], observed: &Observed, plan: &Plan) {
+    pub fn note_unreachable(&mut self, members: &[Member]) {
         for member in members.iter().filter(|it| it.is_present() && !it.is_borrowed && !it.host.is_reachable()) {
             let ready = condition::find(member.host.conditions(), READY);
             let why = ready.map_or("it does not answer", |ready| &ready.message);
             self.hosts.findings.push(Verdict::failing("HostUnreachable", why).about(member.name()));
         }
+    }
+
+    pub fn note_plan(&mut self, scope: &Scope, observed: &Observed, plan: &Plan) {
         let unverified = observed.nodes().filter(|host| observed.api_answers && !host.is_verified());
         self.not_ready = unverified.map(|host| host.name.clone()).collect();
         self.waits =

@@ -6,9 +6,9 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use kube::{Client, ResourceExt};
 use skerry_api::keys::{self, annotation};
-use skerry_api::skerry::{Cluster, Host, Membership};
+use skerry_api::skerry::{Cluster, Distribution, Host, Membership};
 use skerry_fleet::allocation::{Allocation, Change};
-use skerry_fleet::plan::{self, Plan, Pods};
+use skerry_fleet::plan::{self, Plan, Pods, Severity, Wait};
 use skerry_provision::ssh::Dialer;
 
 use crate::cluster::observe::{self, Inside};
@@ -64,7 +64,9 @@ pub fn forecast(cluster: &Cluster, id: &str, record: &Record, hosts: &[Arc<Host>
     let Ok(design) = Design::parse(&cluster.spec, Some(record)) else { return Plan::default() };
     let design = design.with_hosts(&cluster.spec, &members, built);
     let mut observed = observe::describe(cluster, &design, built, &members, running.map(|running| &running.nodes));
-    let spec = observe::spec(&design, keys::annotation_of(cluster, annotation::RESTORE).map(Into::into));
+    let restore =
+        keys::annotation_of(cluster, annotation::RESTORE).filter(|_| design.distribution() == Distribution::Vanilla);
+    let spec = observe::spec(&design, restore.map(Into::into));
     for (name, pods) in running.iter().flat_map(|running| &running.pods) {
         let Some(host) = observed.hosts.iter_mut().find(|host| host.name == *name) else { continue };
         // Whether a grace period gives notice to a pod without a controller shows only then.
@@ -74,5 +76,11 @@ pub fn forecast(cluster: &Cluster, id: &str, record: &Record, hosts: &[Arc<Host>
             .iter_mut()
             .for_each(|node| node.pods = Some(Pods { without_controller: without_controller.clone(), ..pods.clone() }));
     }
-    plan::forecast(&spec, &observed, Timestamp::now())
+    let mut forecast = plan::forecast(&spec, &observed, Timestamp::now());
+    if running.is_none() && observed.nodes().next().is_some() {
+        let message =
+            "its API does not answer from here, so the restarts and drains that it needs are not shown".into();
+        forecast.waits.push(Wait { host: None, severity: Severity::Failure, reason: "ClusterUnreachable", message });
+    }
+    forecast
 }

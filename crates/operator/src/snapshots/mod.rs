@@ -15,6 +15,7 @@ use crate::failure::step_error;
 use crate::model::{Member, Record, Scope};
 use crate::report::Report;
 
+pub const TASK: &str = "snapshot";
 const FAILED: &str = "SnapshotFailed";
 const PURGE_INTERVAL: Duration = Duration::from_secs(3600);
 
@@ -37,7 +38,7 @@ pub async fn reconcile(scope: &Scope, is_building: bool) -> Result<Report> {
         }
         Ok(Report::default())
     };
-    Ok(scope.in_background("snapshot", work).await?.unwrap_or_else(|| {
+    Ok(scope.in_background(TASK, work).await?.unwrap_or_else(|| {
         let first = last.is_none().then(|| Verdict::progressing("Verifying", "taking its first snapshot"));
         Report { findings: Vec::from_iter(first), recheck: Some(POLL), ..Report::default() }
     }))
@@ -46,7 +47,8 @@ pub async fn reconcile(scope: &Scope, is_building: bool) -> Result<Report> {
 /// From the first of these hosts whose etcd serves.
 pub async fn take(scope: &Scope, candidates: Vec<Member>) -> Result<()> {
     let (context, built, store) = (&scope.context, scope.built()?, SnapshotStore::of(&scope.context, &scope.id));
-    for member in candidates.iter().filter(|member| member.is_control_plane() && member.host.is_reachable()) {
+    let is_set_up = |member: &Member| member.membership.installed.is_some() && member.host.is_reachable();
+    for member in candidates.iter().filter(|member| member.is_control_plane() && is_set_up(member)) {
         let Ok(host) = &member.login(context).await else { continue };
         let etcd = EtcdHost { host, epoch: built.epoch };
         if matches!(etcd.observe().await, Ok((EtcdHealth::Healthy, _))) {

@@ -21,6 +21,7 @@ enum Event {
     AllowErasing(Index),
     Power(Index, bool),
     Reinstall(Index),
+    Restore,
     Minutes(i64),
     /// The operator stops midway: each step of the plan is done, half done or not begun.
     Reconcile(u64),
@@ -38,6 +39,7 @@ fn event() -> impl Strategy<Value = Event> {
         1 => any::<Index>().prop_map(Event::AllowErasing),
         3 => any::<(Index, bool)>().prop_map(|(host, is_on)| Event::Power(host, is_on)),
         1 => any::<Index>().prop_map(Event::Reinstall),
+        1 => Just(Event::Restore),
         2 => (1..20i64).prop_map(Event::Minutes),
         30 => any::<u64>().prop_map(Event::Reconcile),
     ]
@@ -67,6 +69,7 @@ impl World {
             Event::AllowErasing(index) => self.host(self.pick(index)).may_erase_volumes = true,
             Event::Power(index, is_on) => self.set_power(self.pick(index), *is_on),
             Event::Reinstall(index) => self.reinstall(self.pick(index)),
+            Event::Restore => self.spec.restore = Some("latest".into()),
             Event::Minutes(minutes) => self.now += SignedDuration::from_mins(*minutes),
             Event::Reconcile(fates) => _ = self.reconcile(*fates),
         }
@@ -114,6 +117,10 @@ impl World {
             let has_pods = running.is_some_and(|pods| pods.count > 0);
             match action {
                 Action::Evict => assert!(host.phase().is_cordoned(), "{host:?} is drained without a cordon"),
+                Action::Enter { phase: Phase::Upgrading } => assert!(!has_pods, "{host:?} is upgraded under its pods"),
+                Action::Enter { phase: Phase::Restarting } => {
+                    assert!(!self.truth.is_behind(host) || self.truth.nodes().count() == 1, "{host:?} skips its drain");
+                }
                 Action::Release { server } => {
                     assert!(host.phase() == Phase::Draining && !has_pods, "{host:?} is wiped undrained");
                     assert!(server.is_some() || self.etcd().member_at(host.address).is_none(), "{host:?} is in etcd");
@@ -121,13 +128,18 @@ impl World {
                 }
                 Action::Join { version, .. } | Action::Restart { version } => {
                     let is_upgrade = host.membership.installed.as_ref().is_some_and(|has| has.version != *version);
-                    // A lone node is not drained, and one that was down had no pods to show.
                     assert!(!is_upgrade || host.phase().is_updating(), "{host:?} is upgraded out of turn");
                     let servers = self.truth.control_planes().filter(|other| other.phase().is_serving());
                     let oldest =
                         servers.filter_map(|other| other.membership.installed.as_ref()).map(|has| &has.version).min();
+                    let is_new = is_upgrade || host.membership.installed.is_none();
                     let overtakes =
-                        host.role == Role::Worker && is_upgrade && oldest.is_some_and(|oldest| version > oldest);
+                        host.role == Role::Worker && is_new && oldest.is_some_and(|oldest| version > oldest);
+                    let adds_member = host.role == Role::ControlPlane && self.etcd().member_at(host.address).is_none();
+                    assert!(
+                        !adds_member || self.etcd().voters().all(|voter| self.is_up(voter)),
+                        "{host:?} joins too soon"
+                    );
                     assert!(!overtakes, "{host:?} overtakes an API server");
                     for (_, is_up) in voters.iter_mut().filter(|(member, _)| member.name == host.name) {
                         (has_restart, *is_up) = (true, false);
@@ -161,7 +173,6 @@ proptest! {
 
         let names = Vec::from_iter(world.truth.hosts.iter().flat_map(|host| host.name.chars()));
         names.into_iter().for_each(|name| world.set_power(name, true));
-        prop_assume!(world.has_quorum());
         let settles = (0..400).any(|_| {
             world.truth.hosts.iter_mut().for_each(|host| host.may_erase_volumes = true);
             world.allocate();

@@ -36,7 +36,6 @@ fn story(mut world: World, edit: Edit) -> String {
             return words.join(" ");
         }
         plan.steps.iter().for_each(|step| world.apply(step));
-        world.spec.restore = None;
         let is_told = |step: &&Step| !matches!(step.action, Action::Probe | Action::CheckControllers);
         let told = Vec::from_iter(plan.steps.iter().filter(is_told).map(word)).join("+");
         words.extend(Some(told).filter(|told| !told.is_empty()));
@@ -103,6 +102,14 @@ fn hosts_join_side_by_side_and_members_of_etcd_one_at_a_time() {
                 world.host('b').membership.start_over(now);
             },
             "RemoveMember b:JoinEtcd b:Active",
+        ),
+        (
+            (3, 0),
+            |world| {
+                world.truth.etcd.as_mut().unwrap().members.remove(1);
+                world.host('b').membership.installed.as_mut().unwrap().addresses = "there".into();
+            },
+            "b:Installing b:JoinEtcd b:Active",
         ),
         ((1, 1), |world| world.spec.restore = Some("x".into()), "Restore a:Bootstrap+b:Join a:Active+b:Active"),
     ]);

@@ -164,6 +164,10 @@ impl World {
                 assume(&mut self.truth, step, self.now);
                 self.truth.hosts.iter_mut().for_each(|host| host.wanted = None);
             }
+            (Action::Restore { .. }, _) => {
+                (self.spec.restore, self.lost_data) = Default::default();
+                assume(&mut self.truth, step, self.now);
+            }
             (_, None) => assume(&mut self.truth, step, self.now),
         }
         self.schedule();
