@@ -34,7 +34,7 @@ export INSTA_WORKSPACE_ROOT := $(CURDIR)
 demo:
 	@scripts/setup.sh demo
 	cargo build --locked
-	@scripts/as-root.sh "because the demo's hosts are made of namespaces, mounts, cgroups and network links" $(SKERRY) demo
+	@scripts/as-root.sh "because the demo's hosts are made of namespaces, mounts, cgroups and network interfaces" $(SKERRY) demo
 
 test: test-cache
 	cargo test --locked --workspace --no-fail-fast $(OFFLINE)

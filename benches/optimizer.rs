@@ -14,7 +14,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use kube::config::Kubeconfig;
 use kube::{Client, Config};
 use serde_json::{Value, json};
-use skerry_provision::pki::{Authority, Request};
+use skerry_provision::pki::{Ca, Request};
 use skerry_rightsize::example::{START, Shape};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
@@ -50,7 +50,7 @@ async fn main() -> Result<()> {
     Ok(())
 }
 
-/// An embedded control plane with one node, which is stopped when this is dropped.
+/// An embedded management cluster with one node, which is stopped when this is dropped.
 struct Bench {
     folder: TempDir,
     client: Client,
@@ -67,7 +67,7 @@ fn skerry(folder: &TempDir) -> Command {
 impl Bench {
     async fn start() -> Result<Self> {
         let folder = tempfile::tempdir_in("/var/tmp")?;
-        ensure!(skerry(&folder).arg("up").status()?.success(), "cannot start the control plane");
+        ensure!(skerry(&folder).arg("up").status()?.success(), "cannot start the management cluster");
         let kubeconfig = Kubeconfig::read_from(folder.path().join("home/kubeconfig"))?;
         let client = Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await?.try_into()?;
         let mut bench = Self { folder, client, token: String::new() };
@@ -120,7 +120,7 @@ impl Bench {
 
     /// Returns its port.
     async fn serve_kubelet(&self, workloads: u32) -> Result<u16> {
-        let identity = Authority::generate("bench")?.issue(&Request::server("kubelet", ["127.0.0.1"]))?;
+        let identity = Ca::generate("bench")?.issue(&Request::server("kubelet", ["127.0.0.1"]))?;
         fs::write(self.folder.path().join("tls.crt"), identity.certificate)?;
         fs::write(self.folder.path().join("tls.key"), identity.key)?;
         let metrics = move || async move {

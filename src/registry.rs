@@ -11,12 +11,12 @@ use skerry_api::keys::{DEFAULT_SSH_SECRET, SSH_SECRET_KEY, SYSTEM_NAMESPACE, lab
 use skerry_api::skerry::{Host, HostSpec, Ssh};
 use skerry_api::typos;
 use skerry_local::{Home, SandboxHost};
-use skerry_provision::ssh::{self, Dialer, Route};
 use skerry_provision::step::Machine;
+use skerry_provision::transport::{self, Route, Transport};
 
 use crate::objects::{self, plain};
 
-pub const DIALER: ssh::Client = ssh::Client { timeout: Duration::from_secs(15) };
+pub const TRANSPORT: transport::Client = transport::Client { timeout: Duration::from_secs(15) };
 
 /// The private key that the management cluster uses by default. The home's becomes that if there is none.
 pub async fn operator_key(client: &Client, home: &Home) -> anyhow::Result<String> {
@@ -98,5 +98,5 @@ pub async fn route(client: &Client, host: &Host) -> anyhow::Result<Route> {
 
 pub async fn log_in(client: &Client, host: &Host) -> anyhow::Result<Machine> {
     let route = route(client, host).await?;
-    Ok(Machine::new(DIALER.dial(&route).await?.shell, &route.host.user))
+    Ok(Machine::new(TRANSPORT.dial(&route).await?.shell, &route.host.user))
 }

@@ -11,7 +11,7 @@ use kube::{Api, Client, Config, ResourceExt};
 use skerry_api::condition::Conditioned;
 use skerry_api::keys::{self, SYSTEM_NAMESPACE};
 use skerry_api::skerry::Cluster;
-use skerry_local::{Home, Plane};
+use skerry_local::{Home, ManagementCluster};
 use skerry_provision::kubeconfig;
 
 use crate::bastion;
@@ -21,7 +21,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Which cluster")]
 pub struct TargetArgs {
-    /// Use this kubeconfig, not the embedded control plane or the usual one
+    /// Use this kubeconfig, not the embedded management cluster or the usual one
     #[arg(long, global = true, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
     /// Use this context of the kubeconfig
@@ -49,7 +49,7 @@ enum Description {
 impl std::fmt::Display for Description {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Embedded => write!(f, "the embedded control plane"),
+            Self::Embedded => write!(f, "the embedded management cluster"),
             Self::Context(name) => write!(f, "the kubeconfig's context {name}"),
             Self::Built(name) => write!(f, "the cluster {name}"),
             Self::Tunnelled(name) => write!(f, "the cluster {name}, through its bastion"),
@@ -98,12 +98,15 @@ impl TargetArgs {
     /// The management cluster, whatever `--cluster` says.
     pub fn management(&self) -> anyhow::Result<Target> {
         let mut kubeconfig = match (&self.kubeconfig, &self.context) {
-            (Some(path), _) => Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?,
+            (Some(path), _) => {
+                Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?
+            }
             (None, Some(_)) => Kubeconfig::read().context("cannot read the usual kubeconfig")?,
-            (None, None) => match Home::from_env().ok().filter(|home| Plane::new(home).is_running()) {
+            (None, None) => match Home::from_env().ok().filter(|home| ManagementCluster::new(home).is_running()) {
                 Some(home) => return Target::embedded(&home),
                 None => Kubeconfig::read().ok().context(
-                    "the embedded control plane is not running, and there is no kubeconfig; run `skerry up`, or give --kubeconfig",
+                    "the embedded management cluster is not running, and there is no kubeconfig; \
+                     run `skerry up`, or give --kubeconfig",
                 )?,
             },
         };
@@ -116,7 +119,7 @@ impl TargetArgs {
 
 impl Target {
     pub fn embedded(home: &Home) -> anyhow::Result<Self> {
-        let kubeconfig = Kubeconfig::read_from(Plane::new(home).kubeconfig_path())?;
+        let kubeconfig = Kubeconfig::read_from(ManagementCluster::new(home).kubeconfig_path())?;
         Ok(Self { kubeconfig, description: Description::Embedded })
     }
 
@@ -205,7 +208,7 @@ impl Target {
     /// Someone else's kubeconfig for this cluster, which by default names the same server.
     pub fn for_token(&self, namespace: &str, token: &str, server: Option<String>) -> anyhow::Result<String> {
         let cluster = self.minified()?.clusters.pop().and_then(|named| named.cluster).unwrap_or_default();
-        let authority = match (cluster.certificate_authority_data, cluster.certificate_authority) {
+        let ca = match (cluster.certificate_authority_data, cluster.certificate_authority) {
             (Some(data), _) => String::from_utf8(BASE64_STANDARD.decode(data)?)?,
             (None, Some(path)) => std::fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))?,
             (None, None) => String::new(),
@@ -213,7 +216,7 @@ impl Target {
         let kubeconfig = kubeconfig::Kubeconfig {
             cluster: "skerry",
             server: &server.or(cluster.server).context("the kubeconfig names no server")?,
-            authority: &authority,
+            ca: &ca,
             user: namespace,
             credential: kubeconfig::Credential::Token(token),
             namespace: Some(namespace),

@@ -14,10 +14,10 @@ fn register(test: &TestHome, count: usize) {
 /// The seconds that one more worker takes in a cluster of 2 nodes, and in one of 10. It leaves and is wiped each time.
 pub fn add_workers(runs: usize) -> [Vec<f64>; 2] {
     let test = rig::boot(&[""; 0]);
-    let plane = rig::up(&test);
+    let management = rig::up(&test);
     let resize = |nodes: usize| {
         test.apply(&rig::cluster("growing", nodes - 1));
-        rig::wait_until_ready(&plane, "growing");
+        rig::wait_until_ready(&management, "growing");
     };
     // What is still starting or being cleaned would count against the next run.
     let settle = |nodes: usize| {

@@ -1,4 +1,4 @@
-//! The yardstick: real kubeadm, driven over SSH as fast as a script can, with the programs that Skerry uses.
+//! The yardstick: real kubeadm, driven over SSH as fast as a script can, with the binaries that Skerry uses.
 //!
 //! Its images are made before any clock starts. All files travel at once, images straight into containerd, and nothing
 //! is checked or flushed. The worker is prepared while `kubeadm init` runs. Routes and the CNI configuration are
@@ -16,7 +16,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client};
 use serde_json::{Value, json};
 use skerry_local::Home;
-use skerry_provision::artifacts::{Arch, KubernetesVersion, Program};
+use skerry_provision::artifacts::{Arch, Binary, KubernetesVersion};
 use skerry_provision::vanilla::CONTROLLER_RATES;
 use tempfile::TempDir;
 
@@ -42,9 +42,9 @@ impl Kit {
     pub fn prepare() -> Self {
         let folder = tempfile::Builder::new().prefix("skerry-test-").tempdir_in("/var/tmp").unwrap();
         let (home, version) = (Home::from_env().unwrap(), KubernetesVersion::default());
-        for program in Program::ALL {
-            let artifact = block_on(home.artifacts().unwrap().get(program, version, Arch::native())).unwrap();
-            symlink(artifact.path, folder.path().join(program.file_name())).unwrap();
+        for binary in Binary::ALL {
+            let artifact = block_on(home.artifacts().unwrap().get(binary, version, Arch::native())).unwrap();
+            symlink(artifact.path, folder.path().join(binary.file_name())).unwrap();
         }
         fs::write(folder.path().join("pause"), skerry_provision::image::PAUSE_PROGRAM).unwrap();
         unpack_kubeadm(home.cache(), version, &folder.path().join("kubeadm"));

@@ -18,19 +18,19 @@ pub struct Times {
 /// The operator is new, so it still has to make its images, and to be told of the hosts and survey them.
 pub fn skerry() -> Times {
     let test = rig::boot(&[""; 0]);
-    let plane = rig::up(&test);
+    let management = rig::up(&test);
     rig::add(&test, &HOSTS);
     let caller = Caller::on(&test, HOSTS[0]);
 
     let clock = rig::start_clock();
     test.run(&[&["sandbox", "add"], &HOSTS[..]].concat());
     test.apply(&rig::cluster("race", 1));
-    let secret = rig::watch(&plane, "race-kubeconfig", |_: &Secret| true);
+    let secret = rig::watch(&management, "race-kubeconfig", |_: &Secret| true);
     let cluster = rig::connect(str::from_utf8(&secret.data.unwrap()["value"].0).unwrap());
     workload::create(&cluster, skerry_provision::image::COREDNS);
     caller.wait_for_answer();
     let answer = clock.elapsed().as_secs_f64();
-    rig::wait_until_ready(&plane, "race");
+    rig::wait_until_ready(&management, "race");
     let ready = clock.elapsed().as_secs_f64();
 
     assert_eq!(test.get("host/a")["spec"]["claimRef"]["pool"], skerry_api::skerry::CONTROL_PLANE);

@@ -69,10 +69,10 @@ pub fn connect(kubeconfig: &str) -> Client {
     })
 }
 
-/// Starts the embedded plane.
+/// Starts the embedded management cluster.
 pub fn up(test: &TestHome) -> Client {
     test.run(&["up"]);
-    connect(&std::fs::read_to_string(test.plane().kubeconfig_path()).unwrap())
+    connect(&std::fs::read_to_string(test.management().kubeconfig_path()).unwrap())
 }
 
 /// A Cluster of one control-plane host and this many workers, with every default.
@@ -82,11 +82,11 @@ pub fn cluster(name: &str, workers: usize) -> Value {
 }
 
 /// Watches an object of the management cluster. Asking again and again would take processor time from one side only.
-pub fn watch<K>(plane: &Client, name: &str, is_done: impl Fn(&K) -> bool) -> K
+pub fn watch<K>(management: &Client, name: &str, is_done: impl Fn(&K) -> bool) -> K
 where
     K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
 {
-    let api = Api::<K>::default_namespaced(plane.clone());
+    let api = Api::<K>::default_namespaced(management.clone());
     let done = await_condition(api.clone(), name, |object: Option<&K>| object.is_some_and(&is_done));
     block_on(async {
         match tokio::time::timeout(DEADLINE, done).await {
@@ -96,8 +96,8 @@ where
     })
 }
 
-pub fn wait_until_ready(plane: &Client, cluster: &str) {
-    watch(plane, cluster, |cluster: &Cluster| cluster.standing().is_ready());
+pub fn wait_until_ready(management: &Client, cluster: &str) {
+    watch(management, cluster, |cluster: &Cluster| cluster.standing().is_ready());
 }
 
 /// Keeps the hosts' journals, if that was asked for.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use skerry_local::{Home, Plane};
+use skerry_local::{Home, ManagementCluster};
 use skerry_provision::vanilla::Depot;
 use skerry_simulation::relay::Relay;
 use skerry_simulation::tap::{self, Sending, Tap, Write};
@@ -42,7 +42,8 @@ pub fn run() -> ! {
     let home = Home::from_env().unwrap();
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         let journal = Arc::new(Journal(File::options().append(true).open(journal(&home)).unwrap()));
-        let client = tap::client(skerry_simulation::client(&Plane::new(&home).kubeconfig_path()).await, journal);
+        let client =
+            tap::client(skerry_simulation::client(&ManagementCluster::new(&home).kubeconfig_path()).await, journal);
         let depot = Depot::new(home.artifacts().unwrap(), home.cache().into());
         skerry_simulation::operate(client, Default::default(), Relay(socket(&home)), depot, home.snapshots()).await;
     });

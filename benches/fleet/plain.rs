@@ -52,7 +52,7 @@ pub async fn send(client: &Client, chains: Vec<Vec<Write>>) {
     stream::iter(chains).for_each_concurrent(WRITES_AT_ONCE, follow).await;
 }
 
-/// On a new plane.
+/// On a new management cluster.
 pub fn replay(writes: Vec<Write>) -> Duration {
     let mut sorts = BTreeMap::<_, usize>::new();
     for Write { method, path, .. } in &writes {
@@ -62,7 +62,7 @@ pub fn replay(writes: Vec<Write>) -> Duration {
     }
     let (test, count, chains) = (bare_plane::start(), writes.len(), chains(writes));
     let took = tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let (client, began) = (skerry_simulation::client(&test.plane().kubeconfig_path()).await, Instant::now());
+        let (client, began) = (skerry_simulation::client(&test.management().kubeconfig_path()).await, Instant::now());
         send(&client, chains).await;
         began.elapsed()
     });

@@ -58,7 +58,7 @@ impl Fleet {
         let listener = runtime.block_on(async { UnixListener::bind(operator::socket(home)).unwrap() });
         runtime.spawn(relay::serve(world.clone(), listener));
         let (operator, creations) = (Operator::start(home), creations(&world, sites, &home.ssh_private_key().unwrap()));
-        let client = runtime.block_on(skerry_simulation::client(&test.plane().kubeconfig_path()));
+        let client = runtime.block_on(skerry_simulation::client(&test.management().kubeconfig_path()));
 
         let (chains, began) = (plain::chains(creations.clone()), Instant::now());
         runtime.block_on(plain::send(&client, chains));

@@ -1,4 +1,4 @@
-//! Power tuning on a machine of 512 CPUs: a pass beside plain reading, a pod's wait, and the agent's memory.
+//! Power tuning on a machine of 512 CPUs: a reconcile beside plain reading, a pod's wait, and the agent's memory.
 //!
 //! The machine is a tree of plain files: the capture `gnr0` under `$SKERRY_SHARED`, or else a simulated one. Like the
 //! end-to-end tests, this needs root, a filled cache and a network with no route out; `make bench-power` sees to that.
@@ -8,7 +8,7 @@ mod agent;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/e2e/harness/mod.rs"]
 mod harness;
-mod pass;
+mod reconcile;
 
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -27,10 +27,10 @@ fn main() -> ExitCode {
         println!("A simulated machine of 512 CPUs; set SKERRY_SHARED for the captured one");
     }
 
-    let ratio = pass::measure(&test, &sys);
+    let ratio = reconcile::measure(&test, &sys);
     let (worst_wait, anonymous_mib) = agent::measure(&test, &sys);
     let targets = [
-        ("a pass within twice plain reading", ratio <= 2.0),
+        ("a reconcile within twice plain reading", ratio <= 2.0),
         ("every CPU tuned within 100 ms of Running", worst_wait < 100.0),
         ("an agent under 12 MiB of anonymous memory", anonymous_mib < 12.0),
     ];

@@ -18,7 +18,7 @@ clusters:
   createNamespace: true
   # Where ComputeResources take effect.
   inventoryNamespaces: [skerry-system, swn]
-  # A URL to download Kubernetes and the other programs from, in place of their publishers.
+  # A URL to download Kubernetes and the other binaries from, in place of their publishers.
   mirror: ""
   # The text of a file of your own pins.
   pins: ""

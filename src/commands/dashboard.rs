@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use kube::Client;
-use skerry_provision::ssh;
+use skerry_provision::transport;
 use skerry_web::dashboard::{self, Audience, Clusters, Connection, Located};
 use tokio::net::TcpListener;
 
@@ -61,9 +61,9 @@ struct Built(Client);
 impl Clusters for Built {
     fn connect<'a>(&'a self, cluster: &'a Located) -> BoxFuture<'a, Result<Connection, String>> {
         async {
-            let dialer = ssh::Client { timeout: LOGIN_TIMEOUT };
+            let transport = transport::Client { timeout: LOGIN_TIMEOUT };
             let cluster_api =
-                skerry_operator::Connection::open(&self.0, &dialer, &cluster.namespace, &cluster.name).await;
+                skerry_operator::Connection::open(&self.0, &transport, &cluster.namespace, &cluster.name).await;
             let cluster_api = cluster_api.map_err(|error| error.to_string())?;
             Ok(Connection { client: cluster_api.client(), tunnel: Box::new(cluster_api) })
         }

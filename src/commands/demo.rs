@@ -12,8 +12,8 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::ListParams;
 use kube::{Api, Client};
 use serde_json::Value;
-use skerry_local::{Home, HostOptions, Plane, Sandbox, is_root};
-use skerry_provision::artifacts::{Arch, KubernetesVersion, Program};
+use skerry_local::{Home, HostOptions, ManagementCluster, Sandbox, is_root};
+use skerry_provision::artifacts::{Arch, Binary, KubernetesVersion};
 use skerry_view::Overview;
 
 use super::kubectl::Kubectl;
@@ -40,7 +40,8 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     ensure!(
         is_root(),
-        "the demo needs root, because its hosts are made of namespaces, mounts, cgroups and network links; run it with sudo. \
+        "the demo needs root, because its hosts are made of namespaces, mounts, cgroups and network interfaces; \
+         run it with sudo. \
          With machines of your own, `skerry up` and `skerry host add` need no root"
     );
     let home = Home::from_env()?;
@@ -64,7 +65,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let overview = output::overview::render(&Overview::read(&client).await?);
     output::print(format_args!("\n{overview}\n\n{conversation}\n{tuning}\n{resized}\n"))?;
-    output::print(format_args!("{}\n", super::up::where_the_dashboard_is(&Plane::new(&home))?))?;
+    output::print(format_args!("{}\n", super::up::where_the_dashboard_is(&ManagementCluster::new(&home))?))?;
     output::print(next_steps())?;
     Ok(ExitCode::SUCCESS)
 }
@@ -72,11 +73,11 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 async fn fill_cache(home: &Home) -> anyhow::Result<()> {
     eprintln!("Checking the cache in {}; the first time, this downloads about 400 MB", home.cache().display());
     let (artifacts, for_image) = (home.artifacts()?, home.clone());
-    let programs =
-        try_join_all(Program::ALL.map(|program| artifacts.get(program, KubernetesVersion::default(), Arch::native())));
-    let (programs, image) =
-        tokio::join!(programs, tokio::task::spawn_blocking(move || super::fetch::sandbox_image(&for_image)));
-    programs?;
+    let binaries =
+        try_join_all(Binary::ALL.map(|binary| artifacts.get(binary, KubernetesVersion::default(), Arch::native())));
+    let (binaries, image) =
+        tokio::join!(binaries, tokio::task::spawn_blocking(move || super::fetch::sandbox_image(&for_image)));
+    binaries?;
     image?.map(drop)
 }
 

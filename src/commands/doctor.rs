@@ -1,4 +1,4 @@
-//! `skerry doctor`: what is amiss on this machine or on a host, and how to mend it. It changes nothing.
+//! `skerry doctor`: what is wrong on this machine or on a host, and how to fix it. It changes nothing.
 
 mod host;
 mod local;
@@ -15,7 +15,7 @@ use super::host::Destination;
 use crate::output::{self, Format, printable};
 use crate::target::TargetArgs;
 
-/// Enough for a node's programs and images, or for the cache.
+/// Enough for a node's binaries and images, or for the cache.
 const ROOMY_BYTES: u64 = 2 << 30;
 
 #[derive(clap::Args)]

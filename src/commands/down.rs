@@ -1,15 +1,15 @@
-//! `skerry down`: stops the embedded plane and the sandbox, and with `--purge` deletes their state.
+//! `skerry down`: stops the embedded management cluster and the sandbox, and with `--purge` deletes their state.
 
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use kube::{Api, ResourceExt};
 use skerry_api::skerry::Host;
-use skerry_local::{Home, Plane, Sandbox};
+use skerry_local::{Home, ManagementCluster, Sandbox};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also delete the plane's objects and keys, and the sandbox's hosts; the cache stays
+    /// Also delete the management cluster's objects and keys, and the sandbox's hosts; the cache stays
     #[arg(long)]
     purge: bool,
     /// Purge even though clusters run on real hosts; they run on, and their keys are lost
@@ -24,26 +24,26 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         refuse_if_real_hosts_are_claimed(&home).await?;
     }
     // The operator stops first, or it would see its hosts die and act on that.
-    Plane::new(&home).down()?;
+    ManagementCluster::new(&home).down()?;
     if args.purge {
-        sandbox.purge().context("the control plane is down, but its state is kept")?;
+        sandbox.purge().context("the management cluster is down, but its state is kept")?;
         home.purge()?;
         let kept = if home.path().join("power").exists() { ", but for the power journals" } else { "" };
         eprintln!("Skerry is down, and no state remains in {}{kept}", home.path().display());
     } else {
-        sandbox.stop_all().context("the control plane is down, but the sandbox is not")?;
+        sandbox.stop_all().context("the management cluster is down, but the sandbox is not")?;
         eprintln!("Skerry is down; `skerry up` brings it back as it was.");
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Only the plane knows what is claimed, so a stopped one is started to be asked.
+/// Only the management cluster knows what is claimed, so a stopped one is started to be asked.
 async fn refuse_if_real_hosts_are_claimed(home: &Home) -> anyhow::Result<()> {
-    if !Plane::new(home).kubeconfig_path().exists() {
+    if !ManagementCluster::new(home).kubeconfig_path().exists() {
         return Ok(());
     }
     let list = async {
-        let client = super::up::start_plane(home, None).await?.1.client().await?;
+        let client = super::up::start_management(home, None).await?.1.client().await?;
         anyhow::Ok(Api::<Host>::all(client).list(&Default::default()).await?)
     };
     let hosts = list.await.context("cannot check that no real host is claimed; to purge anyway, add --force")?;

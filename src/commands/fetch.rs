@@ -1,4 +1,4 @@
-//! `skerry fetch`: fills the cache with the programs of a cluster and, as root, the sandbox's image.
+//! `skerry fetch`: fills the cache with the binaries of a cluster and, as root, the sandbox's image.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use indicatif::HumanBytes;
 use serde_json::json;
 use skerry_local::sandbox::Image;
 use skerry_local::{Home, is_root};
-use skerry_provision::artifacts::{Arch, KubernetesVersion, Program};
+use skerry_provision::artifacts::{Arch, Binary, KubernetesVersion};
 
 use crate::output::{self, Format};
 
@@ -33,33 +33,33 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let artifacts = &home.artifacts()?;
     eprintln!("Filling the cache in {}", home.cache().display());
 
-    // The embedded plane runs the default version on this machine, whatever else is asked for.
+    // The embedded management cluster runs the default version on this machine, whatever else is asked for.
     let mut wanted = Vec::new();
     for arch in args.arch.into_iter().chain([Arch::native()]) {
         for &version in args.kubernetes.iter().chain([&KubernetesVersion::default()]) {
-            wanted.extend(Program::ALL.map(|program| (program, version, arch)));
+            wanted.extend(Binary::ALL.map(|binary| (binary, version, arch)));
         }
     }
-    let programs = try_join_all(wanted.into_iter().map(|(program, version, arch)| async move {
-        let artifact = artifacts.get(program, version, arch).await?;
-        anyhow::Ok((artifact.path.clone(), (program.file_name(), arch.to_string(), artifact)))
+    let binaries = try_join_all(wanted.into_iter().map(|(binary, version, arch)| async move {
+        let artifact = artifacts.get(binary, version, arch).await?;
+        anyhow::Ok((artifact.path.clone(), (binary.file_name(), arch.to_string(), artifact)))
     }));
     let image = tokio::task::spawn_blocking(move || sandbox_image(&home));
     // Neither is cut short by the other's failure, so that a second run has less to do.
-    let (programs, image) = tokio::join!(programs, image);
-    let (programs, image) = (BTreeMap::from_iter(programs?).into_values(), image??);
+    let (binaries, image) = tokio::join!(binaries, image);
+    let (binaries, image) = (BTreeMap::from_iter(binaries?).into_values(), image??);
 
     match args.output {
         Format::Json => {
-            let programs = programs.map(|(name, arch, file)| {
+            let binaries = binaries.map(|(name, arch, file)| {
                 json!({"name": name, "arch": arch, "path": file.path, "sha256": file.sha256, "size": file.size})
             });
-            output::print_json(&json!({"programs": Vec::from_iter(programs), "sandboxImage": image}))?;
+            output::print_json(&json!({"programs": Vec::from_iter(binaries), "sandboxImage": image}))?;
         }
         Format::Table => {
-            let (count, size) = (programs.len(), programs.map(|(.., file)| file.size).sum());
+            let (count, size) = (binaries.len(), binaries.map(|(.., file)| file.size).sum());
             let image = if image.is_some() { " and the sandbox's image" } else { "" };
-            output::print(format_args!("The cache holds {count} programs ({}){image}.", HumanBytes(size)))?;
+            output::print(format_args!("The cache holds {count} binaries ({}){image}.", HumanBytes(size)))?;
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -9,8 +9,8 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Context;
 use nix::sys::memfd::{MFdFlags, memfd_create};
-use skerry_local::{Home, Plane};
-use skerry_provision::artifacts::{Arch, KubernetesVersion, Program};
+use skerry_local::{Home, ManagementCluster};
+use skerry_provision::artifacts::{Arch, Binary, KubernetesVersion};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::target::{Target, TargetArgs};
@@ -37,8 +37,12 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
             let status = kubectl.command.args(args.args).status().context("cannot run kubectl")?;
             return Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)));
         }
-    } else if !is_aimed && target.kubeconfig.is_none() && target.context.is_none() && Plane::new(&home).is_running() {
-        kubectl.command.env("KUBECONFIG", Plane::new(&home).kubeconfig_path());
+    } else if !is_aimed
+        && target.kubeconfig.is_none()
+        && target.context.is_none()
+        && ManagementCluster::new(&home).is_running()
+    {
+        kubectl.command.env("KUBECONFIG", ManagementCluster::new(&home).kubeconfig_path());
     } else {
         kubectl.command.envs(target.kubeconfig.iter().map(|path| ("KUBECONFIG", path)));
         kubectl.command.args(target.context.iter().map(|context| format!("--context={context}")));
@@ -54,8 +58,8 @@ pub struct Kubectl {
 
 impl Kubectl {
     pub async fn new(home: &Home) -> anyhow::Result<Self> {
-        let program = home.artifacts()?.get(Program::Kubectl, KubernetesVersion::default(), Arch::native()).await?;
-        Ok(Self { command: Command::new(program.path), kubeconfig: None })
+        let binary = home.artifacts()?.get(Binary::Kubectl, KubernetesVersion::default(), Arch::native()).await?;
+        Ok(Self { command: Command::new(binary.path), kubeconfig: None })
     }
 
     pub fn aim(&mut self, target: &Target) -> anyhow::Result<()> {

@@ -1,4 +1,4 @@
-//! `skerry logs`: what the embedded plane's parts, or Skerry's services on a host, have logged.
+//! `skerry logs`: what the embedded management cluster's parts, or Skerry's services on a host, have logged.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use skerry_api::typos;
-use skerry_local::plane::Component;
-use skerry_local::{Home, Plane};
+use skerry_local::management::Component;
+use skerry_local::{Home, ManagementCluster};
 use skerry_provision::diagnosis::Journal;
 
 use crate::output::printable;
@@ -22,7 +22,8 @@ const HOST_POLL: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A part of the embedded plane, by default the operator; with --host, a service such as kubelet, by default all
+    /// A part of the embedded management cluster, by default the operator; with --host, a service such as kubelet, by
+    /// default all
     part: Option<String>,
     /// Read the journal of Skerry's services on this Host
     #[arg(long, value_name = "NAME")]
@@ -38,7 +39,7 @@ pub struct Args {
 pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     let shown = match &args.host {
         Some(name) => of_host(name, &args, target).await,
-        None => of_plane(&args, target).await,
+        None => of_management(&args, target).await,
     };
     match shown {
         // The reader has seen enough, as `head` does.
@@ -48,14 +49,17 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn of_plane(args: &Args, target: &TargetArgs) -> anyhow::Result<()> {
+async fn of_management(args: &Args, target: &TargetArgs) -> anyhow::Result<()> {
     ensure!(
         !target.is_given(),
-        "without --host this reads the embedded plane's own files; for what runs in pods, use `skerry kubectl logs`"
+        "without --host this reads the embedded management cluster's own files; for what runs in pods, \
+         use `skerry kubectl logs`"
     );
     let home = Home::from_env()?;
-    let (logs, part) = (Plane::new(&home).logs(), args.part.as_deref().unwrap_or(Component::Operator.name()));
-    let path = logs.get(part).with_context(|| unknown("the embedded plane", part, logs.keys().copied()))?;
+    let (logs, part) =
+        (ManagementCluster::new(&home).logs(), args.part.as_deref().unwrap_or(Component::Operator.name()));
+    let path =
+        logs.get(part).with_context(|| unknown("the embedded management cluster", part, logs.keys().copied()))?;
     ensure!(path.exists(), "{part} has never run in {}; start it with `skerry up`", home.path().display());
 
     let cannot_read = || format!("cannot read {}", path.display());

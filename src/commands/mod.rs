@@ -46,9 +46,9 @@ const AGENT_THREADS: usize = 1;
 pub enum Command {
     /// Build a small fleet on this machine, and show it working
     Demo(demo::Args),
-    /// Start the embedded control plane, the operator and the dashboard in the background
+    /// Start the embedded management cluster, the operator and the dashboard in the background
     Up(up::Args),
-    /// Stop the embedded control plane and the sandbox
+    /// Stop the embedded management cluster and the sandbox
     Down(down::Args),
     #[command(hide = true)]
     Supervise,
@@ -66,9 +66,9 @@ pub enum Command {
     Apply(apply::Args),
     /// Show sites, hosts, clusters and slices, with what is stuck and why
     Status(status::Args),
-    /// Show the logs of the embedded control plane, or of Skerry's services on a host
+    /// Show the logs of the embedded management cluster, or of Skerry's services on a host
     Logs(logs::Args),
-    /// Find what is amiss on this machine or on a host, with remedies
+    /// Find what is wrong on this machine or on a host, with remedies
     Doctor(doctor::Args),
     /// Serve the dashboard in the foreground, for a management cluster that `up` did not start
     Dashboard(dashboard::Args),
@@ -80,7 +80,7 @@ pub enum Command {
     Backup(backup::Args),
     /// Take over running clusters from a backup, in an empty home or management cluster
     Restore(restore::Args),
-    /// List the applications and fabrics that slices can ask for
+    /// List the applications and CNIs that slices can ask for
     Catalog(catalog::Args),
     /// Recommend requests from Prometheus or a CSV file, with savings and reasons
     Recommend(Box<recommend::Args>),

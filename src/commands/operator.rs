@@ -16,7 +16,7 @@ use kube::Client;
 use skerry_api::{Controller, duration, power};
 use skerry_local::Home;
 use skerry_operator::{Environment, GoogleSettings, Management, Settings, install};
-use skerry_provision::ssh;
+use skerry_provision::transport;
 use skerry_provision::vanilla::Depot;
 use skerry_reconcile::{Starting, Telemetry};
 use tokio::task::block_in_place;
@@ -82,7 +82,7 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     if controllers.contains(&Controller::Clusters) {
         controllers.insert(Controller::Sites);
     }
-    // The controllers get a runtime of their own, so that every pass has ended before a standby is let in.
+    // The controllers get a runtime of their own, so that every reconcile has ended before a standby is let in.
     let outcome = block_in_place(|| super::block_on(super::until_stopped(args.serve(&controllers, &candidate))));
     if let Err(error) = candidate.resign(&controllers).await {
         tracing::warn!("cannot release the leases, so a standby waits until they run out: {error:#}");
@@ -144,7 +144,7 @@ impl Args {
     fn environment(&self) -> anyhow::Result<Environment> {
         let home = Home::from_env()?;
         Ok(Environment {
-            dialer: Box::new(ssh::Client { timeout: self.ssh_timeout }),
+            transport: Box::new(transport::Client { timeout: self.ssh_timeout }),
             depot: Depot::new(home.artifacts()?, home.cache().into()),
             snapshots: home.snapshots(),
             clock: Box::new(jiff::Timestamp::now),

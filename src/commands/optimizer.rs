@@ -42,7 +42,7 @@ enum Program {
         /// The optimizer's API
         #[arg(long, value_name = "URL")]
         optimizer: String,
-        /// The authority that signed its certificate
+        /// The CA that signed its certificate
         #[arg(long, value_name = "FILE")]
         ca: PathBuf,
         /// Serve /healthz, /readyz and /metrics here

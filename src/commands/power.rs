@@ -13,7 +13,7 @@ use skerry_power::energy::Meter;
 use skerry_power::sysfs::{Directory, ReadError, Sysfs};
 use skerry_power::{JournalFile, Machine, Node, Plan, Tuner, changes, plan};
 
-use crate::output::power::{Overview, Pass};
+use crate::output::power::{Overview, Reconcile};
 use crate::output::{self, Format};
 
 /// Long enough for RAPL's counters, which move once a millisecond, to give three digits.
@@ -76,7 +76,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(plan(machine, &node, objects, &[], jiff::Timestamp::now()))
     };
 
-    let pass = match args.action {
+    let reconcile = match args.action {
         Action::Show => {
             let machine = read()?;
             let pools = match decide(&machine) {
@@ -89,18 +89,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             let machine = read()?;
             let plan = decide(&machine).unwrap_or_default();
             let changes = changes(&machine, &plan.wanted, &JournalFile::peek(&state)?);
-            Pass::planned(&node, &machine, &plan, changes)
+            Reconcile::planned(&node, &machine, &plan, changes)
         }
         Action::Apply | Action::Restore => {
             let mut tuner = Tuner::new(JournalFile::lock(&state)?)?;
             let machine = read()?;
             let plan: Plan = decide(&machine).unwrap_or_default();
             let applied = tuner.apply(&sysfs, &machine, &plan.wanted)?;
-            Pass::applied(&node, &machine, &plan, applied)
+            Reconcile::applied(&node, &machine, &plan, applied)
         }
     };
-    args.print(&pass)?;
-    Ok(if pass.worst() > Some(Severity::Warning) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    args.print(&reconcile)?;
+    Ok(if reconcile.worst() > Some(Severity::Warning) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 impl Args {

@@ -41,11 +41,12 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
             "warning: Skerry {release} wrote this; as after any upgrade, nodes then restart Skerry's own services"
         );
     }
-    // Never the usual kubeconfig, whose cluster would be handed every key just because the plane is stopped.
+    // Never the usual kubeconfig, whose cluster would be handed every key just because the embedded one is
+    // stopped.
     if !target.is_given() {
         let home = Home::from_env()?;
         backup.pins.as_deref().map_or(Ok(()), |pins| home.adopt_pins(pins))?;
-        super::up::start_plane(&home, None).await?;
+        super::up::start_management(&home, None).await?;
     }
     let management = target.resolve().await?;
     check_pins(&backup, &management)?;
@@ -54,7 +55,7 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     let plan = backup.plan(&checksum, if args.trust_leases { Leases::Trusted } else { Leases::Unconfirmed });
     let tally = match plan.restore(&management.client().await?).await {
         Err(error @ backup::Error::Api { .. }) => {
-            anyhow::bail!("{error}; once that is mended, run this again to go on")
+            anyhow::bail!("{error}; once that is fixed, run this again to go on")
         }
         restored => restored?,
     };
@@ -92,17 +93,17 @@ fn describe(backup: &Backup, format: Format) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// An operator with other pins would give every cluster other programs, and could take etcd back a version.
+/// An operator with other pins would give every cluster other binaries, and could take etcd back a version.
 fn check_pins(backup: &Backup, management: &Target) -> anyhow::Result<()> {
     if management.is_embedded() {
         ensure!(
             Home::from_env()?.pins_in_use()? == backup.pins,
-            "nothing was restored, since this home's pins are not the backup's, and clusters would get other programs; \
+            "nothing was restored, since this home's pins are not the backup's, and clusters would get other binaries; \
              restore into an empty home, with SKERRY_PINS unset and no `skerry up` before"
         );
     } else if backup.pins.is_some() {
         eprintln!(
-            "warning: unless that operator has the backup's pins, clusters get other programs; see --check -o json"
+            "warning: unless that operator has the backup's pins, clusters get other binaries; see --check -o json"
         );
     }
     Ok(())

@@ -9,7 +9,7 @@ use std::thread;
 use anyhow::{Context, anyhow};
 use kube::Client;
 use serde_json::json;
-use skerry_local::{Home, HostOptions, Plane, Sandbox, SandboxHost, is_root, sandbox};
+use skerry_local::{Home, HostOptions, ManagementCluster, Sandbox, SandboxHost, is_root, sandbox};
 
 use crate::output::{self, Format};
 use crate::registry;
@@ -77,7 +77,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
             let options = HostOptions { authorized_key: home.ssh_public_key()?, sysfs };
             let added = each(&hosts.names, |name| sandbox.add(name, options.clone()))?;
-            with_plane(&home, async |client| registry::register_sandbox(client, &home, &added).await.map(drop))?;
+            with_management(&home, async |client| registry::register_sandbox(client, &home, &added).await.map(drop))?;
             print(&added, output)?;
         }
         Action::List { output } => print(&sandbox.hosts()?, output)?,
@@ -85,7 +85,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Action::Start(hosts) => drop(each(&hosts.names, |name| sandbox.start(name))?),
         Action::Rm(hosts) => {
             each(&hosts.names, |name| sandbox.remove(name))?;
-            with_plane(&home, async |client| registry::unregister_sandbox(client, &hosts.names).await)?;
+            with_management(&home, async |client| registry::unregister_sandbox(client, &hosts.names).await)?;
         }
         Action::Exec { name, command } => {
             return Err(sandbox.exec(&name, command)?.exec()).context("cannot enter the host");
@@ -105,9 +105,10 @@ pub fn each<T: Send>(
     })
 }
 
-/// Does nothing while the embedded plane is down. `skerry up` registers the hosts that were added meanwhile.
-fn with_plane(home: &Home, act: impl AsyncFnOnce(&Client) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    if !Plane::new(home).is_running() {
+/// Does nothing while the embedded management cluster is down. `skerry up` registers the hosts that were added
+/// meanwhile.
+fn with_management(home: &Home, act: impl AsyncFnOnce(&Client) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    if !ManagementCluster::new(home).is_running() {
         return Ok(());
     }
     super::block_on(async { act(&Target::embedded(home)?.client().await?).await })

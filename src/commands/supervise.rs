@@ -2,10 +2,10 @@
 
 use std::process::ExitCode;
 
-use skerry_local::{Home, Plane};
+use skerry_local::{Home, ManagementCluster};
 
 pub async fn run() -> anyhow::Result<ExitCode> {
     crate::output::log::start();
-    Plane::new(&Home::from_env()?).supervise().await?;
+    ManagementCluster::new(&Home::from_env()?).supervise().await?;
     Ok(ExitCode::SUCCESS)
 }

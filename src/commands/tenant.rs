@@ -10,7 +10,7 @@ use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 use skerry_api::keys::{self, CATALOGUE_CONFIG_MAP, SYSTEM_NAMESPACE, annotation, label};
 use skerry_api::{duration, names};
-use skerry_local::{Home, Plane};
+use skerry_local::{Home, ManagementCluster};
 use skerry_operator::Settings;
 use skerry_provision::template;
 
@@ -76,7 +76,8 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     let issued = json!(issued.status);
     let expires = issued["expirationTimestamp"].as_str().unwrap_or_default();
 
-    let listening = || Plane::new(&Home::from_env().ok().filter(|_| management.is_embedded())?).public_url();
+    let listening =
+        || ManagementCluster::new(&Home::from_env().ok().filter(|_| management.is_embedded())?).public_url();
     let server = args.server.clone().or_else(listening);
     if server.is_none() && management.is_embedded() {
         eprintln!(

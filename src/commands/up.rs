@@ -1,4 +1,5 @@
-//! `skerry up`: starts the embedded plane, operator and dashboard in the background, and the sandbox's stopped hosts.
+//! `skerry up`: starts the embedded management cluster, operator and dashboard in the background, and the sandbox's
+//! stopped hosts.
 
 use std::net::SocketAddr;
 use std::process::ExitCode;
@@ -6,8 +7,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use serde_json::json;
-use skerry_local::plane::{Component, Up, parse_listen};
-use skerry_local::{Home, Plane, Sandbox, is_root};
+use skerry_local::management::{Component, Up, parse_listen};
+use skerry_local::{Home, ManagementCluster, Sandbox, is_root};
 use skerry_operator::install;
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
@@ -34,71 +35,75 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
-    let plane = Plane::new(&home);
+    let management = ManagementCluster::new(&home);
     let (up, _) = start(&home, args.listen).await?;
 
-    let (url, public_url, kubeconfig) = (plane.url().unwrap_or_default(), plane.public_url(), plane.kubeconfig_path());
+    let (url, public_url, kubeconfig) =
+        (management.url().unwrap_or_default(), management.public_url(), management.kubeconfig_path());
     match args.output {
         Format::Json => output::print_json(&json!({
             "started": up == Up::Started,
             "url": url,
             "publicUrl": public_url,
             "kubeconfig": kubeconfig,
-            "dashboardUrl": plane.dashboard().map(|address| format!("http://{address}")),
-            "publicDashboardUrl": plane.public_dashboard().map(|address| format!("https://{address}")),
+            "dashboardUrl": management.dashboard().map(|address| format!("http://{address}")),
+            "publicDashboardUrl": management.public_dashboard().map(|address| format!("https://{address}")),
         }))?,
         Format::Table => {
             let state = if up == Up::Started { "up" } else { "already up" };
             let also = public_url.map(|url| format!(" and {url}")).unwrap_or_default();
-            output::print(format_args!("The control plane is {state} at {url}{also}."))?;
+            output::print(format_args!("The management cluster is {state} at {url}{also}."))?;
             output::print(format_args!("Its kubeconfig is {}", kubeconfig.display()))?;
-            output::print(where_the_dashboard_is(&plane)?)?;
+            output::print(where_the_dashboard_is(&management)?)?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn where_the_dashboard_is(plane: &Plane) -> anyhow::Result<String> {
-    let own = plane.dashboard().context("the control plane has not been started; run `skerry up`")?;
-    let also = plane.public_dashboard().map(|public| format!(", and with a token at https://{public}"));
+pub fn where_the_dashboard_is(management: &ManagementCluster) -> anyhow::Result<String> {
+    let own = management.dashboard().context("the management cluster has not been started; run `skerry up`")?;
+    let also = management.public_dashboard().map(|public| format!(", and with a token at https://{public}"));
     Ok(format!("The dashboard is at http://{own}{}", also.unwrap_or_default()))
 }
 
-/// Starts whatever of the sandbox and the plane is stopped, with progress on stderr.
+/// Starts whatever of the sandbox and the management cluster is stopped, with progress on stderr.
 pub async fn start(home: &Home, listen: Option<SocketAddr>) -> anyhow::Result<(Up, Target)> {
-    // The hosts come first, so that the operator does not find them dead; but the plane does not depend on them.
+    // The hosts come first, so that the operator does not find them dead; but the management cluster does not depend on
+    // them.
     let started = tokio::task::block_in_place(|| start_hosts(home));
-    let (up, target) = start_plane(home, listen).await?;
-    started.context("the control plane is up, but the sandbox is not")?;
+    let (up, target) = start_management(home, listen).await?;
+    started.context("the management cluster is up, but the sandbox is not")?;
     if up == Up::Started {
         registry::register_sandbox(&target.client().await?, home, &Sandbox::open(home)?.hosts()?).await?;
     }
-    wait_for_dashboard(&Plane::new(home)).await?;
+    wait_for_dashboard(&ManagementCluster::new(home)).await?;
     Ok((up, target))
 }
 
-async fn wait_for_dashboard(plane: &Plane) -> anyhow::Result<()> {
+async fn wait_for_dashboard(management: &ManagementCluster) -> anyhow::Result<()> {
     let answers = async {
-        for address in plane.dashboard().into_iter().chain(plane.public_dashboard()) {
+        for address in management.dashboard().into_iter().chain(management.public_dashboard()) {
             while TcpStream::connect(address).await.is_err() {
                 sleep(POLL).await;
             }
         }
     };
-    let (answered, log) = (timeout(DASHBOARD_START, answers).await, plane.log_path(Component::Dashboard));
-    answered.ok().with_context(|| format!("the control plane is up, but the dashboard is not; see {}", log.display()))
+    let (answered, log) = (timeout(DASHBOARD_START, answers).await, management.log_path(Component::Dashboard));
+    answered
+        .ok()
+        .with_context(|| format!("the management cluster is up, but the dashboard is not; see {}", log.display()))
 }
 
 /// Returns once Skerry's kinds can be applied.
-pub async fn start_plane(home: &Home, listen: Option<SocketAddr>) -> anyhow::Result<(Up, Target)> {
-    let plane = Plane::new(home);
-    if !plane.is_running() {
-        eprintln!("Starting the control plane in {}", home.path().display());
+pub async fn start_management(home: &Home, listen: Option<SocketAddr>) -> anyhow::Result<(Up, Target)> {
+    let management = ManagementCluster::new(home);
+    if !management.is_running() {
+        eprintln!("Starting the management cluster in {}", home.path().display());
     }
-    let up = plane.up(listen).await?;
+    let up = management.up(listen).await?;
     let target = Target::embedded(home)?;
     let served = timeout(OPERATOR_START, install::wait_until_served(&target.client().await?)).await;
-    let log = plane.log_path(Component::Operator);
+    let log = management.log_path(Component::Operator);
     served.ok().with_context(|| format!("the operator did not start; see {}", log.display()))?;
     Ok((up, target))
 }

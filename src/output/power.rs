@@ -1,10 +1,10 @@
 //! What `skerry power` prints.
 
 mod overview;
-mod pass;
+mod reconcile;
 
 pub use overview::Overview;
-pub use pass::Pass;
+pub use reconcile::Reconcile;
 
 fn simulated(simulated: bool) -> &'static str {
     if simulated { " (simulated)" } else { "" }

@@ -15,7 +15,7 @@ fn catalog(arguments: &[&str]) -> String {
 fn every_recipe_is_listed_with_its_version_what_it_suits_and_how_it_was_checked() {
     let recipes: Vec<Value> = serde_json::from_str(&catalog(&["-o", "json"])).unwrap();
     let (table, docs) = (catalog(&[]), include_str!("../../docs/catalogue.md"));
-    // The 24 applications and 8 fabrics.
+    // The 24 applications and 8 CNIs.
     assert_eq!((recipes.len(), table.lines().count()), (32, 33));
 
     for (recipe, line) in recipes.iter().zip(table.lines().skip(1)) {

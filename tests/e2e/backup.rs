@@ -57,7 +57,7 @@ fn a_fresh_backup_takes_over_without_a_restart_and_a_stale_or_truncated_one_chan
         test.kubectl(&["get", "clusters", "-A", "-o", r"jsonpath={..metadata.annotations.skerry\.dev/lease-start}"])
     };
     let lease_start = lease(&old);
-    old.plane().down().unwrap();
+    old.management().down().unwrap();
     let footprint = || {
         let running = "jsonpath={.items[*].metadata.uid} {.items[*].spec.unschedulable} {..containerID}";
         let objects = inside.run(&["get", "nodes,pods", "-A", "-o", running]);

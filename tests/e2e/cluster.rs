@@ -107,7 +107,7 @@ fn damaged_mirror(test: &TestHome, shared: &Path) -> (PathBuf, PathBuf) {
 }
 
 #[test]
-fn each_obstacle_is_named_and_once_mended_the_cluster_is_built_scaled_and_replaced() {
+fn each_obstacle_is_named_and_once_fixed_the_cluster_is_built_scaled_and_replaced() {
     let mut test = TestHome::new();
     let shared = test.use_private_cache();
     shell(&format!("rm -r {}/programs/cni-plugins-*", test.home.cache().display()));
@@ -134,7 +134,10 @@ fn each_obstacle_is_named_and_once_mended_the_cluster_is_built_scaled_and_replac
 
     test.add_hosts(&["b"]);
     let message = test.wait_for(first, "DownloadFailed");
-    assert!(message.contains("cni-plugins") && message.contains("corrupt") && message.contains("mend"), "{message}");
+    assert!(
+        message.contains("cni-plugins") && message.contains("corrupt") && message.contains("fix that copy"),
+        "{message}"
+    );
     fs::copy(sound, damaged).unwrap();
     test.wait_until_ready(first);
     let kubectl = test.kubectl_of("first");

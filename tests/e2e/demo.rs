@@ -18,7 +18,10 @@ fn a_pod_answers_another_a_second_run_changes_nothing_and_a_purge_leaves_nothing
         summary.contains("generated history") && summary.contains("from cpu 500m, memory 1024Mi to cpu "),
         "{summary}"
     );
-    assert!(summary.contains(&format!("dashboard is at http://{}", test.plane().dashboard().unwrap())), "{summary}");
+    assert!(
+        summary.contains(&format!("dashboard is at http://{}", test.management().dashboard().unwrap())),
+        "{summary}"
+    );
     assert!(summary.contains("Try next") && !summary.contains("Not ready"), "{summary}");
 
     let state = || {

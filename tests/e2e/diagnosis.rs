@@ -1,10 +1,10 @@
-//! `skerry logs` and `skerry doctor`, on a real plane and a sandbox host.
+//! `skerry logs` and `skerry doctor`, on a real management cluster and a sandbox host.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
-use skerry_local::plane::Component;
+use skerry_local::management::Component;
 
 use crate::harness::{TestHome, eventually, shell};
 use crate::host::{ALLOW_SUDO, as_strangers};
@@ -35,7 +35,7 @@ fn follow(test: &TestHome, arguments: &[&str], write: impl FnOnce(), last: &str)
 }
 
 #[test]
-fn the_planes_parts_show_their_logs_and_one_that_hangs_is_noticed() {
+fn the_management_clusters_parts_show_their_logs_and_one_that_hangs_is_noticed() {
     let test = TestHome::new();
     assert!(test.try_run(&["logs"]).unwrap_err().contains("start it with `skerry up`"));
     assert!(test.run(&["doctor"]).contains("it is not running; start it with `skerry up`"));
@@ -55,13 +55,14 @@ fn the_planes_parts_show_their_logs_and_one_that_hangs_is_noticed() {
     assert!(test.run(&["logs", "supervisor", "-n", "1"]).contains("started "));
     assert_eq!(test.run(&["logs", "etcd", "-n", "3"]).lines().count(), 3);
     assert!(test.try_run(&["logs", "apiserver"]).unwrap_err().contains("did you mean kube-apiserver?"));
-    let log = test.plane().log_path(Component::Operator);
+    let log = test.management().log_path(Component::Operator);
     eventually("the operator has logged", || test.run(&["logs"]).lines().next().map(drop).ok_or(()));
     follow(&test, &[], || drop(shell(&format!(r"printf 'in \033[31mred\n' >>{}", log.display()))), "in  [31mred");
 
-    let etcd = test.plane().pid(Component::Etcd).unwrap();
+    let etcd = test.management().pid(Component::Etcd).unwrap();
     shell(&format!("kill -STOP {etcd}"));
-    let found = eventually("the plane ails", || errors(test.command().arg("doctor")).pop().ok_or(()));
+    let found =
+        eventually("the management cluster is unhealthy", || errors(test.command().arg("doctor")).pop().ok_or(()));
     shell(&format!("kill -CONT {etcd}"));
     assert!(found.starts_with("plane: the API server is not ready; see `skerry logs"), "{found}");
 }

@@ -1,4 +1,4 @@
-//! Several operators on one plane: who leads, who stands by, and what their probes and metrics say.
+//! Several operators on one management cluster: who leads, who stands by, and what their probes and metrics say.
 
 use std::fs::{self, File};
 use std::net::{SocketAddr, TcpListener};
@@ -7,12 +7,12 @@ use std::process::{Child, Command};
 
 use nix::sys::signal::Signal;
 use serde_json::json;
-use skerry_local::plane::Component;
+use skerry_local::management::Component;
 
 use crate::harness::{TestHome, eventually, output, send_signal};
 use crate::sites::site;
 
-/// An operator beside the plane's own. Killed when dropped.
+/// An operator beside the management cluster's own. Killed when dropped.
 struct Operator {
     process: Child,
     address: SocketAddr,
@@ -76,14 +76,14 @@ fn a_standby_idles_through_the_leaders_crash_and_takes_over_when_it_is_stopped()
     test.set_env("SKERRY_CONTROLLERS", "clusters");
     test.set_env("SKERRY_LEASE_DURATION", "1h");
     test.run(&["up"]);
-    let plane = test.plane();
+    let management = test.management();
     let mut second = Operator::start(&test, "second", &["--controllers=clusters,power"]);
     second.wait_for_metric(r#"skerry_leader{controller="power"} 1"#);
 
-    let (before, crashed) = (test.get(&lease("clusters"))["spec"].take(), plane.pid(Component::Operator));
+    let (before, crashed) = (test.get(&lease("clusters"))["spec"].take(), management.pid(Component::Operator));
     assert_eq!(before["holderIdentity"], "embedded");
     send_signal(crashed, Signal::SIGKILL);
-    eventually("it is restarted", || plane.pid(Component::Operator).filter(|&pid| Some(pid) != crashed).ok_or(()));
+    eventually("it is restarted", || management.pid(Component::Operator).filter(|&pid| Some(pid) != crashed).ok_or(()));
     serve_a_site(&test, "first");
     assert_eq!(test.get(&lease("clusters"))["spec"]["acquireTime"], before["acquireTime"]);
     let metrics = second.get("metrics").unwrap();
@@ -92,10 +92,10 @@ fn a_standby_idles_through_the_leaders_crash_and_takes_over_when_it_is_stopped()
     assert_eq!(second.get("healthz").unwrap(), "ok");
 
     // The supervisor would have its operator back before the standby looks.
-    send_signal(plane.supervisor_pid(), Signal::SIGSTOP);
-    send_signal(plane.pid(Component::Operator), Signal::SIGTERM);
+    send_signal(management.supervisor_pid(), Signal::SIGSTOP);
+    send_signal(management.pid(Component::Operator), Signal::SIGTERM);
     second.wait_for_metric(r#"skerry_leader{controller="sites"} 1"#);
-    send_signal(plane.supervisor_pid(), Signal::SIGCONT);
+    send_signal(management.supervisor_pid(), Signal::SIGCONT);
     serve_a_site(&test, "next");
     second.wait_for_metric(r#"skerry_objects{kind="MLSysOpsDatacenter",state="reconciling"} 2"#);
     let metrics = second.get("metrics").unwrap();

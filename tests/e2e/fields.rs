@@ -22,7 +22,7 @@ pub fn to_rows(table: Value) -> Vec<Row> {
     rows.into_iter().map(|(pointer, (changed, corrupt))| (pointer, changed, corrupt)).collect()
 }
 
-/// A client of a test's plane. A thousand calls of kubectl would take minutes.
+/// A client of a test's management cluster. A thousand calls of kubectl would take minutes.
 pub struct Editor {
     runtime: Runtime,
     client: Client,
@@ -31,7 +31,7 @@ pub struct Editor {
 impl Editor {
     pub fn new(test: &TestHome) -> Self {
         let runtime = Runtime::new().unwrap();
-        let client = runtime.block_on(skerry_simulation::client(&test.plane().kubeconfig_path()));
+        let client = runtime.block_on(skerry_simulation::client(&test.management().kubeconfig_path()));
         Self { runtime, client }
     }
 
@@ -174,13 +174,13 @@ pub fn complete(name: &str) -> Value {
         "name": "radio", "nodeCount": 2, "labels": {"role": "du"}, "placement": {"spreadBy": "skerry.dev/site"},
         "scaleDownGracePeriodSeconds": 0, "scaleDownTimestamp": "2020-01-01T00:00:00Z", "kubelet": {"cpuPolicy": "static"},
     });
-    let plane = json!({
+    let control_plane = json!({
         "nodeCount": 1, "sharedDeploymentPolicy": "ALLOWED", "placement": {"near": [22.9, 39.4]},
         "kubelet": {"reservedCPUs": "0"}, "endpoint": "192.0.2.200",
     });
     let window = json!({"startTime": "2027-01-02T02:00:00+02:00", "endTime": "2027-01-02T12:00:00Z", "recurrence": "FREQ=DAILY"});
     let spec = json!({
-        "zone": "volos-edge", "defaultMaxPodsPerNode": 30, "controlPlane": plane, "nodePools": [pool],
+        "zone": "volos-edge", "defaultMaxPodsPerNode": 30, "controlPlane": control_plane, "nodePools": [pool],
         "adminUser": "ops@example.org", "externalLoadBalancerIpv4AddressPools": ["192.0.2.9/29"],
         "maintenancePolicy": window, "labels": {"team": "ran"}, "natGatewayIP": "203.0.113.7", "VPC": "core",
         "gdceVPNConnectionName": "uplink", "vpnLabels": {"link": "main"}, "targetVersion": "1.5.0",

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::harness::{TestHome, shell};
 
 #[test]
-fn a_wrong_key_a_dead_machine_and_a_changed_host_key_are_named_and_pass_once_mended() {
+fn a_wrong_key_a_dead_machine_and_a_changed_host_key_are_named_and_clear_once_fixed() {
     let mut test = TestHome::new();
     test.set_env("SKERRY_CHECK_INTERVAL", "1s");
     test.set_env("SKERRY_SSH_TIMEOUT", "5s");

@@ -72,7 +72,7 @@ fn call(address: Ipv4Addr, port: u16, patience: Duration) -> std::io::Result<()>
 /// Has the hosts ignore this machine, and so the operator, while they go on talking to each other.
 fn cut_off(test: &TestHome, hosts: &[&str]) {
     for host in hosts {
-        let chain = format!("type filter hook input priority -10; ip saddr {} drop", test.on_link(host, 1));
+        let chain = format!("type filter hook input priority -10; ip saddr {} drop", test.on_subnet(host, 1));
         test.on_host(host, &format!("nft 'table ip cut {{ chain input {{ {chain}; }}; }}'"));
     }
 }

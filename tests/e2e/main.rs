@@ -1,4 +1,4 @@
-//! Tests of the binary against a real control plane and sandbox hosts.
+//! Tests of the binary against a real management cluster and sandbox hosts.
 //!
 //! They need root, a cache filled by `skerry fetch`, and a network with no route out. `make test` sees to all three;
 //! to run a few, use `cargo test --test e2e --config 'target."cfg(unix)".runner = "scripts/offline.sh"' NAME`.
@@ -10,15 +10,14 @@ mod dashboard;
 mod demo;
 mod diagnosis;
 mod election;
+mod embedded;
 mod fields;
 mod google;
 mod harness;
 mod host;
 mod lasting;
-mod makers;
 mod management;
 mod network;
-mod plane;
 mod power;
 mod recommend;
 #[path = "../cli/reference.rs"]
@@ -28,5 +27,6 @@ mod sandbox;
 mod sites;
 mod slice;
 mod takeover;
+mod upstream;
 mod validate;
 mod workload_cluster;

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::harness::{CHART, Kubectl, TestHome, TunedNode, eventually};
-use crate::makers::serve;
 use crate::sites::site;
+use crate::upstream::serve;
 use crate::workload_cluster::compact;
 
 /// A built cluster has the other parts and skerry-system already.
@@ -60,7 +60,7 @@ impl Management<'_> {
     }
 }
 
-/// The pods download their programs from this machine's cache, which is laid out as a mirror. They reach it, and the
+/// The pods download their binaries from this machine's cache, which is laid out as a mirror. They reach it, and the
 /// other host, under their node's address.
 #[test]
 #[ignore = "builds a cluster, and another from inside it"]
@@ -71,7 +71,7 @@ fn installed_by_helm_two_replicas_build_a_cluster_under_their_own_rights() {
     let hub = Management { test: &test, kubectl: TunedNode::alone(&test, "hub").kubectl };
     test.add_hosts(&["leaf"]);
 
-    let mirror = serve(test.on_link("hub", 1), test.home.cache().join("packages"));
+    let mirror = serve(test.on_subnet("hub", 1), test.home.cache().join("packages"));
     let values = format!("--set={CLUSTERS_ONLY},operator.replicas=2,clusters.mirror={mirror}");
     let helm = |arguments: &[&str]| test.helm(&[arguments, &["--kubeconfig", &hub.kubectl.kubeconfig]].concat());
     helm(&["install", "skerry", CHART, "--create-namespace", "--wait", "--timeout=10m", &values]);

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::harness::{Fleet, Kubectl, TestHome, eventually};
 
 /// Flushes the firewall of `node` with the command `flush`, and waits until Services, host ports and the pods' way out
-/// all work again. `outside` is another host on the node's link.
+/// all work again. `outside` is another host on the node's subnet.
 pub fn a_flushed_firewall_comes_back(test: &TestHome, kubectl: &Kubectl, node: &str, outside: &str, flush: &str) {
     let container = json!({
         "name": "main", "image": skerry_provision::image::SKERRY, "args": ["probe", "serve", "hello"],
@@ -61,7 +61,7 @@ fn the_rules_come_back_however_they_were_flushed() {
 #[test]
 fn a_gateway_wins_over_the_route_to_the_service_range() {
     let test = &Fleet::get().test;
-    let gateway = test.on_link(Fleet::PINNED, 1);
+    let gateway = test.on_subnet(Fleet::PINNED, 1);
     let lookup = "ip route get 10.96.200.53";
     assert!(!test.on_host(Fleet::PINNED, lookup).contains(" via "));
     // Wider than the Service range, and narrow enough to leave the other tests' traffic alone.

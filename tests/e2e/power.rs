@@ -98,7 +98,7 @@ fn a_restart_writes_nothing_and_drift_is_repaired() {
         || node.kubectl.run(&["get", &format!("{KINDS},powernodes"), "-A", "-o", "jsonpath={..resourceVersion}"]);
     let (before, drift) = (versions(), "cpu1/cpufreq/scaling_max_freq");
 
-    // The repair shows that the new agent has made a whole pass.
+    // The repair shows that the new agent has made a whole reconcile.
     node.shell(&format!(
         "systemctl stop skerry-agent; echo 900000 >{drift}; touch /run/before; systemctl start skerry-agent"
     ));
@@ -188,7 +188,7 @@ fn an_agent_can_write_only_what_is_its_own() {
 }
 
 #[test]
-fn on_a_plane_without_nodes_the_objects_stall_and_say_where_they_belong() {
+fn on_a_management_cluster_without_nodes_the_objects_stall_and_say_where_they_belong() {
     let test = &Fleet::get().test;
     test.run(&["apply", "-f", EDGE]);
     for object in ["powerworkload/shared", "powerprofile/frugal"] {

@@ -41,9 +41,9 @@ spec:
 
 fn run_script(test: &TestHome, script: &str) -> Result<String, String> {
     let mut shell = Command::new("/bin/sh");
-    let path = format!("{}:/usr/bin:/bin", TestHome::program("kubectl").parent().unwrap().display());
+    let path = format!("{}:/usr/bin:/bin", TestHome::cached_binary("kubectl").parent().unwrap().display());
     shell.env("PATH", path).env("HOME", test.scratch(""));
-    output(shell.env("KUBECONFIG", test.plane().kubeconfig_path()).args(["-ec", script]))
+    output(shell.env("KUBECONFIG", test.management().kubeconfig_path()).args(["-ec", script]))
 }
 
 /// A file in which each of these containers uses 200m and 400Mi for a day.

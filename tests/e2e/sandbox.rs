@@ -59,7 +59,7 @@ fn a_purge_removes_what_was_made_inside_and_spares_another_home() {
     let (test, other) = (TestHome::new(), TestHome::new());
     test.run(&["sandbox", "add", "same"]);
     other.run(&["sandbox", "add", "same"]);
-    // What a kubelet and its containers leave: nested cgroups, one of them frozen, mounts, links and rules.
+    // What a kubelet and its containers leave: nested cgroups, one of them frozen, mounts, interfaces and rules.
     test.on_host(
         "same",
         "systemd-run --slice=pods-deep-down.slice --unit=pod unshare --net --mount --pid --fork sleep infinity
@@ -121,7 +121,8 @@ fn without_root_the_sandbox_says_what_needs_root_and_why() {
     assert!(message.contains("adding a sandbox host needs root, because") && message.contains("sudo"), "{message}");
 }
 
-/// Stands for the Internet: a network of its own beyond the link `uplink`, whose server tells callers their address.
+/// Stands for the Internet: a network of its own beyond the interface `uplink`, whose server tells callers their
+/// address.
 fn start_outside_world() {
     let (ready, thread_id) = mpsc::channel();
     std::thread::spawn(move || {

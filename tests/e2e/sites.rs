@@ -60,7 +60,7 @@ fn labels_reach_nodes_follow_edits_and_leave_with_hosts_and_without() {
 
     // The chart knows nothing of who built the cluster: it has the sites' CRD, and no Hosts.
     let helm = |arguments: &[&str]| {
-        let mut helm = Command::new(TestHome::program("helm"));
+        let mut helm = Command::new(TestHome::cached_binary("helm"));
         helm.env("HOME", fleet.test.scratch("helm")).args(["--kubeconfig", &fleet.kubectl.kubeconfig]);
         output(helm.args(arguments)).unwrap()
     };
@@ -95,9 +95,10 @@ fn pools_place_by_each_field_of_a_site_and_explain_each_shortfall() {
 
     // The hosts that a pool would get, or why there are too few. A dry run asks the allocator itself.
     let place = |name: &str, count: u32, placement: Value| {
-        let plane = json!({"nodeCount": 1, "placement": {"selector": {"matchLabels": {label::ROLE: "control-plane"}}}});
+        let control_plane =
+            json!({"nodeCount": 1, "placement": {"selector": {"matchLabels": {label::ROLE: "control-plane"}}}});
         let pool = json!({"name": "main", "nodeCount": count, "placement": placement});
-        let cluster = workload_cluster(name, json!({"controlPlane": plane, "nodePools": [pool]}));
+        let cluster = workload_cluster(name, json!({"controlPlane": control_plane, "nodePools": [pool]}));
         let plan = test.run(&["apply", "--dry-run", "-f", &test.file("plan.json", cluster)]);
         let outcome = plan.split_once("would wait: ").or(plan.rsplit_once("adds ")).unwrap().1;
         outcome.lines().next().unwrap().to_owned()

@@ -91,7 +91,7 @@ fn an_earlier_home_and_its_backup_are_taken_over_and_nothing_restarts_outside_th
     };
 
     // `skerry down` would also cut the sandbox hosts' power, which it does to no real machine.
-    home.plane().down().unwrap();
+    home.management().down().unwrap();
     home.use_binary(PRESENT.into());
     home.run(&["up"]);
     wait_until_ready_with_an_update_pending(&home);
@@ -102,7 +102,7 @@ fn an_earlier_home_and_its_backup_are_taken_over_and_nothing_restarts_outside_th
     assert_eq!(home.claimed_hosts(), "a b c");
     assert_untouched(&home);
 
-    home.plane().down().unwrap();
+    home.management().down().unwrap();
     let restored = TestHome::new();
     restored.run(&["restore", &backup]);
     wait_until_ready_with_an_update_pending(&restored);

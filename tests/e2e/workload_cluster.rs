@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use skerry_api::keys::annotation;
 use skerry_api::skerry::{Host, Phase};
 use skerry_api::tna::NF_WORKLOAD;
-use skerry_local::plane::Component;
+use skerry_local::management::Component;
 
 use crate::fields::complete;
 use crate::harness::{Kubectl, TestHome, eventually, output, send_signal, workload_cluster};
@@ -50,10 +50,10 @@ fn every_field_is_in_effect_and_a_network_function_gets_its_whole_grace_period()
     test.run(&["up"]);
     test.add_hosts(&["a", "b", "c"]);
     test.apply(&site("volos-edge", &["a", "b", "c"], json!({})));
-    let (mut object, address) = (complete("edge"), test.on_link("a", 210));
+    let (mut object, address) = (complete("edge"), test.on_subnet("a", 210));
     let spec = &mut object["spec"];
-    spec["externalLoadBalancerIpv4AddressPools"] = json!([format!("{address}-{}", test.on_link("a", 212))]);
-    spec["controlPlane"]["endpoint"] = json!(test.on_link("a", 200));
+    spec["externalLoadBalancerIpv4AddressPools"] = json!([format!("{address}-{}", test.on_subnet("a", 212))]);
+    spec["controlPlane"]["endpoint"] = json!(test.on_subnet("a", 200));
     spec["nodePools"][0] = pool(2, 0);
     test.apply(&object);
     test.wait_until_ready(EDGE);
@@ -73,7 +73,7 @@ fn every_field_is_in_effect_and_a_network_function_gets_its_whole_grace_period()
 
     // The host that left is free for a neighbour, which must keep to addresses of its own.
     let mut neighbour = compact("neighbour");
-    neighbour["spec"]["externalLoadBalancerIpv4AddressPools"] = json!([edge.test.on_link("a", 212)]);
+    neighbour["spec"]["externalLoadBalancerIpv4AddressPools"] = json!([edge.test.on_subnet("a", 212)]);
     edge.test.apply(&neighbour);
     edge.test.wait_for_message("workloadcluster/neighbour", "AddressesTaken", "skerry-system/edge");
 }
@@ -96,7 +96,7 @@ fn fields_are_in_effect(edge: &Edge, address: Ipv4Addr) {
     assert!(edge.kubectl.try_line("get nodes --tls-server-name=203.0.113.8").unwrap_err().contains("certificate"));
 
     let status = edge.test.get(EDGE)["status"].take();
-    assert_eq!(status["endpoint"], json!(edge.test.on_link("a", 200)));
+    assert_eq!(status["endpoint"], json!(edge.test.on_subnet("a", 200)));
     assert!(status["maintenance"].to_string().contains("T12:00:00Z"), "{status}");
     let ignored =
         status["conditions"].as_array().unwrap().iter().find(|condition| condition["type"] == "FieldsIgnored");
@@ -131,7 +131,7 @@ fn the_grace_period_outlasts_a_restart_and_can_be_called_off(edge: &Edge) {
     edge.test.wait_for_message(EDGE, "GracePeriod", "default/upf");
     let start = edge.grace_start().unwrap();
     assert!(start >= asked);
-    send_signal(edge.test.plane().pid(Component::Operator), Signal::SIGKILL);
+    send_signal(edge.test.management().pid(Component::Operator), Signal::SIGKILL);
     let mut recorded = start;
     eventually("the pod is evicted", || {
         let get = "get pod/upf --ignore-not-found -o jsonpath={.metadata.name}{.metadata.deletionTimestamp}";
@@ -148,9 +148,9 @@ fn the_grace_period_outlasts_a_restart_and_can_be_called_off(edge: &Edge) {
 }
 
 pub fn compact(name: &str) -> Value {
-    let plane = json!({"nodeCount": 1, "sharedDeploymentPolicy": "ALLOWED"});
+    let control_plane = json!({"nodeCount": 1, "sharedDeploymentPolicy": "ALLOWED"});
     let pool = json!({"name": "main", "nodeCount": 1, "labels": {"role": "du"}});
-    let mut object = workload_cluster(name, json!({"controlPlane": plane, "nodePools": [pool]}));
+    let mut object = workload_cluster(name, json!({"controlPlane": control_plane, "nodePools": [pool]}));
     object["metadata"]["annotations"] = json!({annotation::COMPACT: "true"});
     object
 }

@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use skerry_local::plane::Component;
+use skerry_local::management::Component;
 use skerry_simulation::objects;
 
 use crate::harness::{eventually, send_signal};
@@ -61,10 +61,10 @@ fn a_cluster_takes_along_the_secrets_that_the_cache_has_yet_to_show() {
 #[ignore = "slow: make test-full"]
 fn an_api_server_that_is_killed_changes_nothing_but_the_time_taken() {
     disturb(&mut Stage::new(), &[0.1], |stage| {
-        let server = stage.test.plane().pid(Component::ApiServer).unwrap();
+        let server = stage.test.management().pid(Component::ApiServer).unwrap();
         send_signal(Some(server), Signal::SIGKILL);
         eventually("it is back", || {
-            stage.test.plane().pid(Component::ApiServer).filter(|pid| *pid != server).ok_or_else(String::new)?;
+            stage.test.management().pid(Component::ApiServer).filter(|pid| *pid != server).ok_or_else(String::new)?;
             stage.test.try_kubectl(&["get", "--raw=/readyz"])
         });
     });

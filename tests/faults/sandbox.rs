@@ -69,7 +69,7 @@ fn an_operator_that_is_killed_at_seeded_moments_ends_where_an_undisturbed_one_do
         let mut kills = 0;
         for _ in 0..KILLS {
             let operator =
-                eventually("it runs", || test.plane().operator_pid().filter(|pid| Some(*pid) != killed).ok_or(()));
+                eventually("it runs", || test.management().operator_pid().filter(|pid| Some(*pid) != killed).ok_or(()));
             sleep(took.mul_f64(random.random_range(0.0..1.5)) / KILLS);
             if is_settled(&test, act.as_ref()).is_err() {
                 send_signal(Some(operator), Signal::SIGKILL);

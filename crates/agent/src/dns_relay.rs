@@ -36,16 +36,16 @@ impl Relay {
     }
 
     async fn serve_udp(self, socket: Arc<UdpSocket>) -> io::Result<()> {
-        let places = Arc::new(Semaphore::new(QUERIES_AT_ONCE));
+        let permits = Arc::new(Semaphore::new(QUERIES_AT_ONCE));
         loop {
             let mut query = Vec::with_capacity(MAX_DATAGRAM);
             let (_, client) = socket.recv_buf_from(&mut query).await?;
-            let Some(place) = places.clone().try_acquire_owned().ok().filter(|_| self.serves(client.ip())) else {
+            let Some(permit) = permits.clone().try_acquire_owned().ok().filter(|_| self.serves(client.ip())) else {
                 continue;
             };
             let socket = socket.clone();
             tokio::spawn(timeout(ANSWER_TIMEOUT, async move {
-                let _place = place;
+                let _permit = permit;
                 socket.send_to(&self.ask(&query).await?, client).await
             }));
         }
@@ -61,14 +61,14 @@ impl Relay {
     }
 
     async fn serve_tcp(self, listener: TcpListener) -> io::Result<()> {
-        let places = Arc::new(Semaphore::new(QUERIES_AT_ONCE));
+        let permits = Arc::new(Semaphore::new(QUERIES_AT_ONCE));
         loop {
             let (mut near, client) = listener.accept().await?;
-            let Some(place) = places.clone().try_acquire_owned().ok().filter(|_| self.serves(client.ip())) else {
+            let Some(permit) = permits.clone().try_acquire_owned().ok().filter(|_| self.serves(client.ip())) else {
                 continue;
             };
             tokio::spawn(timeout(CONNECTION_LIFETIME, async move {
-                let _place = place;
+                let _permit = permit;
                 tokio::io::copy_bidirectional(&mut near, &mut TcpStream::connect(self.resolver).await?).await
             }));
         }

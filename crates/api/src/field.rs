@@ -25,7 +25,7 @@ impl Display for FieldError {
     }
 }
 
-/// Every fault of one object, so that a user mends them in one edit.
+/// Every fault of one object, so that a user fixes them in one edit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct FieldErrors(pub Vec<FieldError>);
 

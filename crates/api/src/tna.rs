@@ -112,7 +112,8 @@ pub struct ControlPlane {
     /// Whether ordinary pods may run on these hosts. If unspecified, they may for as long as there are no workers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shared_deployment_policy: Option<SharedDeploymentPolicy>,
-    /// One address for all API servers: a free IPv4 address on the hosts' link, or your own balancer. Added by Skerry.
+    /// One address for all API servers: a free IPv4 address on the hosts' subnet, or your own balancer.
+    /// Added by Skerry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
     /// Which hosts to use. Added by Skerry.

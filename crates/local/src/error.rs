@@ -41,11 +41,11 @@ pub enum Error {
     #[error("cannot signal process {pid}: {cause}; run this as the user who started it, or with sudo")]
     Signal { pid: i32, cause: nix::Error },
 
-    #[error("the control plane did not start: {0}")]
-    PlaneFailed(String),
+    #[error("the management cluster did not start: {0}")]
+    ManagementFailed(String),
 
     #[error("the API server is not ready after {seconds} s; `skerry down` and `skerry up` start it afresh. {log}")]
-    PlaneNotReady { seconds: u64, log: String },
+    ManagementNotReady { seconds: u64, log: String },
 
     #[error("`skerry supervise` is not for running by hand; use `skerry up`")]
     SuperviseByHand,
@@ -55,12 +55,12 @@ pub enum Error {
     )]
     Listen { address: SocketAddr, cause: io::Error },
 
-    #[error("cannot listen on any port of 127.0.0.1; check that the loopback link is up")]
+    #[error("cannot listen on any port of 127.0.0.1; check that the loopback interface is up")]
     NoFreePort,
 
     #[error(
-        "{action} needs root, because sandbox hosts are made of namespaces, mounts, cgroups and network links; run \
-         this again with sudo"
+        "{action} needs root, because sandbox hosts are made of namespaces, mounts, cgroups and network interfaces; \
+         run this again with sudo"
     )]
     NeedsRoot { action: &'static str },
 
@@ -95,10 +95,10 @@ pub enum Error {
     NoFreeSubnet(Ipv4Net),
 
     #[error(
-        "the sandbox's subnet {subnet} is now routed to {link}; take that link down, or remove the sandbox's hosts and \
-         add them again"
+        "the sandbox's subnet {subnet} is now routed to {interface}; take that interface down, or remove the sandbox's \
+         hosts and add them again"
     )]
-    SubnetTaken { subnet: Ipv4Net, link: String },
+    SubnetTaken { subnet: Ipv4Net, interface: String },
 
     #[error(
         "the cgroup {} cannot pass on the {controller} controller, which kubelets need; run the sandbox on a machine \

@@ -21,7 +21,7 @@ const ENTRIES: [&str; 6] = ["kubeconfig", "logs", "plane", "sandbox", "snapshots
 #[derive(Serialize, Deserialize)]
 struct State {
     version: u32,
-    /// Tells this home's links and cgroups from those of other homes.
+    /// Tells this home's interfaces and cgroups from those of other homes.
     #[serde(default)]
     id: u32,
 }
@@ -60,7 +60,7 @@ impl Home {
         self.path.join("snapshots")
     }
 
-    /// The programs in the cache, which is made for the caller if missing.
+    /// The binaries in the cache, which is made for the caller if missing.
     pub fn artifacts(&self) -> Result<Artifacts> {
         self.create_cache()?;
         Ok(Artifacts::new(self.cache.clone(), self.source()?))
@@ -88,7 +88,8 @@ impl Home {
         self.path.join("ssh/id_ed25519")
     }
 
-    /// Deletes Skerry's files, and the folder if that empties it. The plane and the sandbox must be gone already.
+    /// Deletes Skerry's files, and the folder if that empties it. The management cluster and the sandbox must be gone
+    /// already.
     pub fn purge(&self) -> Result<()> {
         if self.id()?.is_none() {
             return Ok(());

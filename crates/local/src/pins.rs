@@ -8,7 +8,7 @@ use skerry_provision::artifacts::Source;
 
 use crate::error::{IoContext, Result};
 use crate::home::{self, Home};
-use crate::plane::Plane;
+use crate::management::ManagementCluster;
 
 const RECORD: &str = "plane/pins.json";
 const ADOPTED: &str = "plane/pins.txt";
@@ -19,7 +19,8 @@ struct Record {
 }
 
 impl Home {
-    /// Where programs come from: with the pins that `SKERRY_PINS` names, or else those of the plane's last start.
+    /// Where binaries come from: with the pins that `SKERRY_PINS` names, or else those of the management cluster's last
+    /// start.
     pub fn source(&self) -> Result<Source> {
         let source = Source::from_env();
         Ok(match self.remembered_pins()? {
@@ -28,15 +29,15 @@ impl Home {
         })
     }
 
-    /// The text of the pins that the plane was last started with.
+    /// The text of the pins that the management cluster was last started with.
     pub fn pins_in_use(&self) -> Result<Option<String>> {
         let read = |file: PathBuf| Ok(String::from_utf8_lossy(&fs::read(&file).cannot("read the pins", &file)?).into());
         self.remembered_pins()?.map(read).transpose()
     }
 
-    /// Makes these the pins of a home whose plane has never been up.
+    /// Makes these the pins of a home whose management cluster has never been up.
     pub fn adopt_pins(&self, text: &str) -> Result<()> {
-        if Plane::new(self).kubeconfig_path().exists() {
+        if ManagementCluster::new(self).kubeconfig_path().exists() {
             return Ok(());
         }
         self.create()?;

@@ -3,8 +3,8 @@
 use k8s_openapi::api::core::v1::Secret;
 use skerry_api::keys::{DEFAULT_SSH_SECRET, SSH_SECRET_KEY, SYSTEM_NAMESPACE};
 use skerry_api::skerry::{Host, HostSpec};
-use skerry_provision::ssh::{DEFAULT_PORT, Endpoint, Route};
 use skerry_provision::step::Machine;
+use skerry_provision::transport::{DEFAULT_PORT, Endpoint, Route};
 use skerry_reconcile::{Error, Result};
 
 use crate::context::Context;
@@ -53,7 +53,7 @@ impl Context {
 
     pub async fn login(&self, host: &Host) -> Result<Machine> {
         let route = self.route(host)?;
-        let session = self.environment.dialer.dial(&route).await.map_err(ssh_error)?;
+        let session = self.environment.transport.dial(&route).await.map_err(ssh_error)?;
         Ok(Machine::new(session.shell, &route.host.user))
     }
 }

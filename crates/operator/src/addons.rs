@@ -92,7 +92,7 @@ async fn apply(scope: &Scope, api: &ClusterApi, extent: Extent) -> Result<()> {
     let addons = Addons::new(&built.ranges, &scope.cluster.spec, &scope.kit(&built.version).await?);
     let (essentials, finished) = (addons.essentials().map_err(install_error)?, fingerprint(&addons));
     if extent == Extent::Missing || found == finished {
-        let rest = addons.local_part().await.map_err(install_error)?;
+        let rest = addons.in_cluster_operator().await.map_err(install_error)?;
         return restore_missing(api, &Vec::from_iter(essentials.into_iter().map(Into::into).chain(rest))).await;
     }
     let begun = format!("{finished}-begun");
@@ -100,7 +100,7 @@ async fn apply(scope: &Scope, api: &ClusterApi, extent: Extent) -> Result<()> {
         apply_stamped(api, &essentials, &begun).await?;
     }
     if extent == Extent::All {
-        apply_stamped(api, &addons.local_part().await.map_err(install_error)?, &finished).await?;
+        apply_stamped(api, &addons.in_cluster_operator().await.map_err(install_error)?, &finished).await?;
     }
     Ok(())
 }

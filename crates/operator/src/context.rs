@@ -14,7 +14,7 @@ use skerry_api::mlsysops::MLSysOpsDatacenter;
 use skerry_api::skerry::{ClaimRef, Cluster, Host};
 use skerry_fleet::allocation::{Group, Placement};
 use skerry_provision::catalogue::Catalogue;
-use skerry_provision::ssh::Dialer;
+use skerry_provision::transport::Transport;
 use skerry_provision::vanilla::Depot;
 use skerry_reconcile::{Cache, Index, State, Verdict};
 use tokio::sync::watch;
@@ -29,7 +29,7 @@ pub type Clock = Box<dyn Fn() -> Timestamp + Send + Sync>;
 
 /// The world outside the API server.
 pub struct Environment {
-    pub dialer: Box<dyn Dialer>,
+    pub transport: Box<dyn Transport>,
     pub depot: Depot,
     /// Where copies of clusters' snapshots are kept.
     pub snapshots: PathBuf,

@@ -1,6 +1,6 @@
 //! What the failures of SSH and of a host's scripts mean to a reconciler.
 
-use skerry_provision::{ssh, step, vanilla};
+use skerry_provision::{step, transport, vanilla};
 use skerry_reconcile::{Error, Verdict, describe};
 
 /// The reason of a Host whose machine does not answer. Repair takes no other for dead.
@@ -10,12 +10,12 @@ pub const FOREIGN_CLAIM: &str = "ForeignClaim";
 /// The reason of a Host whose machine has been cleaned since the backup that its Cluster comes from.
 pub const CLAIM_GONE: &str = "ClaimGone";
 
-pub fn ssh_error(error: ssh::Error) -> Error {
+pub fn ssh_error(error: transport::Error) -> Error {
     match error {
-        ssh::Error::Unreachable { .. } | ssh::Error::Lost(_) => Error::failing(UNREACHABLE, error),
-        ssh::Error::KeyRefused { .. } => Error::stalled("KeyRefused", error),
-        ssh::Error::HostKeyChanged { .. } => Error::stalled("HostKeyChanged", error),
-        ssh::Error::BadHostKey { .. } | ssh::Error::BadPrivateKey(_) => Error::stalled("BadKey", error),
+        transport::Error::Unreachable { .. } | transport::Error::Lost(_) => Error::failing(UNREACHABLE, error),
+        transport::Error::KeyRefused { .. } => Error::stalled("KeyRefused", error),
+        transport::Error::HostKeyChanged { .. } => Error::stalled("HostKeyChanged", error),
+        transport::Error::BadHostKey { .. } | transport::Error::BadPrivateKey(_) => Error::stalled("BadKey", error),
     }
 }
 

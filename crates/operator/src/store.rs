@@ -50,7 +50,8 @@ pub trait Stored: Serialize + DeserializeOwned + Sync {
 }
 
 impl Context {
-    /// For the Secret of an object that is going. It asks no cache, since no later pass would make up for a stale one.
+    /// For the Secret of an object that is going. It asks no cache, since no later reconcile would make up for a stale
+    /// one.
     pub async fn discard(&self, name: &str) -> Result<()> {
         let secrets = Api::<Secret>::namespaced(self.client.clone(), SYSTEM_NAMESPACE);
         secrets.delete_opt(name, &Default::default()).await?;
@@ -85,7 +86,7 @@ mod tests {
     }
 
     #[test]
-    fn the_stored_record_opens_and_its_authority_still_signs() {
+    fn the_stored_record_opens_and_its_ca_still_signs() {
         let built = open::<crate::model::Record>().kubernetes.unwrap();
         assert_eq!((built.version.as_str(), built.ranges.pods().to_string().as_str()), ("1.34.3", "10.244.0.0/16"));
         assert!(

@@ -1,7 +1,7 @@
 //! Tunes each CPU's frequency and idle states to what runs on it, and measures the energy used.
 //!
-//! One pass is [`Machine::read`], then [`plan`], which is pure and yields the whole node's wanted state, then
-//! [`Tuner::apply`], which writes the difference. Nothing depends on what earlier passes saw, apart from the
+//! One reconcile is [`Machine::read`], then [`plan`], which is pure and yields the whole node's wanted state, then
+//! [`Tuner::apply`], which writes the difference. Nothing depends on what earlier reconciles saw, apart from the
 //! [`Journal`] of original values.
 
 pub mod claim;

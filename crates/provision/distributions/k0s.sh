@@ -33,7 +33,7 @@ launch() {
     write_private /etc/k0s/join-token <<<"$token"
     flags+=(--token-file=/etc/k0s/join-token)
   fi
-  # Fabrics and storage drivers look for the kubelet in its usual folder.
+  # CNIs and storage drivers look for the kubelet in its usual folder.
   k0s install "$command" --force "${flags[@]}" --kubelet-root-dir=/var/lib/kubelet \
     --kubelet-extra-args="--hostname-override=$node --node-ip=$node_address ${kubelet_flags[*]/#/--}"
   systemctl restart "k0s$command.service"

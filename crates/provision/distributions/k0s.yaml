@@ -18,7 +18,7 @@ spec:
   controllerManager:
     extraArgs: {node-cidr-mask-size: "{{ node_prefix }}"}
   network:
-    provider: {{ "custom" if has_fabric else "kuberouter" }}
+    provider: {{ "custom" if has_custom_cni else "kuberouter" }}
     podCIDR: {{ pods | json }}
     serviceCIDR: {{ services | json }}
     {#- Without it, a worker knows only the controller that it joined. #}

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# k3s, installed as for a site without internet: its program first, and then its own installer. See stages.sh.
+# k3s, installed as for a site without internet: its binary first, and then its own installer. See stages.sh.
 #
 # Written for v1.34.3+k3s1 and v1.33.4+k3s1, and never run with them. Checked against
 #   https://github.com/k3s-io/k3s/blob/01388fee2d4682868dfbadba9195517e5016407e/install.sh
@@ -27,7 +27,7 @@ launch() {
   local command=server unit=k3s.service link
   [[ $role == master ]] || command=agent unit=k3s-agent.service
   if is_up &>/dev/null; then return; fi
-  # Left to itself, its Flannel takes the link of the default route.
+  # Left to itself, its Flannel takes the interface of the default route.
   link=$(ip -o -4 address show to "$node_address" | awk 'NR == 1 { print $2 }')
   printf '%sflannel-iface: "%s"\n' "$config" "$link" | write_private /etc/rancher/k3s/config.yaml
   [[ -z $token ]] || write_private /etc/rancher/k3s/join-token <<<"$token"

@@ -3,8 +3,8 @@
 node-name: {{ name | json }}
 node-ip: {{ address | json }}
 kubelet-arg: {{ kubelet_flags | json }}
-{%- if not is_founder %}
-server: "https://{{ sponsor }}:6443"
+{%- if not is_bootstrap %}
+server: "https://{{ join_server }}:6443"
 token-file: /etc/rancher/k3s/join-token
 {%- else %}
 {#- Even a lone server runs etcd, so that others can join it. #}
@@ -17,7 +17,7 @@ service-cidr: {{ services | json }}
 cluster-dns: {{ dns_address | json }}
 kube-controller-manager-arg: ["node-cidr-mask-size={{ node_prefix }}"]
 secrets-encryption: true
-{%- if has_fabric %}
+{%- if has_custom_cni %}
 flannel-backend: none
 disable-network-policy: true
 {%- endif %}

@@ -60,7 +60,7 @@ download() {
 
 launch() {
   local flags=()
-  if [[ -z $sponsor ]]; then
+  if [[ -z $join_server ]]; then
     # MicroK8s applies this file once, and may have done so before it was edited.
     await "MicroK8s did not come up" kubectl --kubeconfig="$admin_kubeconfig" --request-timeout=30s apply --filename="$calico"
     return
@@ -69,10 +69,10 @@ launch() {
   [[ ! -e $data/var/lock/no-cert-reissue ]] || return 0
   await "MicroK8s did not come up" kubectl --kubeconfig="$admin_kubeconfig" --request-timeout=10s get --raw=/readyz
   [[ $role == master ]] || flags=(--worker)
-  microk8s join "$sponsor:25000/$token" "${flags[@]}" </dev/null
+  microk8s join "$join_server:25000/$token" "${flags[@]}" </dev/null
 }
 
-# Hosts that join copy their sponsor's arguments for the kubelet, so the dns add-on must have set its own.
+# Hosts that join copy their join server's arguments for the kubelet, so the dns add-on must have set its own.
 is_settled() {
   grep -q -e --cluster-dns "$data/args/kubelet" || { echo "its dns add-on is not enabled" && false; }
 }

@@ -19,6 +19,6 @@ extraKubeletArgs:
   --authorization-mode: Webhook
   --node-ip: {{ address | json }}
   --max-pods: "{{ max_pods }}"
-{%- if is_founder %}
+{%- if is_bootstrap %}
 addons: [{name: dns}]
 {%- endif %}

@@ -5,7 +5,7 @@
 #   units                                   its systemd units
 #   folders                                 all that it keeps data or mounts in
 #   admin_kubeconfig, kubelet_kubeconfig    a master's, and any node's
-#   server_ca, client_ca, client_ca_key     its authorities, on a master
+#   server_ca, client_ca, client_ca_key     its CAs, on a master
 # and defines download, launch, is_settled, invitation, ctr, depart, dismiss and uninstall.
 require_claim "$claim"
 
@@ -24,7 +24,7 @@ await() {
   done
 }
 
-# Downloads the file $2 of the release at the URL $1 as the program $4, if it matches that release's list of digests, $3.
+# Downloads the file $2 of the release at the URL $1 as the binary $4, if it matches that release's list of digests, $3.
 fetch_verified() {
   local digest
   fetch "$1/$3" digests
@@ -104,14 +104,14 @@ stage_download() {
   mv draft.sh "$state/release.d/distribution"
 
   download
-  if [[ -n $has_fabric ]]; then
+  if [[ -n $has_custom_cni ]]; then
     mkdir -p /opt/cni/bin /etc/cni/net.d
     for file in /opt/skerry/cni/*; do [[ -e /opt/cni/bin/${file##*/} ]] || cp "$file" /opt/cni/bin/; done
   fi
   [[ ! -e launched ]] || echo launched=yes
 }
 
-# Founds the cluster, or with $sponsor and its $token joins it.
+# Bootstraps the cluster, or with $join_server and its $token joins it.
 stage_start() {
   cd "$notes" || exit
   touch launched
@@ -120,7 +120,7 @@ stage_start() {
   await "$distribution did not come up" is_up
 }
 
-stage_authorities() {
+stage_cas() {
   local key
   has openssl || install_packages openssl
   key=$(openssl pkcs8 -topk8 -nocrypt -in "$client_ca_key" | base64 -w 0)

@@ -5,7 +5,7 @@ version: v2.6.2
 checked:
   how: read
   against: https://github.com/antrea-io/antrea/blob/371c6294e3d2c88fefc8f01aeb78fb92dd0f3aaf/docs/helm.md
-  unconfirmed: The chart's templates at this very release. The links and rules that it cleans.
+  unconfirmed: The chart's templates at this very release. The interfaces and rules that it cleans.
 distributions: [vanilla, k3s, k0s]
 deadline: 15m
 # Each node's share of the cluster's range is in its spec.podCIDR.

@@ -5,7 +5,7 @@ checked:
   how: read
   against: https://github.com/docker/docs/blob/135870fc131a12d677a5a73d2a4695b5f5ebb73b/content/manuals/engine/install/binaries.md
   unconfirmed: >-
-    The flags at this very release: they come from other pages on dockerd. The links and rules that it cleans.
+    The flags at this very release: they come from other pages on dockerd. The interfaces and rules that it cleans.
 perAccount: true
 deadline: 10m
 # Static programs, since Docker's packages would replace the containerd that a node runs on, and outlive the lease.

@@ -5,7 +5,7 @@ checked:
   how: read
   against: https://github.com/submariner-io/subctl/blob/1bb203171f59a1bdf24231cd286096a0a1aed359/cmd/subctl/deploybroker.go
   unconfirmed: >-
-    The flags at this very release. That its nftables rules keep a fabric from masquerading traffic between clusters.
+    The flags at this very release. That its nftables rules keep a CNI from masquerading traffic between clusters.
 # Over Calico it needs Calico's API server, which MicroK8s lacks.
 distributions: [vanilla, k3s, k0s]
 deadline: 20m

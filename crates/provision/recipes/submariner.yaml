@@ -5,7 +5,7 @@ checked:
   how: read
   against: https://github.com/submariner-io/subctl/blob/0167684f662dc0aceb98ab751827928d650787e5/cmd/subctl/join.go
   unconfirmed: >-
-    The flags at this very release. That its nftables rules keep a fabric from masquerading traffic between clusters.
+    The flags at this very release. That its nftables rules keep a CNI from masquerading traffic between clusters.
 # Over Calico it needs Calico's API server, which MicroK8s lacks.
 distributions: [vanilla, k3s, k0s]
 deadline: 20m

@@ -9,7 +9,7 @@ etcdctl() {
     --cert=/etc/skerry/etcd/member.crt --key=/etc/skerry/etcd/member.key "$@"
 }
 
-# Without its stamp, the next visit starts a service again.
+# Without its stamp, the next SSH session starts a service again.
 stop() {
   for service; do
     rm -f "$state/stamps/$service"

@@ -49,7 +49,7 @@ mounts_of_node() {
   cut -d ' ' -f 2 /proc/self/mounts | grep -E "^(${places[*]})" | sort -r
 }
 
-# Removes the rules, links, mounts and data that a stopped node leaves, and the folders that the arguments name.
+# Removes the rules, interfaces, mounts and data that a stopped node leaves, and the folders that the arguments name.
 sweep_node() {
   if has iptables-save; then
     for tables in iptables ip6tables; do
@@ -79,7 +79,7 @@ sweep_node() {
     /var/lib/cni/results/{skerry,cni-loopback}-* "$@"
 }
 
-# Stops Kubernetes, and removes its units, rules, links, mounts and data.
+# Stops Kubernetes, and removes its units, rules, interfaces, mounts and data.
 remove_node() {
   local unit_files units
   # A service that changes more than its own files leaves here a script that undoes that.
@@ -108,7 +108,7 @@ remove_node() {
   systemctl daemon-reload
 }
 
-# Takes a remote node out of the cluster that it was lent to, with that cluster's fabric.
+# Takes a remote node out of the cluster that it was lent to, with that cluster's CNI.
 remove_remote_node() {
   local fabric=$state/applications/network.fabric
   [[ ! -f $fabric/clean.sh ]] || timeout -k 5 60 bash "$fabric/clean.sh" </dev/null &>/dev/null || true

@@ -38,7 +38,8 @@ pub struct Quirks {
 pub struct Claimed {
     machine: Machine,
     id: String,
-    /// The fingerprint of each piece that was in place when the visit began, and of each that it has put there since.
+    /// The fingerprint of each piece that was in place when the SSH session began, and of each that it has put there
+    /// since.
     stamps: Mutex<BTreeMap<String, String>>,
     pub quirks: Quirks,
 }
@@ -118,7 +119,7 @@ impl Claimed {
         self.stamps().get(piece).is_some_and(|stamp| stamp == fingerprint)
     }
 
-    /// For what a step has stamped, so that the rest of the visit does not do it again.
+    /// For what a step has stamped, so that the rest of the SSH session does not do it again.
     pub(crate) fn note(&self, piece: &str, fingerprint: String) {
         self.stamps().insert(piece.into(), fingerprint);
     }
@@ -127,9 +128,9 @@ impl Claimed {
         self.stamps.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Puts each program at its path, unless it is there. They share one stream, since sshd is slow to widen a new one.
-    pub async fn upload(&self, programs: &[(Artifact, String)]) -> Result<(), Error> {
-        self.upload_as("755", programs).await
+    /// Puts each binary at its path, unless it is there. They share one stream, since sshd is slow to widen a new one.
+    pub async fn upload(&self, binaries: &[(Artifact, String)]) -> Result<(), Error> {
+        self.upload_as("755", binaries).await
     }
 
     /// The same for a file that only root may read.

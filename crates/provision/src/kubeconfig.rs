@@ -15,8 +15,8 @@ pub struct Kubeconfig<'a> {
     pub cluster: &'a str,
     /// The API server's URL.
     pub server: &'a str,
-    /// The certificate, in PEM, of the authority behind the API server's.
-    pub authority: &'a str,
+    /// The certificate, in PEM, of the CA behind the API server's.
+    pub ca: &'a str,
     pub user: &'a str,
     pub credential: Credential<'a>,
     pub namespace: Option<&'a str>,
@@ -38,7 +38,7 @@ impl Kubeconfig<'_> {
             "kind": "Config",
             "clusters": [{
                 "name": self.cluster,
-                "cluster": {"server": self.server, "certificate-authority-data": encode(self.authority)},
+                "cluster": {"server": self.server, "certificate-authority-data": encode(self.ca)},
             }],
             "users": [{"name": user, "user": credential}],
             "contexts": [{

@@ -11,12 +11,12 @@ pub mod kubeconfig;
 pub mod packaged;
 pub mod pki;
 pub mod software;
-pub mod ssh;
 pub mod step;
 pub mod survey;
 mod tarball;
 pub mod template;
 pub mod tls;
+pub mod transport;
 pub mod vanilla;
 
 pub fn distribution_of(name: skerry_api::skerry::Distribution) -> &'static dyn distribution::Distribution {

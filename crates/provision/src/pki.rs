@@ -1,4 +1,4 @@
-//! Certificate authorities, the certificates that they issue, and the other keys of a control plane.
+//! Certificate authorities (CAs), the certificates that they issue, and the other keys of a control plane.
 
 use std::fmt;
 
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use time::{Duration, OffsetDateTime};
 
-const AUTHORITY_LIFETIME: Duration = Duration::days(3650);
+const CA_LIFETIME: Duration = Duration::days(3650);
 pub const DEFAULT_LIFETIME: SignedDuration = SignedDuration::from_hours(365 * 24);
 /// Certificates start this long ago, so that a host whose clock is behind accepts them.
 const BACKDATING: Duration = Duration::hours(1);
@@ -71,11 +71,11 @@ impl Request {
 
 /// A certificate authority with an ECDSA P-256 key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Authority(Identity);
+pub struct Ca(Identity);
 
-impl Authority {
+impl Ca {
     pub fn generate(name: &str) -> Result<Self, Error> {
-        let mut params = params(name, vec![], AUTHORITY_LIFETIME)?;
+        let mut params = params(name, vec![], CA_LIFETIME)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages.push(KeyUsagePurpose::KeyCertSign);
         let key = new_key()?;
@@ -83,9 +83,9 @@ impl Authority {
     }
 
     pub fn from_pem(certificate: String, key: String) -> Result<Self, Error> {
-        let authority = Self(Identity { certificate, key });
-        authority.issuer()?;
-        Ok(authority)
+        let ca = Self(Identity { certificate, key });
+        ca.issuer()?;
+        Ok(ca)
     }
 
     pub fn certificate(&self) -> &str {
@@ -175,9 +175,9 @@ mod tests {
 
     #[test]
     fn every_key_is_on_the_curve_that_the_manual_names() {
-        let authority = Authority::generate("lab").unwrap();
-        let issued = authority.issue(&Request::client("user")).unwrap();
-        for key in [authority.key(), &issued.key, &TokenKey::generate().unwrap().private] {
+        let ca = Ca::generate("lab").unwrap();
+        let issued = ca.issue(&Request::client("user")).unwrap();
+        for key in [ca.key(), &issued.key, &TokenKey::generate().unwrap().private] {
             assert_eq!(KeyPair::from_pem(key).unwrap().algorithm(), &PKCS_ECDSA_P256_SHA256);
         }
     }

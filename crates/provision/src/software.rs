@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use skerry_api::skerry::Account;
 
-use crate::artifacts::{KubernetesVersion, Program};
+use crate::artifacts::{Binary, KubernetesVersion};
 use crate::catalogue::Job;
 use crate::claim::{Claimed, undoing};
 use crate::step;
@@ -17,8 +17,8 @@ const MAX_SHARED_FILE: u64 = 256 << 10;
 
 impl Claimed {
     /// Uploads those of the pinned `programs` that the host lacks.
-    pub async fn provide(&self, depot: &Depot, version: KubernetesVersion, programs: &[Program]) -> Result<(), Error> {
-        Ok(self.upload(&depot.placed(programs, version).await?).await?)
+    pub async fn provide(&self, depot: &Depot, version: KubernetesVersion, binaries: &[Binary]) -> Result<(), Error> {
+        Ok(self.upload(&depot.placed(binaries, version).await?).await?)
     }
 
     /// Makes and updates `accounts`, and removes the others that Skerry made. `kubeconfig` is for them and for recipes.

@@ -11,7 +11,7 @@ use tokio::io::{AsyncReadExt, BufReader};
 
 use crate::artifacts::Artifact;
 use crate::catalogue::Mirror;
-use crate::ssh::{self, Input, Shell};
+use crate::transport::{self, Input, Shell};
 
 pub(crate) const PRELUDE: &str = include_str!("../scripts/prelude.sh");
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
@@ -31,7 +31,7 @@ const NOT_YET: u32 = 75;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("while trying to {step}, {source}")]
-    Ssh { step: String, source: ssh::Error },
+    Ssh { step: String, source: transport::Error },
     #[error("failed to {step}: {output}")]
     Failed { step: String, output: String },
     #[error("failed to {step} within {}s; last output: {output}", deadline.as_secs())]
@@ -215,7 +215,7 @@ pub(crate) fn pairs(output: &str) -> impl Iterator<Item = (&str, &str)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ssh::Process;
+    use crate::transport::Process;
 
     fn local() -> Machine {
         Machine::new(Box::new(Process::new("sh", ["-c"])), "root")

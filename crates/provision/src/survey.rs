@@ -20,7 +20,7 @@ pub enum Error {
     Step(#[from] step::Error),
     #[error("the machine did not report its {0}; it must run Linux with bash, coreutils and iproute2")]
     Missing(&'static str),
-    #[error("{0} is on none of the machine's links; set spec.nodeAddress to an address that is")]
+    #[error("{0} is on none of the machine's interfaces; set spec.nodeAddress to an address that is")]
     ForeignAddress(Ipv4Addr),
     #[error("the machine has no IPv4 address for cluster traffic; give it one")]
     NoAddress,

@@ -18,7 +18,7 @@ pub fn conditions(
     generation: Option<i64>,
     now: Timestamp,
 ) -> Vec<Condition> {
-    let condition = maker(previous, generation, now);
+    let condition = builder(previous, generation, now);
     let Verdict { state, reason, message } = verdict;
     let mut conditions = vec![condition(READY, *state == State::Ready, reason, message)];
     match state {
@@ -39,12 +39,12 @@ pub(crate) fn of_parts(
     generation: Option<i64>,
     now: Timestamp,
 ) -> Vec<Condition> {
-    let condition = maker(previous, generation, now);
+    let condition = builder(previous, generation, now);
     parts.iter().map(|(type_, part)| condition(type_, part.reason == READY, &part.reason, &part.message)).collect()
 }
 
 /// Makes a condition from its type, whether it holds, its reason and its message.
-fn maker(
+fn builder(
     previous: &[Condition],
     generation: Option<i64>,
     now: Timestamp,

@@ -42,7 +42,7 @@ impl Model {
             if !std::mem::replace(members, vec![Member { id: 1, name: name.clone(), address, is_learner: false }])
                 .is_empty()
             {
-                self.violations.push(format!("{name} founded a second etcd for its cluster"));
+                self.violations.push(format!("{name} bootstrapped a second etcd for its cluster"));
             }
         } else {
             let awaited = members.iter_mut().find(|member| member.address == address && member.name.is_empty());
@@ -87,8 +87,8 @@ impl Model {
         Ok(String::new())
     }
 
-    fn change_members(&mut self, chair: Ipv4Addr, arguments: &[String]) -> Result<(), String> {
-        let members = &mut self.cluster_of(chair).members;
+    fn change_members(&mut self, via: Ipv4Addr, arguments: &[String]) -> Result<(), String> {
+        let members = &mut self.cluster_of(via).members;
         if arguments[0] == "add" {
             let url = arguments.iter().find_map(|argument| argument.strip_prefix("--peer-urls=https://")).unwrap();
             let address = url.split(':').next().unwrap().parse().unwrap();
@@ -107,7 +107,7 @@ impl Model {
                 _ => return Err("can only promote a learner member which is in sync with leader".into()),
             }
         }
-        if !self.serves_etcd(chair) {
+        if !self.serves_etcd(via) {
             self.violations.push(format!("etcd lost its quorum by `member {}`", arguments.join(" ")));
         }
         Ok(())

@@ -2,7 +2,7 @@
 //!
 //! The operator and its management cluster are real. A [`World`] stands in for the rest: it models what each of the
 //! operator's scripts does to a machine, etcd's members, and the part of a built cluster's API that the operator uses.
-//! No script is run, and no program is transferred. What must never happen to a host is noted as a violation.
+//! No script is run, and no binary is transferred. What must never happen to a host is noted as a violation.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod cluster_api;

@@ -26,9 +26,9 @@ use crate::World;
 pub fn tls(files: &BTreeMap<String, Vec<u8>>) -> Arc<ServerConfig> {
     let file = |name| &files[&format!("/etc/skerry/apiserver/{name}")];
     let certificate = |name| CertificateDer::from_pem_slice(file(name)).unwrap();
-    let mut authorities = RootCertStore::empty();
-    authorities.add(certificate("ca.crt")).unwrap();
-    let clients = WebPkiClientVerifier::builder(authorities.into()).build().unwrap();
+    let mut roots = RootCertStore::empty();
+    roots.add(certificate("ca.crt")).unwrap();
+    let clients = WebPkiClientVerifier::builder(roots.into()).build().unwrap();
     let key = PrivateKeyDer::from_pem_slice(file("serving.key")).unwrap();
     // A real API server takes the key share that is offered, where rustls would ask for another.
     let provider = CryptoProvider { kx_groups: vec![ring::kx_group::X25519], ..ring::default_provider() };

@@ -54,10 +54,10 @@ pub struct Disk {
     pub claim: Option<String>,
     pub stamps: BTreeMap<String, String>,
     /// The digest of each uploaded file, by path.
-    pub programs: BTreeMap<String, String>,
+    pub binaries: BTreeMap<String, String>,
     /// The content of each file that was sent on its own.
     pub files: BTreeMap<String, String>,
-    /// The enabled services, each with the digest of the program that it was started from.
+    /// The enabled services, each with the digest of the binary that it was started from.
     pub services: BTreeMap<String, String>,
     pub accounts: Vec<String>,
     /// The data folders that hold a member of etcd.
@@ -105,7 +105,7 @@ impl Model {
             Script::Packages => {}
             Script::Upload => {
                 for (path, sha256) in call.list("paths").iter().zip(call.list("digests")) {
-                    disk.programs.insert(path.clone(), sha256.clone());
+                    disk.binaries.insert(path.clone(), sha256.clone());
                     disk.stamps.insert(format!("{}.file", path.rsplit('/').next().unwrap()), sha256.clone());
                 }
             }
@@ -145,13 +145,13 @@ impl Model {
         let unit = String::from_utf8_lossy(&call.files[&format!("/etc/systemd/system/skerry-{service}.service")]);
         let command = unit.lines().find_map(|line| line.strip_prefix("ExecStart=")).unwrap();
         let (path, disk) = (command.split(' ').next().unwrap().trim_matches('"'), &mut self.machine(address).disk);
-        let program = match path {
-            path if path.starts_with("/opt/skerry/bin/") => disk.programs.get(path).cloned(),
+        let binary = match path {
+            path if path.starts_with("/opt/skerry/bin/") => disk.binaries.get(path).cloned(),
             path if path.starts_with("/opt/skerry/") => disk.stamps.get("images").cloned(),
             _ => Some(String::new()),
         };
-        let program = program.ok_or_else(|| format!("skerry-{service}.service did not start: there is no {path}"))?;
-        let is_replaced = disk.services.get(service).is_some_and(|running| *running != program);
+        let binary = binary.ok_or_else(|| format!("skerry-{service}.service did not start: there is no {path}"))?;
+        let is_replaced = disk.services.get(service).is_some_and(|running| *running != binary);
         match service {
             "etcd" => self.start_etcd(address, &unit)?,
             "apiserver" => disk.tls = Some(listener::tls(&call.files)),
@@ -159,7 +159,7 @@ impl Model {
             _ => {}
         }
         let machine = self.machine(address);
-        machine.disk.services.insert(service.into(), program);
+        machine.disk.services.insert(service.into(), binary);
         *machine.tally.entry(service.into()).or_default() += 1;
         Ok(())
     }

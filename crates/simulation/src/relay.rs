@@ -7,7 +7,7 @@ use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use skerry_provision::ssh::{Dialer, Error, Input, Output, Route, Session, Shell, Tunnel};
+use skerry_provision::transport::{Error, Input, Output, Route, Session, Shell, Transport, Tunnel};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Mutex;
@@ -51,7 +51,7 @@ pub async fn serve(world: World, listener: UnixListener) {
 pub struct Relay(pub PathBuf);
 
 #[async_trait]
-impl Dialer for Relay {
+impl Transport for Relay {
     async fn dial(&self, route: &Route) -> Result<Session, Error> {
         let stream = UnixStream::connect(&self.0).await.map_err(|_| unreachable(route))?;
         Ok(session(Login(route.host.address.parse().unwrap(), Mutex::new(Line::new(stream)))))

@@ -1,4 +1,4 @@
-//! The real management controllers on a real plane and simulated hosts, with the means to stop and start them.
+//! The real controllers on a real management cluster and simulated hosts, with the means to stop and start them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,9 +12,9 @@ use kube::config::Kubeconfig;
 use kube::{Client, Config};
 use serde_json::Value;
 use skerry_api::keys::label;
-use skerry_local::{Home, Plane};
+use skerry_local::{Home, ManagementCluster};
 use skerry_operator::{Environment, Management, Settings};
-use skerry_provision::ssh::Dialer;
+use skerry_provision::transport::Transport;
 use skerry_provision::vanilla::Depot;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
@@ -39,11 +39,12 @@ pub async fn client(kubeconfig: &Path) -> Client {
 pub async fn operate(
     client: Client,
     settings: Settings,
-    dialer: impl Dialer + 'static,
+    transport: impl Transport + 'static,
     depot: Depot,
     snapshots: PathBuf,
 ) {
-    let environment = Environment { dialer: Box::new(dialer), depot, snapshots, clock: Box::new(jiff::Timestamp::now) };
+    let environment =
+        Environment { transport: Box::new(transport), depot, snapshots, clock: Box::new(jiff::Timestamp::now) };
     let management = Management::start(client, settings, environment).await;
     tokio::join!(management.run(), management.run_sites());
 }
@@ -108,13 +109,13 @@ fn runtime() -> Runtime {
 }
 
 impl Rig {
-    /// The home's plane must be up, and its own operator out of the way.
+    /// The home's management cluster must be up, and its own operator out of the way.
     pub fn new(home: &Home) -> Self {
         let runtime = runtime();
         let world = World::new(runtime.handle().clone());
         let rig = Self {
             settings: Settings { check_interval: Duration::from_secs(3600), ..Default::default() },
-            client: runtime.block_on(client(&Plane::new(home).kubeconfig_path())),
+            client: runtime.block_on(client(&ManagementCluster::new(home).kubeconfig_path())),
             watchman: Arc::new(Watchman { world: world.clone(), held: Default::default() }),
             depot: Depot::new(home.artifacts().unwrap(), home.cache().into()),
             home: home.clone(),
@@ -129,7 +130,7 @@ impl Rig {
     /// Starts an operator that has nothing in memory, in place of any that runs.
     pub fn start(&mut self) {
         self.stop();
-        let (kubeconfig, snapshots) = (Plane::new(&self.home).kubeconfig_path(), self.home.snapshots());
+        let (kubeconfig, snapshots) = (ManagementCluster::new(&self.home).kubeconfig_path(), self.home.snapshots());
         let (settings, watchman, depot) = (self.settings.clone(), self.watchman.clone(), self.depot.clone());
         let work = move || async move {
             let world = watchman.world.clone();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 
-use skerry_provision::ssh::Input;
+use skerry_provision::transport::Input;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 
 macro_rules! text {

@@ -77,11 +77,11 @@ impl World {
                 outcome.insert(format!("Secret {}", name.replace(id, owner(&format!("the Secret {name}"), id)?)), data);
             }
         }
-        for shelf in
-            fs::read_dir(snapshots).into_iter().flatten().flatten().filter(|shelf| shelf.file_name() != "deleted")
+        for store in
+            fs::read_dir(snapshots).into_iter().flatten().flatten().filter(|store| store.file_name() != "deleted")
         {
-            let name = owner("a folder of snapshots", &shelf.file_name().to_string_lossy())?;
-            let files = fs::read_dir(shelf.path()).into_iter().flatten().flatten().map(|file| file.path());
+            let name = owner("a folder of snapshots", &store.file_name().to_string_lossy())?;
+            let files = fs::read_dir(store.path()).into_iter().flatten().flatten().map(|file| file.path());
             let sorts = BTreeSet::from_iter(files.map(|file| Some(file.extension()?.to_str()?.to_owned())));
             outcome.insert(format!("snapshots of {name}"), json!(sorts));
         }
@@ -108,7 +108,7 @@ impl Model {
             }
             let summary = json!({
                 "stamps": Vec::from_iter(disk.stamps.keys()),
-                "programs": disk.programs,
+                "programs": disk.binaries,
                 "files": BTreeMap::from_iter(disk.files.iter().filter(|(path, _)| !path.contains("snapshot"))),
                 "services": disk.services,
                 "accounts": disk.accounts,

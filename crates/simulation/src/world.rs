@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use skerry_provision::ssh::{Dialer, Error, Input, Output, Route, Session, Shell, Tunnel};
+use skerry_provision::transport::{Error, Input, Output, Route, Session, Shell, Transport, Tunnel};
 use tokio::runtime::Handle;
 
 use crate::cluster_api::{Cluster, Reply};
@@ -202,7 +202,7 @@ pub fn lost() -> Error {
 }
 
 #[async_trait]
-impl Dialer for World {
+impl Transport for World {
     async fn dial(&self, route: &Route) -> Result<Session, Error> {
         let address = route.host.address.parse().ok().filter(|address| self.answers(*address));
         let address = address.ok_or_else(|| unreachable(route))?;

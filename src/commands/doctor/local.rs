@@ -1,4 +1,4 @@
-//! The checks of this machine: its folders, the embedded plane, and what `host add` and the sandbox need.
+//! The checks of this machine: its folders, the embedded management cluster, and what `host add` and the sandbox need.
 
 use std::path::Path;
 use std::process::Command;
@@ -8,9 +8,9 @@ use anyhow::ensure;
 use nix::sys::statvfs::statvfs;
 use nix::unistd::{AccessFlags, access};
 use skerry_api::wording::count;
-use skerry_local::plane::Component;
-use skerry_local::{Home, Plane, Sandbox};
-use skerry_provision::artifacts::{Arch, Artifacts, KubernetesVersion, Program};
+use skerry_local::management::Component;
+use skerry_local::{Home, ManagementCluster, Sandbox};
+use skerry_provision::artifacts::{Arch, Artifacts, Binary, KubernetesVersion};
 
 use super::{Check, Level, space};
 use crate::target::{Target, TargetArgs};
@@ -27,8 +27,8 @@ pub async fn examine(target: &TargetArgs) -> anyhow::Result<Vec<Check>> {
     for (name, path, variable) in [("home", home.path(), "SKERRY_HOME"), ("cache", home.cache(), "SKERRY_CACHE")] {
         checks.extend(folder(name, path, variable));
     }
-    checks.push(programs(&home));
-    checks.extend(plane(&home).await);
+    checks.push(binaries(&home));
+    checks.extend(management(&home).await);
     checks.push(match Command::new("ssh").arg("-V").output() {
         Ok(version) => Level::Ok.of("ssh", String::from_utf8_lossy(&version.stderr).trim()),
         Err(error) => Level::Warning.of("ssh", format!("`host add` cannot run ssh: {error}; install OpenSSH's client")),
@@ -53,29 +53,29 @@ fn folder(name: &'static str, path: &Path, variable: &str) -> Vec<Check> {
     [Level::Ok.of(name, path.display())].into_iter().chain(space).collect()
 }
 
-fn programs(home: &Home) -> Check {
+fn binaries(home: &Home) -> Check {
     let (artifacts, version) = match home.source() {
         Ok(source) => (Artifacts::new(home.cache().into(), source), KubernetesVersion::default()),
         Err(error) => return Level::Error.of("programs", error),
     };
-    let held: Result<Vec<_>, _> = Program::ALL.iter().map(|it| artifacts.has(*it, version, Arch::native())).collect();
+    let held: Result<Vec<_>, _> = Binary::ALL.iter().map(|it| artifacts.has(*it, version, Arch::native())).collect();
     match held.map(|held| held.iter().filter(|is_held| !**is_held).count()) {
         Ok(0) => Level::Ok.of("programs", format!("the cache holds all of Kubernetes {version}")),
         Ok(missing) => {
             let message =
-                format!("the cache lacks {}; run `skerry fetch` while there is a network", count(missing, "program"));
+                format!("the cache lacks {missing} of the binaries; run `skerry fetch` while there is a network");
             Level::Warning.of("programs", message)
         }
         Err(error) => Level::Error.of("programs", error),
     }
 }
 
-async fn plane(home: &Home) -> Vec<Check> {
-    let plane = Plane::new(home);
-    if !plane.is_running() {
+async fn management(home: &Home) -> Vec<Check> {
+    let management = ManagementCluster::new(home);
+    if !management.is_running() {
         return vec![Level::Warning.of("plane", "it is not running; start it with `skerry up`")];
     }
-    let dead = Component::ALL.into_iter().filter(|part| plane.pid(*part).is_none()).map(Component::name);
+    let dead = Component::ALL.into_iter().filter(|part| management.pid(*part).is_none()).map(Component::name);
     let dead = dead.map(|name| Level::Error.of("plane", format!("{name} is not running; see `skerry logs {name}`")));
     let mut checks = Vec::from_iter(dead);
     let is_ready = async {
@@ -89,7 +89,7 @@ async fn plane(home: &Home) -> Vec<Check> {
         checks.push(Level::Error.of("plane", format!("the API server is not ready; {remedy}")));
     }
     if checks.is_empty() {
-        checks.push(Level::Ok.of("plane", format!("ready at {}", plane.url().unwrap_or_default())));
+        checks.push(Level::Ok.of("plane", format!("ready at {}", management.url().unwrap_or_default())));
     }
     checks
 }

@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 use skerry_api::skerry::{Bastion, Facts, Host, HostSpec, Ssh};
 use skerry_api::{field, names};
 use skerry_local::Home;
-use skerry_provision::ssh::{AuthorizedKey, DEFAULT_PORT, Dialer};
 use skerry_provision::step::Machine;
 use skerry_provision::survey::Survey;
+use skerry_provision::transport::{AuthorizedKey, DEFAULT_PORT, Transport};
 
 use crate::output::{self, Format, printable};
 use crate::target::TargetArgs;
@@ -122,7 +122,7 @@ impl Add {
 
         let spec = HostSpec { address: login.endpoint.address.clone(), ssh, ..Default::default() };
         let route = skerry_operator::route(&spec, private_key.into());
-        registry::DIALER.dial(&route).await.context("Skerry's key is installed, but does not log in")?;
+        registry::TRANSPORT.dial(&route).await.context("Skerry's key is installed, but does not log in")?;
         Ok(registry::manifest(&name, self.label.iter().cloned().collect(), spec))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
-use skerry_provision::ssh::{DEFAULT_PORT, Endpoint, Process};
+use skerry_provision::transport::{DEFAULT_PORT, Endpoint, Process};
 use tempfile::TempDir;
 
 /// `[USER@]ADDRESS[:PORT]`, or an alias from the user's SSH configuration.

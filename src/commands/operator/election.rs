@@ -16,7 +16,7 @@ use skerry_reconcile::{Election, Starting};
 use crate::objects::plain;
 
 const SECONDS: RangeInclusive<u64> = 5..=3600;
-/// Within the time that the embedded plane's supervisor allows for stopping.
+/// Within the time that the embedded management cluster's supervisor allows for stopping.
 const RESIGNING: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]

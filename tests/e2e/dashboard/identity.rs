@@ -105,7 +105,7 @@ fn loopback_is_open_to_its_user_under_its_own_name_and_elsewhere_a_token_sees_on
 
     // A page that cannot be renewed says so, and catches up after a restart.
     browser.open(own);
-    test.plane().down().unwrap();
+    test.management().down().unwrap();
     browser.wait_for("Out of date");
     test.run(&["up"]);
     browser.wait_for("Live");

@@ -9,7 +9,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use serde_json::Value;
-use skerry_local::{Home, Plane, Sandbox};
+use skerry_local::{Home, ManagementCluster, Sandbox};
 use tempfile::TempDir;
 
 use super::machine::require_root_and_no_route_out;
@@ -39,7 +39,7 @@ impl TestHome {
         Self { home, binary: BINARY.into(), user: 0, folder, environment: vec![] }
     }
 
-    /// A home of [`NOBODY`]'s, with a binary and a cache of programs where that user can reach them.
+    /// A home of [`NOBODY`]'s, with a binary and a cache of binaries where that user can reach them.
     pub fn unprivileged() -> Self {
         let mut test = Self::new();
         test.use_private_cache();
@@ -50,7 +50,7 @@ impl TestHome {
         test
     }
 
-    /// Moves to a cache of its own with the shared one's programs and image. Returns the shared one's path.
+    /// Moves to a cache of its own with the shared one's binaries and image. Returns the shared one's path.
     pub fn use_private_cache(&mut self) -> PathBuf {
         let (shared, own) = (self.home.cache().to_owned(), self.scratch("cache"));
         fs::create_dir(&own).unwrap();
@@ -82,8 +82,8 @@ impl TestHome {
         self.folder.path().join(name)
     }
 
-    pub fn plane(&self) -> Plane {
-        Plane::new(&self.home)
+    pub fn management(&self) -> ManagementCluster {
+        ManagementCluster::new(&self.home)
     }
 
     pub fn sandbox(&self) -> Sandbox {
@@ -94,8 +94,8 @@ impl TestHome {
         self.sandbox().hosts().unwrap().into_iter().find(|other| other.name == host).unwrap().address
     }
 
-    /// An address on the link of a sandbox host: 1 is this machine's, and 200 and above are free.
-    pub fn on_link(&self, host: &str, last: u8) -> Ipv4Addr {
+    /// An address on the subnet of a sandbox host: 1 is this machine's, and 200 and above are free.
+    pub fn on_subnet(&self, host: &str, last: u8) -> Ipv4Addr {
         let [a, b, c, _] = self.address_of(host).octets();
         Ipv4Addr::new(a, b, c, last)
     }
@@ -134,11 +134,11 @@ impl TestHome {
         self.run(&["sandbox", "exec", name, "--", "sh", "-ec", script])
     }
 
-    /// Runs kubectl against the embedded plane, or the cluster of a `--kubeconfig` among the arguments.
+    /// Runs kubectl against the embedded management cluster, or the cluster of a `--kubeconfig` among the arguments.
     #[track_caller]
     pub fn try_kubectl(&self, arguments: &[&str]) -> Result<String, String> {
-        let mut kubectl = Command::new(Self::program("kubectl"));
-        kubectl.env("KUBECONFIG", self.plane().kubeconfig_path()).env("HOME", self.folder.path());
+        let mut kubectl = Command::new(Self::cached_binary("kubectl"));
+        kubectl.env("KUBECONFIG", self.management().kubeconfig_path()).env("HOME", self.folder.path());
         output(kubectl.args(arguments))
     }
 
@@ -150,21 +150,22 @@ impl TestHome {
     /// Runs Helm in the namespace `tools`, which must succeed.
     #[track_caller]
     pub fn helm(&self, arguments: &[&str]) -> String {
-        let mut helm = Command::new(Self::program("helm"));
+        let mut helm = Command::new(Self::cached_binary("helm"));
         helm.env("HOME", self.scratch("helm")).env_remove("KUBECONFIG").args(["--namespace", "tools"]);
         succeeded(output(helm.args(arguments)))
     }
 
-    /// A program in the shared cache, by its file's name.
-    pub fn program(name: &str) -> PathBuf {
+    /// A binary in the shared cache, by its file's name.
+    pub fn cached_binary(name: &str) -> PathBuf {
         static FETCHED: LazyLock<Value> = LazyLock::new(|| {
             serde_json::from_str(&succeeded(output(Command::new(BINARY).args(["fetch", "-o", "json"])))).unwrap()
         });
-        let program = FETCHED["programs"].as_array().unwrap().iter().find(|program| program["name"] == name);
-        program.unwrap()["path"].as_str().unwrap().into()
+        let binary = FETCHED["programs"].as_array().unwrap().iter().find(|binary| binary["name"] == name);
+        binary.unwrap()["path"].as_str().unwrap().into()
     }
 
-    /// Runs `down --purge`, and fails if any process, mount, cgroup, link, route, rule or file of this home outlives it.
+    /// Runs `down --purge`, and fails if any process, mount, cgroup, interface, route, rule or file of this home
+    /// outlives it.
     #[track_caller]
     pub fn purge_and_check(&self) {
         let state: Value = serde_json::from_slice(&fs::read(self.home.path().join("state.json")).unwrap()).unwrap();
@@ -204,7 +205,7 @@ impl Drop for TestHome {
             eprintln!("{}", String::from_utf8_lossy(&tail.output().map(|tail| tail.stdout).unwrap_or_default()));
         }
         // Through the library, since the command may have its reasons to refuse.
-        let stopped = self.plane().down().and_then(|()| Sandbox::open(&self.home)?.purge());
+        let stopped = self.management().down().and_then(|()| Sandbox::open(&self.home)?.purge());
         assert!(stopped.is_ok() || std::thread::panicking(), "cannot purge the test's home: {stopped:?}");
     }
 }

@@ -1,4 +1,4 @@
-//! kubectl, with a kubeconfig other than the embedded plane's own.
+//! kubectl, with a kubeconfig other than the embedded management cluster's own.
 
 use std::path::Path;
 use std::process::Command;
@@ -14,7 +14,7 @@ pub struct Kubectl {
 impl Kubectl {
     /// It keeps its cache beside the kubeconfig.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(TestHome::program("kubectl"));
+        let mut command = Command::new(TestHome::cached_binary("kubectl"));
         command.env("HOME", Path::new(&self.kubeconfig).parent().unwrap()).arg("--kubeconfig").arg(&self.kubeconfig);
         command
     }

@@ -1,4 +1,4 @@
-//! Writing objects to a test's plane, and waiting for what they come to.
+//! Writing objects to a test's management cluster, and waiting for what they come to.
 
 use std::fs;
 

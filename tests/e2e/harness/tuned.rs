@@ -20,8 +20,8 @@ pub struct TunedNode<'a> {
 impl<'a> TunedNode<'a> {
     /// Makes a cluster of the one free host, which is called `name`.
     pub fn alone(test: &'a TestHome, name: &'a str) -> Self {
-        let plane = json!({"schedulable": true, "kubelet": {"cpuPolicy": "static"}});
-        let spec = json!({"kubernetes": {}, "controlPlane": plane});
+        let control_plane = json!({"schedulable": true, "kubelet": {"cpuPolicy": "static"}});
+        let spec = json!({"kubernetes": {}, "controlPlane": control_plane});
         let metadata = json!({"name": name, "namespace": "skerry-system"});
         test.apply(&json!({"apiVersion": "skerry.dev/v1", "kind": "Cluster", "metadata": metadata, "spec": spec}));
         test.wait_until_ready(&format!("clusters.skerry.dev/{name} -n skerry-system"));

@@ -24,7 +24,7 @@ impl Lab {
         let test = watchful();
         test.run(&["up"]);
         test.add_hosts(&NODES);
-        let (endpoint, balanced) = (test.on_link("a", 200), test.on_link("a", 210));
+        let (endpoint, balanced) = (test.on_subnet("a", 200), test.on_subnet("a", 210));
         test.apply(&cluster(json!({
             "kubernetes": {},
             "controlPlane": {"count": 3, "schedulable": true, "endpoint": endpoint},
@@ -85,7 +85,7 @@ impl Lab {
     }
 
     fn each_node_may_lose_power(&self) {
-        let (endpoint, mut moved) = (self.test.on_link("a", 200), [false; 2]);
+        let (endpoint, mut moved) = (self.test.on_subnet("a", 200), [false; 2]);
         let mut left = NODES.to_vec();
         // The holders go first, so that each address has to move.
         while let Some(&host) =
@@ -152,7 +152,7 @@ impl Lab {
         self.test.run(&["sandbox", "start", "a", "c", "spare", "w"]);
         self.wait_for_heartbeats("w");
         self.wait_until_serving();
-        assert!(!self.test.plane().is_running());
+        assert!(!self.test.management().is_running());
     }
 }
 

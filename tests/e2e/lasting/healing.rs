@@ -88,7 +88,7 @@ impl Lab {
     fn a_flushed_firewall_comes_back(&self) {
         self.test.on_host("a", "nft flush ruleset");
         // Nothing beyond the nodes has a route back to a pod, so only what is masqueraded gets an answer.
-        let listener = std::net::TcpListener::bind((self.test.on_link("a", 1), 0)).unwrap();
+        let listener = std::net::TcpListener::bind((self.test.on_subnet("a", 1), 0)).unwrap();
         let outside = listener.local_addr().unwrap();
         timed("nft flush ruleset", || {
             eventually("a pod gets out", || {
@@ -173,7 +173,7 @@ impl Lab {
     }
 
     fn the_control_plane_follows_its_host_to_another_address(&self) {
-        let (database, moved) = (Database::running(&self.kubectl), self.test.on_link("a", 201));
+        let (database, moved) = (Database::running(&self.kubectl), self.test.on_subnet("a", 201));
         self.test.on_host("a", &format!("ip address flush dev eth0; ip address add {moved}/24 dev eth0"));
         self.test.wait_for_message(CLUSTER, "HostUnreachable", "set spec.address of its Host");
         self.test.patch("host/a", json!({"spec": {"address": moved}}));

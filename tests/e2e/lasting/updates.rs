@@ -77,7 +77,7 @@ fn kubernetes_and_skerry_are_upgraded_only_inside_the_window_and_no_request_fail
     ask(&test, "1.34");
 
     test.patch(CLUSTER, window_in(7200).1);
-    test.plane().down().unwrap();
+    test.management().down().unwrap();
     test.use_another_build();
     test.run(&["up"]);
     test.wait_for_message(CLUSTER, "WaitingForWindow", "a restart on 3 nodes");

@@ -70,17 +70,10 @@ fn the_api_shows_callers_only_what_kubernetes_would_and_alerts_reach_a_webhook()
     assert!(status == 400 && problem.contains("line 1 column"), "{problem}");
 
     let template = r#"go-template={{index .data "ca.crt" | base64decode}}"#;
-    let authority = rig.fleet.kubectl.run(&["get", "secret/skerry-optimizer-tls", "-n", "federatorai", "-o", template]);
+    let ca = rig.fleet.kubectl.run(&["get", "secret/skerry-optimizer-tls", "-n", "federatorai", "-o", template]);
     let name = format!("federatorai-rest.federatorai.svc:{TLS_NODE_PORT}");
     let mut curl = Command::new("curl");
-    curl.args([
-        "-fsS",
-        "--noproxy",
-        "*",
-        "--cacert",
-        &rig.fleet.test.file("ca.crt", authority),
-        &format!("https://{name}/"),
-    ]);
+    curl.args(["-fsS", "--noproxy", "*", "--cacert", &rig.fleet.test.file("ca.crt", ca), &format!("https://{name}/")]);
     assert!(
         output(curl.args(["--resolve", &format!("{name}:{}", rig.node_address())])).unwrap().contains("openapi.json")
     );

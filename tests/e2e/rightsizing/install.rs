@@ -87,7 +87,7 @@ fn what_keeps_it_from_running_is_named() {
 
 #[test]
 #[ignore = "waits minutes for real pods' usage"]
-fn on_a_plane_without_nodes_it_names_the_way_to_a_cluster() {
+fn on_a_management_cluster_without_nodes_it_names_the_way_to_a_cluster() {
     let test = &Fleet::get().test;
     let metadata = json!({"name": "misplaced", "namespace": "default"});
     let api_version = "federatorai.containers.ai/v1alpha1";

@@ -145,7 +145,7 @@ impl Rig {
 
     /// The address at which hosts and pods reach this machine.
     pub fn own_address(&self) -> Ipv4Addr {
-        self.fleet.test.on_link(Fleet::GENERAL, 1)
+        self.fleet.test.on_subnet(Fleet::GENERAL, 1)
     }
 
     pub fn node_address(&self) -> Ipv4Addr {

@@ -28,8 +28,10 @@ impl Lab {
         test.add_hosts(&HOSTS);
         let stand_in = test.file("stand-in", include_str!("stand-in.sh"));
         for host in HOSTS {
-            for (name, file) in
-                PARTS.map(|part| (part, TestHome::program(part))).into_iter().chain([("stand-in", (&stand_in).into())])
+            for (name, file) in PARTS
+                .map(|part| (part, TestHome::cached_binary(part)))
+                .into_iter()
+                .chain([("stand-in", (&stand_in).into())])
             {
                 let mut copy = test.command();
                 copy.args([

@@ -1,4 +1,4 @@
-//! A fabric and a federation of the test's own, and a recipe that finds no route out.
+//! A CNI and a federation of the test's own, and a recipe that finds no route out.
 
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ fn spec() -> Value {
 
 #[test]
 #[ignore = "slow: make test-full"]
-fn three_clusters_federate_over_a_fabric_and_leave_no_trace_after_a_failed_download() {
+fn three_clusters_federate_over_a_cni_and_leave_no_trace_after_a_failed_download() {
     let test = TestHome::new();
     test.run(&["up"]);
     test.add_hosts(&HOSTS);
@@ -48,7 +48,7 @@ fn three_clusters_federate_over_a_fabric_and_leave_no_trace_after_a_failed_downl
         test.run(&Vec::from_iter(["--cluster", cluster, "kubectl"].into_iter().chain(arguments.split(' '))))
     };
 
-    // Ready means that a pod on the remote node has reached CoreDNS on the hub, so the fabric carries traffic.
+    // Ready means that a pod on the remote node has reached CoreDNS on the hub, so the CNI carries traffic.
     assert_eq!(kubectl("fed-hub", "get nodes -o name"), "node/hub\nnode/remote");
     let dns = kubectl("fed-hub", "get pods -n kube-system -l k8s-app=kube-dns -o jsonpath={..status.podIP}");
     assert!(dns.starts_with(&format!("10.77.{}.", test.address_of("hub").octets()[3])), "{dns}");

@@ -128,7 +128,7 @@ fn a_tenant_keeps_to_its_limits_and_a_lease_ends_across_a_restart_leaving_nothin
         Some(test.get("slr/first -n ada")).filter(|slice| slice["status"]["leaseEnd"] == json!(end)).ok_or(())
     });
     ada.kubectl.try_line("annotate slr/first skerry.dev/paused=true").unwrap();
-    send_signal(test.plane().operator_pid(), Signal::SIGKILL);
+    send_signal(test.management().operator_pid(), Signal::SIGKILL);
 
     test.wait_until_ready("slr/next -n bob");
     let next_start: jiff::Timestamp =

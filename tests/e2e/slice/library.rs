@@ -28,8 +28,8 @@ fn a_kind_can_be_used_as_soon_as_its_crd_is_applied() {
     };
     let run = |script: String| {
         let mut bash = Command::new("bash");
-        bash.env("KUBECONFIG", test.plane().kubeconfig_path()).args(["-c", &format!("{LIBRARY}{script}"), "bash"]);
-        output(bash.arg(test.scratch("state")).arg(TestHome::program("kubectl")))
+        bash.env("KUBECONFIG", test.management().kubeconfig_path()).args(["-c", &format!("{LIBRARY}{script}"), "bash"]);
+        output(bash.arg(test.scratch("state")).arg(TestHome::cached_binary("kubectl")))
     };
 
     let file = test.file("crd.json", crd("Result"));

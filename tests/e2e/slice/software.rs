@@ -71,7 +71,7 @@ fn a_tenant_gets_two_clusters_and_a_plain_machine_with_their_software_and_can_ed
     let test = TestHome::new();
     test.run(&["sandbox", "add", "web"]);
     let web = test.address_of("web");
-    let listen = test.on_link("web", 1).to_string();
+    let listen = test.on_subnet("web", 1).to_string();
     test.run(&["up", "--listen", &listen]);
     test.add_hosts(&["east", "west", "plain", "spare"]);
     test.on_host("web", include_str!("repository.sh"));

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Answers to the commands of k3s, k0s, snap and microk8s that Skerry gives, by the name that it is called by. It reads
-# their configuration, keeps to their paths and kinds of key, and makes a node of the real programs in /var/parts.
+# their configuration, keeps to their paths and kinds of key, and makes a node of the real binaries in /var/parts.
 set -euo pipefail
 parts=/var/parts
 
@@ -30,7 +30,7 @@ setting() {
   sed -n "s/^ *$2: \"\{0,1\}\([^\"]*\).*/\1/p" "$1" | grep .
 }
 
-# Issues $1.crt under the authority $2, to the subject $3.
+# Issues $1.crt under the CA $2, to the subject $3.
 issue() {
   openssl req -new -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -keyout "$1.key" -out "$1.crt" -subj "$3" \
     -CA "$pki/$2.crt" -CAkey "$pki/$2.key" -addext basicConstraints=CA:false \
@@ -48,26 +48,26 @@ END
 }
 
 etcdctl() {
-  "$parts/etcdctl" --endpoints="http://${sponsor:-$address}:2379" "$@"
+  "$parts/etcdctl" --endpoints="http://${join_server:-$address}:2379" "$@"
 }
 
 # Prepares a node of the role $1 under the unit $2. $3 is a token, or else $4 the Service range of a new cluster.
 prepare() {
-  local authority members
+  local ca members
   mkdir -p "$pki" "$work" /etc/cni/net.d
   cd "$work"
   if [[ -n $3 ]]; then
     base64 -d <<<"$3" | tar -xz -C "$pki"
     [[ $(<"$pki/role") =~ $1 ]] || { echo "the token is not for a $1" >&2 && exit 1; }
-    sponsor=$(<"$pki/sponsor")
+    join_server=$(<"$pki/join_server")
   else
-    for authority in "$server_ca" "$client_ca"; do
-      openssl "${new_key[@]}" >"$pki/$authority.key"
-      openssl req -new -x509 -key "$pki/$authority.key" -subj "/CN=$authority" -out "$pki/$authority.crt"
+    for ca in "$server_ca" "$client_ca"; do
+      openssl "${new_key[@]}" >"$pki/$ca.key"
+      openssl req -new -x509 -key "$pki/$ca.key" -subj "/CN=$ca" -out "$pki/$ca.crt"
     done
     echo "$4" >"$pki/services"
   fi
-  api=${sponsor:-$address}
+  api=${join_server:-$address}
   if [[ $1 == master ]]; then
     api=$address
     members="--initial-cluster=$name=http://$address:2380"
@@ -141,8 +141,8 @@ kubectl() {
 # Prints a token for the roles $1.
 token() {
   echo "$1" >"$pki/role"
-  echo "$address" >"$pki/sponsor"
-  (cd "$pki" && tar -cz ./*ca.crt ./*ca.key role sponsor services) | base64 -w 0
+  echo "$address" >"$pki/join_server"
+  (cd "$pki" && tar -cz ./*ca.crt ./*ca.key role join_server services) | base64 -w 0
 }
 
 # Serves itself where a mirror would hold the three, and takes the place of snapd.

@@ -212,7 +212,7 @@ spec:
                     minimum: 0.0
                     type: integer
                   networks:
-                    description: The IPv4 networks on the machine's own links.
+                    description: The IPv4 networks on the machine's own interfaces.
                     items:
                       type: string
                     type: array
@@ -385,7 +385,7 @@ spec:
                     minimum: 1.0
                     type: integer
                   endpoint:
-                    description: "One address for all API servers: a free IPv4 address on the hosts' link, which then floats between them, or your own balancer, as NAME or ADDRESS:PORT."
+                    description: "One address for all API servers: a free IPv4 address on the hosts' subnet, which then floats between them, or your own balancer, as NAME or ADDRESS:PORT."
                     type: string
                   extraSANs:
                     description: More names and addresses for the API server's certificate.
@@ -545,7 +545,7 @@ spec:
                   fabric:
                     description: >-
                       A pod network from the catalogue, in place of the built-in one, which needs all
-                      nodes on one link.
+                      nodes on one subnet.
                     properties:
                       name:
                         description: An entry of the catalogue, which `skerry catalog` lists.
@@ -559,7 +559,7 @@ spec:
                     - name
                     type: object
                   loadBalancerPools:
-                    description: "Free addresses on the nodes' link for LoadBalancer Services: CIDRs, FIRST-LAST ranges or single addresses."
+                    description: "Free addresses on the nodes' subnet for LoadBalancer Services: CIDRs, FIRST-LAST ranges or single addresses."
                     items:
                       type: string
                     type: array
@@ -796,7 +796,7 @@ spec:
           status:
             properties:
               applications:
-                description: The fabric and each application, in order.
+                description: The CNI and each application, in order.
                 items:
                   properties:
                     name:
@@ -1011,7 +1011,7 @@ spec:
                 description: The hosts that run the control plane.
                 properties:
                   endpoint:
-                    description: "One address for all API servers: a free IPv4 address on the hosts' link, or your own balancer. Added by Skerry."
+                    description: "One address for all API servers: a free IPv4 address on the hosts' subnet, or your own balancer. Added by Skerry."
                     type: string
                   kubelet:
                     description: Settings for their kubelets. Added by Skerry.
@@ -1605,7 +1605,7 @@ spec:
                               format: int64
                               type: integer
                             endpoint:
-                              description: "One address for all masters: a free IPv4 address on their link, or your own balancer's NAME or ADDRESS:PORT."
+                              description: "One address for all masters: a free IPv4 address on their subnet, or your own balancer's NAME or ADDRESS:PORT."
                               type: string
                             kubelet:
                               description: Settings for their kubelets.
@@ -1822,7 +1822,7 @@ spec:
                   description: The progress of one cluster of a slice.
                   properties:
                     applications:
-                      description: Its fabric and applications.
+                      description: Its CNI and applications.
                       items:
                         properties:
                           name:
@@ -2132,7 +2132,7 @@ spec:
                         format: int64
                         type: integer
                       endpoint:
-                        description: "One address for all masters: a free IPv4 address on their link, or your own balancer's NAME or ADDRESS:PORT."
+                        description: "One address for all masters: a free IPv4 address on their subnet, or your own balancer's NAME or ADDRESS:PORT."
                         type: string
                       kubelet:
                         description: Settings for their kubelets.
@@ -2303,7 +2303,7 @@ spec:
                   description: The progress of one cluster of a slice.
                   properties:
                     applications:
-                      description: Its fabric and applications.
+                      description: Its CNI and applications.
                       items:
                         properties:
                           name:

@@ -49,10 +49,10 @@ pub async fn run(client: Client, settings: Settings, starting: Starting) -> Resu
     loop {
         let converge = async {
             let Some(own) = nodes.get(None, &settings.node).as_deref().and_then(address_of) else { return Ok(()) };
-            let link = table.link_with(own).await?;
+            let interface = table.interface_with(own).await?;
             let services = services.as_ref().map(Cache::all).unwrap_or_default();
-            let floats = plan::floats(link.network, &settings, &nodes.all(), &services);
-            let values = json!({"folder": FOLDER, "own": own, "interface": link.name, "floats": floats});
+            let floats = plan::floats(interface.network, &settings, &nodes.all(), &services);
+            let values = json!({"folder": FOLDER, "own": own, "interface": interface.name, "floats": floats});
             let config = minijinja::Environment::new().render_str(include_str!("keepalived.conf"), Serde(values));
             let config = config.map_err(io::Error::other)? + "\n";
             keepalived.keep((!floats.is_empty()).then_some(config)).await?;

@@ -25,7 +25,7 @@ pub struct Float {
     check: Option<String>,
 }
 
-/// `own` is the node's address on its link. Only what lies on that link can be held, or be a peer.
+/// `own` is the node's address on its subnet. Only what lies on that subnet can be held, or be a peer.
 pub fn floats(own: Ipv4Net, settings: &Settings, nodes: &[Arc<Node>], services: &[Arc<Service>]) -> Vec<Float> {
     // A Node without a pool is none of the operator's making: a machine that was replaced may have registered again.
     let holders = |test: &dyn Fn(&Node, &str) -> bool| {
@@ -46,8 +46,8 @@ pub fn floats(own: Ipv4Net, settings: &Settings, nodes: &[Arc<Node>], services: 
     wanted.dedup_by_key(|(address, ..)| *address);
     wanted.retain(|(address, ..)| Some(*address) != settings.endpoint);
 
-    // The last byte tells an address from others on the link, also from other clusters'. The endpoint's may be taken by
-    // a Service on a wide link, and it then yields, since only control-plane nodes know of it.
+    // The last byte tells an address from others on the subnet, also from other clusters'. The endpoint's may be taken
+    // by a Service on a wide subnet, and it then yields, since only control-plane nodes know of it.
     let endpoint = settings.endpoint.map(|address| (address, &masters, Some(API_PORT.to_string())));
     let mut taken = BTreeSet::new();
     let float = |(address, holders, check): (Ipv4Addr, &BTreeSet<_>, _)| {
@@ -69,7 +69,7 @@ mod tests {
     }
 
     #[test]
-    fn each_address_is_shared_by_those_on_its_link_that_may_hold_it() {
+    fn each_address_is_shared_by_those_on_its_subnet_that_may_hold_it() {
         let node = |address: &str, labels: Value| {
             parse(
                 json!({"metadata": {"labels": labels}, "status": {"addresses": [{"type": "InternalIP", "address": address}]}}),

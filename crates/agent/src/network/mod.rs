@@ -19,13 +19,14 @@ use serde_json::json;
 use skerry_reconcile::{Cache, Starting};
 use tokio::sync::Notify;
 
-/// Routes vanish when a link goes down, and nothing in the cluster says so.
+/// Routes vanish when an interface goes down, and nothing in the cluster says so.
 const REPAIR_INTERVAL: Duration = Duration::from_secs(10);
 const CONFIG_FILE: &str = "10-skerry.conflist";
 
 pub struct Settings {
     pub node: String,
-    /// The folder that the container runtime reads its CNI configuration from. Absent where a fabric serves pods.
+    /// The folder that the container runtime reads its CNI configuration from. Absent where a CNI from the catalogue
+    /// serves pods.
     pub cni_config: Option<PathBuf>,
     pub service_range: Ipv4Net,
 }
@@ -34,8 +35,8 @@ pub struct Settings {
 pub enum Error {
     #[error("netlink: {0}")]
     Netlink(#[from] rtnetlink::Error),
-    #[error("no link of this machine has the node's address {0}")]
-    NoLink(Ipv4Addr),
+    #[error("no interface of this machine has the node's address {0}")]
+    NoInterface(Ipv4Addr),
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
@@ -83,17 +84,17 @@ pub async fn run(client: Client, settings: Settings, starting: Starting) -> Resu
 }
 
 async fn converge(table: &Table, own: Peer, peers: &[Peer], settings: &Settings) -> Result<(), Error> {
-    let link = table.link_with(own.address).await?;
+    let interface = table.interface_with(own.address).await?;
     let others = peers.iter().filter(|peer| **peer != own && settings.cni_config.is_some());
     let mut routes: BTreeSet<_> = others.map(|peer| Route { to: peer.pods, via: Some(peer.address) }).collect();
     // kube-proxy rewrites these addresses only after the kernel has found some route for them. Real machines may lie in
     // the same range, so a gateway that leads to them has to win.
     routes.insert(Route { to: settings.service_range, via: None });
-    table.converge(&routes, link.index).await?;
+    table.converge(&routes, interface.index).await?;
 
     // This makes the node Ready, so it comes last.
     let Some(folder) = &settings.cni_config else { return Ok(()) };
-    let (path, config) = (folder.join(CONFIG_FILE), cni_config(own.pods, link.mtu));
+    let (path, config) = (folder.join(CONFIG_FILE), cni_config(own.pods, interface.mtu));
     if std::fs::read_to_string(&path).ok().as_ref() != Some(&config) {
         let draft = path.with_extension("draft");
         std::fs::create_dir_all(folder)?;

@@ -18,11 +18,11 @@ const LAST_RESORT: u8 = 253;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Route {
     pub to: Ipv4Net,
-    /// Absent for a route straight onto the node's link, which is a last resort and so overrides no gateway.
+    /// Absent for a route straight onto the node's interface, which is a last resort and so overrides no gateway.
     pub via: Option<Ipv4Addr>,
 }
 
-pub struct Link {
+pub struct Interface {
     pub index: u32,
     pub name: String,
     pub mtu: u32,
@@ -39,26 +39,26 @@ impl Table {
         Ok(Self(handle))
     }
 
-    pub async fn link_with(&self, address: Ipv4Addr) -> Result<Link, Error> {
+    pub async fn interface_with(&self, address: Ipv4Addr) -> Result<Interface, Error> {
         let found: Vec<_> =
             self.0.address().get().set_address_filter(IpAddr::V4(address)).execute().try_collect().await?;
-        let header = &found.first().ok_or(Error::NoLink(address))?.header;
-        let network = Ipv4Net::new(address, header.prefix_len).map_err(|_| Error::NoLink(address))?;
-        let links: Vec<_> = self.0.link().get().match_index(header.index).execute().try_collect().await?;
+        let header = &found.first().ok_or(Error::NoInterface(address))?.header;
+        let network = Ipv4Net::new(address, header.prefix_len).map_err(|_| Error::NoInterface(address))?;
+        let interfaces: Vec<_> = self.0.link().get().match_index(header.index).execute().try_collect().await?;
         let (mut name, mut mtu) = (None, None);
-        for attribute in links.into_iter().flat_map(|link| link.attributes) {
+        for attribute in interfaces.into_iter().flat_map(|interface| interface.attributes) {
             match attribute {
                 LinkAttribute::IfName(found) => name = Some(found),
                 LinkAttribute::Mtu(found) => mtu = Some(found),
                 _ => {}
             }
         }
-        let (name, mtu) = name.zip(mtu).ok_or(Error::NoLink(address))?;
-        Ok(Link { index: header.index, name, mtu, network })
+        let (name, mtu) = name.zip(mtu).ok_or(Error::NoInterface(address))?;
+        Ok(Interface { index: header.index, name, mtu, network })
     }
 
     /// Adds and removes routes until ours are `wanted`. One that cannot be added does not hold up the others.
-    pub async fn converge(&self, wanted: &BTreeSet<Route>, link: u32) -> Result<(), Error> {
+    pub async fn converge(&self, wanted: &BTreeSet<Route>, interface: u32) -> Result<(), Error> {
         let protocol = RouteProtocol::from(ROUTE_PROTOCOL);
         let all: Vec<_> =
             self.0.route().get(RouteMessageBuilder::<Ipv4Addr>::new().build()).execute().try_collect().await?;
@@ -73,7 +73,7 @@ impl Table {
             let message = message.destination_prefix(route.to.network(), route.to.prefix_len());
             let message = match route.via {
                 Some(gateway) => message.gateway(gateway),
-                None => message.output_interface(link).scope(RouteScope::Link).table_id(LAST_RESORT.into()),
+                None => message.output_interface(interface).scope(RouteScope::Link).table_id(LAST_RESORT.into()),
             };
             if let Err(error) = self.0.route().add(message.build()).execute().await {
                 tracing::warn!(?route, %error, "cannot add a route");

@@ -1,4 +1,4 @@
-//! Tells the cluster what the latest pass did: in the PowerNode, the Node's capacity, workloads and Events.
+//! Tells the cluster what the latest reconcile did: in the PowerNode, the Node's capacity, workloads and Events.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use super::Watched;
 use super::pods::Refusal;
 use super::tuning::{self, Latest, Tuned};
 
-/// Lets a burst of passes become one report.
+/// Lets a burst of reconciles become one report.
 const GATHER: Duration = Duration::from_millis(50);
 const RETRY: Duration = Duration::from_secs(2);
 
@@ -28,9 +28,9 @@ pub async fn run(watched: Arc<Watched>, mut latest: watch::Receiver<Latest>, ene
     let events = Events::new(watched.node.client().clone());
     let mut reporter = Reporter { watched, events, energy_measured, told: BTreeSet::new() };
     loop {
-        let pass = latest.borrow_and_update().clone();
-        if let (Some(pass), Some(node)) = (pass, reporter.watched.own_node())
-            && let Err(error) = reporter.report(&node, &pass).await
+        let reconcile = latest.borrow_and_update().clone();
+        if let (Some(reconcile), Some(node)) = (reconcile, reporter.watched.own_node())
+            && let Err(error) = reporter.report(&node, &reconcile).await
         {
             if matches!(error, Error::Conflict) {
                 sleep(GATHER).await;
@@ -58,12 +58,12 @@ struct Reporter {
 }
 
 impl Reporter {
-    async fn report(&mut self, node: &Node, pass: &Result<Tuned, tuning::Error>) -> Result<()> {
-        let Ok(tuned) = pass else { return self.keep_power_node(node, pass).await };
+    async fn report(&mut self, node: &Node, reconcile: &Result<Tuned, tuning::Error>) -> Result<()> {
+        let Ok(tuned) = reconcile else { return self.keep_power_node(node, reconcile).await };
         self.tell_pods(&tuned.refusals).await;
         let advertised = self.advertise(node, &tuned.plan.capacity).await;
         let recorded = self.keep_records(node, tuned).await;
-        self.keep_power_node(node, pass).await.and(advertised).and(recorded)
+        self.keep_power_node(node, reconcile).await.and(advertised).and(recorded)
     }
 
     /// What the agent writes goes when its Node does.
@@ -73,9 +73,9 @@ impl Reporter {
         ObjectMeta { name: Some(name), namespace: Some(namespace), owner_references, ..ObjectMeta::default() }
     }
 
-    /// After a pass that failed, the rest of the last report stands.
-    async fn keep_power_node(&self, node: &Node, pass: &Result<Tuned, tuning::Error>) -> Result<()> {
-        let (cache, spec) = (&self.watched.power_node, pass.as_ref().ok().map(Tuned::spec));
+    /// After a reconcile that failed, the rest of the last report stands.
+    async fn keep_power_node(&self, node: &Node, reconcile: &Result<Tuned, tuning::Error>) -> Result<()> {
+        let (cache, spec) = (&self.watched.power_node, reconcile.as_ref().ok().map(Tuned::spec));
         let object = match (self.watched.own_power_node().map(Arc::unwrap_or_clone), spec) {
             (Some(object), Some(spec)) if object.spec != spec => cache.replace(&PowerNode { spec, ..object }).await?,
             (Some(object), _) => object,
@@ -84,7 +84,7 @@ impl Reporter {
                 cache.create(&PowerNode { metadata, spec: spec.unwrap_or_default(), status: None }).await?
             }
         };
-        let (status, verdict) = match pass {
+        let (status, verdict) = match reconcile {
             Ok(tuned) => (tuned.status(), tuned.verdict()),
             Err(error) => (object.status.clone().unwrap_or_default(), Verdict::failing(PowerNode::CANNOT_TUNE, error)),
         };

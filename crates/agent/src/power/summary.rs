@@ -1,4 +1,4 @@
-//! A pass, restated as the objects that report it.
+//! A reconcile, restated as the objects that report it.
 
 use std::collections::{BTreeMap, BTreeSet};
 

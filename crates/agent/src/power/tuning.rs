@@ -19,7 +19,7 @@ use super::{Settings, Watched};
 
 /// How long drift, CPU hotplug or a step of the clock can go unnoticed.
 const REPAIR: Duration = Duration::from_secs(15);
-/// The kubelet allows 100 calls a second, and a pass makes at most one.
+/// The kubelet allows 100 calls a second, and a reconcile makes at most one.
 const GAP: Duration = Duration::from_millis(10);
 
 #[derive(Debug, thiserror::Error)]
@@ -30,10 +30,10 @@ pub enum Error {
     Journal(#[from] JournalError),
 }
 
-/// The result of the latest pass, if there has been one.
+/// The result of the latest reconcile, if there has been one.
 pub type Latest = Option<Arc<Result<Tuned, Error>>>;
 
-/// What a pass saw and did.
+/// What a reconcile saw and did.
 pub struct Tuned {
     pub node: Node,
     pub machine: Arc<Machine>,
@@ -73,7 +73,7 @@ pub async fn run(watched: Arc<Watched>, mut kubelet: Kubelet, latest: watch::Sen
             latest.send_replace(Some(Arc::new(tuned)));
         }
         sleep(GAP).await;
-        // A deadline that passes is as good a reason for the next pass as a change.
+        // A deadline that passes is as good a reason for the next reconcile as a change.
         let _ = timeout(wait.min(hardware.next_repair()), changed.notified()).await;
     }
 }

@@ -109,8 +109,8 @@ pub struct ControlPlane {
     /// Whether ordinary pods may run on these hosts. If absent, they may for as long as the cluster has no workers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedulable: Option<bool>,
-    /// One address for all API servers: a free IPv4 address on the hosts' link, which then floats between them, or your
-    /// own balancer, as NAME or ADDRESS:PORT.
+    /// One address for all API servers: a free IPv4 address on the hosts' subnet, which then floats between them, or
+    /// your own balancer, as NAME or ADDRESS:PORT.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
     /// More names and addresses for the API server's certificate.
@@ -206,10 +206,10 @@ pub struct Network {
     /// The kubelet's limit, which also sizes each node's share of the pod range; 110 if absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_pods_per_node: Option<i64>,
-    /// A pod network from the catalogue, in place of the built-in one, which needs all nodes on one link.
+    /// A pod network from the catalogue, in place of the built-in one, which needs all nodes on one subnet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fabric: Option<Fabric>,
-    /// Free addresses on the nodes' link for LoadBalancer Services: CIDRs, FIRST-LAST ranges or single addresses.
+    /// Free addresses on the nodes' subnet for LoadBalancer Services: CIDRs, FIRST-LAST ranges or single addresses.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub load_balancer_pools: Vec<String>,
 }
@@ -235,7 +235,7 @@ pub struct ClusterStatus {
     /// The hosts that the cluster holds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<Member>,
-    /// The fabric and each application, in order.
+    /// The CNI and each application, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub applications: Vec<ApplicationStatus>,
     /// The next maintenance window, and what waits for it.
@@ -279,16 +279,18 @@ impl ClusterSpec {
         control_plane.map(ControlPlane::into_pool).into_iter().chain(self.pools.iter().cloned()).collect()
     }
 
-    /// The fabric, if any, and then the applications.
+    /// The CNI, if any, and then the applications.
     pub fn all_applications(&self) -> Vec<Application> {
         let fabric = self.network.fabric.as_ref().filter(|_| self.kubernetes.is_some());
         fabric.map(Fabric::as_application).into_iter().chain(self.applications.iter().cloned()).collect()
     }
 
     /// Whether it has Skerry's routed network, or an endpoint that floats between its hosts.
-    pub fn needs_one_link(&self) -> bool {
-        let endpoint =
-            self.control_plane.as_ref().and_then(|plane| super::Endpoint::parse(plane.endpoint.as_ref()?).ok());
+    pub fn needs_one_subnet(&self) -> bool {
+        let endpoint = self
+            .control_plane
+            .as_ref()
+            .and_then(|control_plane| super::Endpoint::parse(control_plane.endpoint.as_ref()?).ok());
         (self.network.fabric.is_none() || endpoint.is_some_and(|endpoint| endpoint.floating().is_some()))
             && self.kubernetes.as_ref().is_some_and(|kubernetes| kubernetes.distribution == Distribution::Vanilla)
     }

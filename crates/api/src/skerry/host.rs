@@ -145,14 +145,14 @@ pub struct Facts {
     /// The address used for cluster traffic.
     #[schemars(with = "String")]
     pub node_address: Ipv4Addr,
-    /// The IPv4 networks on the machine's own links.
+    /// The IPv4 networks on the machine's own interfaces.
     #[schemars(with = "Vec<String>")]
     pub networks: Vec<Ipv4Net>,
 }
 
 impl Facts {
     /// The network on which other nodes reach this one.
-    pub fn link(&self) -> Option<Ipv4Net> {
+    pub fn subnet(&self) -> Option<Ipv4Net> {
         self.networks
             .iter()
             .filter(|network| network.contains(&self.node_address))

@@ -1,4 +1,4 @@
-//! What a Cluster puts on its hosts beside Kubernetes: accounts, applications and a network fabric.
+//! What a Cluster puts on its hosts beside Kubernetes: accounts, applications and a CNI.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -112,7 +112,7 @@ impl Fabric {
     /// No application of a user's can have this name.
     pub const APPLICATION: &str = "network.fabric";
 
-    /// A fabric is installed as an application on every host, before all others.
+    /// A CNI is installed as an application on every host, before all others.
     pub fn as_application(&self) -> Application {
         Application {
             name: Self::APPLICATION.into(),

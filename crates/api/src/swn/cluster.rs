@@ -81,7 +81,7 @@ pub struct Masters {
     /// Settings for their kubelets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubelet: Option<Kubelet>,
-    /// One address for all masters: a free IPv4 address on their link, or your own balancer's NAME or ADDRESS:PORT.
+    /// One address for all masters: a free IPv4 address on their subnet, or your own balancer's NAME or ADDRESS:PORT.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
 }

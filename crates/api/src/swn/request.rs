@@ -233,7 +233,7 @@ pub struct SliceClusterStatus {
     /// Its hosts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<Member>,
-    /// Its fabric and applications.
+    /// Its CNI and applications.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub applications: Vec<ApplicationStatus>,
 }

@@ -35,7 +35,7 @@ pub enum Rejection {
     Unfit,
     Overlap { range: Ipv4Net, network: Ipv4Net },
     HeldBack,
-    OtherLink,
+    OtherSubnet,
     OtherPool,
 }
 
@@ -53,7 +53,9 @@ impl Rejection {
                 format!("on the network {network}, which the cluster's range {range} overlaps (choose another range)")
             }
             Self::HeldBack => "held for an older request".into(),
-            Self::OtherLink => "sharing no link with the cluster's other hosts, as the built-in network needs".into(),
+            Self::OtherSubnet => {
+                "sharing no subnet with the cluster's other hosts, as the built-in network needs".into()
+            }
             Self::OtherPool => "needed for another pool".into(),
         }
     }

@@ -33,14 +33,14 @@ pub fn assign<'a>(
     view: &[Availability],
     reach: Availability,
 ) -> Result<Vec<(usize, ClaimRef)>, Box<Shortfall<'a>>> {
-    let mut matching = Matching { atlas, seats: vec![], taken: BTreeMap::new() };
+    let mut matching = Matching { atlas, slots: vec![], taken: BTreeMap::new() };
     for need in needs {
         let wanting = need.demand.pools.iter().zip(&need.kept).filter(|(pool, kept)| kept.len() < pool.count as usize);
-        let seats: Vec<_> =
-            wanting.map(|(pool, kept)| Seats::new(atlas, need.demand, pool, kept, view, reach)).collect();
+        let slots: Vec<_> =
+            wanting.map(|(pool, kept)| Slots::new(atlas, need.demand, pool, kept, view, reach)).collect();
         let mut closest: Option<Box<Shortfall>> = None;
-        for scope in scopes(atlas, need, &seats) {
-            match matching.clone().extended(&seats, &scope) {
+        for scope in scopes(atlas, need, &slots) {
+            match matching.clone().extended(&slots, &scope) {
                 Ok(extended) => {
                     (matching, closest) = (extended, None);
                     break;
@@ -55,12 +55,12 @@ pub fn assign<'a>(
             return Err(shortfall);
         }
     }
-    Ok(matching.taken.iter().map(|(host, seats)| (*host, matching.seats[*seats].claim())).collect())
+    Ok(matching.taken.iter().map(|(host, slots)| (*host, matching.slots[*slots].claim())).collect())
 }
 
-/// The places to fill in one pool.
+/// The slots to fill in one pool.
 #[derive(Clone)]
-struct Seats<'a> {
+struct Slots<'a> {
     demand: &'a Demand,
     pool: &'a Pool,
     kept: &'a [usize],
@@ -68,7 +68,7 @@ struct Seats<'a> {
     options: Vec<usize>,
 }
 
-impl<'a> Seats<'a> {
+impl<'a> Slots<'a> {
     fn new(
         atlas: &Atlas,
         demand: &'a Demand,
@@ -106,20 +106,20 @@ impl<'a> Seats<'a> {
 /// A part of the fleet that one cluster keeps to.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Scope<'a> {
-    link: Option<Ipv4Net>,
+    subnet: Option<Ipv4Net>,
     /// For pools that pack: the site, and then the failure domain, as far as they are listed.
     place: Vec<Option<&'a str>>,
 }
 
 impl Scope<'_> {
     fn admits(&self, host: &Host, pool: &Pool) -> bool {
-        self.link.is_none_or(|link| link_of(host) == Some(link))
+        self.subnet.is_none_or(|subnet| subnet_of(host) == Some(subnet))
             && (!pool.placement.pack || place_of(host).starts_with(&self.place))
     }
 }
 
-fn link_of(host: &Host) -> Option<Ipv4Net> {
-    host.facts().and_then(Facts::link)
+fn subnet_of(host: &Host) -> Option<Ipv4Net> {
+    host.facts().and_then(Facts::subnet)
 }
 
 fn place_of(host: &Host) -> [Option<&str>; 2] {
@@ -128,23 +128,23 @@ fn place_of(host: &Host) -> [Option<&str>; 2] {
 }
 
 /// The scopes to try, in order: where the cluster already is comes first, and then where its best options are.
-fn scopes<'a>(atlas: &Atlas<'a>, need: &Need, seats: &[Seats]) -> Vec<Scope<'a>> {
+fn scopes<'a>(atlas: &Atlas<'a>, need: &Need, slots: &[Slots]) -> Vec<Scope<'a>> {
     let host = |index: &usize| &*atlas.hosts[*index];
     let members = || need.kept.iter().flatten().map(host);
-    let candidates = || members().chain(seats.iter().flat_map(|seats| &seats.options).map(host));
-    let home = members().find_map(link_of);
-    let link = |host: &Host| home.or(link_of(host)).filter(|_| need.demand.needs_link);
+    let candidates = || members().chain(slots.iter().flat_map(|slots| &slots.options).map(host));
+    let home = members().find_map(subnet_of);
+    let subnet = |host: &Host| home.or(subnet_of(host)).filter(|_| need.demand.needs_one_subnet);
 
     let mut scopes = Vec::new();
-    if seats.iter().any(|seats| seats.pool.placement.pack) {
-        let mut domains = distinct(candidates().map(|host| (link(host), place_of(host))));
-        for (link, site) in distinct(domains.iter().map(|(link, [site, _])| (*link, *site))) {
-            let of_site = domains.extract_if(.., |(other, place)| (*other, place[0]) == (link, site));
-            scopes.extend(of_site.map(|(link, place)| Scope { link, place: place.to_vec() }));
-            scopes.push(Scope { link, place: vec![site] });
+    if slots.iter().any(|slots| slots.pool.placement.pack) {
+        let mut domains = distinct(candidates().map(|host| (subnet(host), place_of(host))));
+        for (subnet, site) in distinct(domains.iter().map(|(subnet, [site, _])| (*subnet, *site))) {
+            let of_site = domains.extract_if(.., |(other, place)| (*other, place[0]) == (subnet, site));
+            scopes.extend(of_site.map(|(subnet, place)| Scope { subnet, place: place.to_vec() }));
+            scopes.push(Scope { subnet, place: vec![site] });
         }
     }
-    scopes.extend(distinct(candidates().map(link)).into_iter().map(|link| Scope { link, place: vec![] }));
+    scopes.extend(distinct(candidates().map(subnet)).into_iter().map(|subnet| Scope { subnet, place: vec![] }));
     if scopes.is_empty() {
         scopes.push(Scope::default());
     }
@@ -159,23 +159,23 @@ fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> 
 #[derive(Clone)]
 struct Matching<'a> {
     atlas: &'a Atlas<'a>,
-    seats: Vec<Seats<'a>>,
+    slots: Vec<Slots<'a>>,
     /// From host to its place in `seats`.
     taken: BTreeMap<usize, usize>,
 }
 
 impl<'a> Matching<'a> {
-    fn extended(mut self, cluster: &[Seats<'a>], scope: &Scope<'a>) -> Result<Self, Box<Shortfall<'a>>> {
-        for seats in cluster {
-            let mut within = seats.clone();
-            within.options.retain(|host| scope.admits(&self.atlas.hosts[*host], seats.pool));
-            let index = self.seats.len();
-            self.seats.push(within);
-            if !(0..seats.lacking()).all(|_| self.fill(index, &mut HashSet::new())) {
+    fn extended(mut self, cluster: &[Slots<'a>], scope: &Scope<'a>) -> Result<Self, Box<Shortfall<'a>>> {
+        for slots in cluster {
+            let mut within = slots.clone();
+            within.options.retain(|host| scope.admits(&self.atlas.hosts[*host], slots.pool));
+            let index = self.slots.len();
+            self.slots.push(within);
+            if !(0..slots.lacking()).all(|_| self.fill(index, &mut HashSet::new())) {
                 let found = self.hosts_of(index).collect();
-                let Seats { demand, pool, kept, .. } = *seats;
-                let seats = Seats { demand, pool, kept, options: vec![] };
-                return Err(Box::new(Shortfall { seats, scope: scope.clone(), found, placed: self.taken.len() }));
+                let Slots { demand, pool, kept, .. } = *slots;
+                let slots = Slots { demand, pool, kept, options: vec![] };
+                return Err(Box::new(Shortfall { slots, scope: scope.clone(), found, placed: self.taken.len() }));
             }
         }
         Ok(self)
@@ -185,7 +185,7 @@ impl<'a> Matching<'a> {
     fn fill(&mut self, index: usize, asked: &mut HashSet<usize>) -> bool {
         asked.insert(index);
         let chosen = self.best_untaken(index).or_else(|| {
-            self.seats[index].options.clone().into_iter().find(|host| {
+            self.slots[index].options.clone().into_iter().find(|host| {
                 self.taken.get(host).copied().is_some_and(|holder| !asked.contains(&holder) && self.fill(holder, asked))
             })
         });
@@ -193,12 +193,12 @@ impl<'a> Matching<'a> {
     }
 
     fn best_untaken(&self, index: usize) -> Option<usize> {
-        let seats = &self.seats[index];
-        let mut untaken = seats.options.iter().copied().filter(|host| !self.taken.contains_key(host));
-        let Some(key) = &seats.pool.placement.spread_by else { return untaken.next() };
+        let slots = &self.slots[index];
+        let mut untaken = slots.options.iter().copied().filter(|host| !self.taken.contains_key(host));
+        let Some(key) = &slots.pool.placement.spread_by else { return untaken.next() };
         let value = |host: usize| keys::label_of(&*self.atlas.hosts[host], key);
         let mut crowd: HashMap<_, usize> = HashMap::new();
-        seats
+        slots
             .kept
             .iter()
             .copied()
@@ -208,13 +208,13 @@ impl<'a> Matching<'a> {
     }
 
     fn hosts_of(&self, index: usize) -> impl Iterator<Item = usize> {
-        self.taken.iter().filter(move |(_, seats)| **seats == index).map(|(host, _)| *host)
+        self.taken.iter().filter(move |(_, slots)| **slots == index).map(|(host, _)| *host)
     }
 }
 
 pub struct Shortfall<'a> {
     /// Those of the pool that could not be filled.
-    seats: Seats<'a>,
+    slots: Slots<'a>,
     scope: Scope<'a>,
     found: HashSet<usize>,
     /// How many hosts the whole group had by then.
@@ -224,19 +224,19 @@ pub struct Shortfall<'a> {
 impl Shortfall<'_> {
     /// `named` is whether to say which of the group's clusters it is.
     pub fn explain(&self, atlas: &Atlas, view: &[Availability], reach: Availability, named: bool) -> String {
-        let Self { seats, scope, found, .. } = self;
-        let (filter, mut counts) = (Filter::new(seats.pool, seats.demand.ranges, reach), BTreeMap::new());
-        let others = atlas.within_reach_of(seats.pool).iter().filter(|host| !found.contains(host));
-        for index in others.filter(|host| !seats.kept.contains(host)) {
+        let Self { slots, scope, found, .. } = self;
+        let (filter, mut counts) = (Filter::new(slots.pool, slots.demand.ranges, reach), BTreeMap::new());
+        let others = atlas.within_reach_of(slots.pool).iter().filter(|host| !found.contains(host));
+        for index in others.filter(|host| !slots.kept.contains(host)) {
             let host = &atlas.hosts[*index];
-            let usable = || if scope.admits(host, seats.pool) { Rejection::OtherPool } else { Rejection::OtherLink };
+            let usable = || if scope.admits(host, slots.pool) { Rejection::OtherPool } else { Rejection::OtherSubnet };
             *counts.entry(filter.check(host, view[*index]).err().unwrap_or_else(usable)).or_default() += 1;
         }
-        let outside = atlas.hosts.len() - found.len() - seats.kept.len() - counts.values().sum::<usize>();
-        if let Some(domain) = seats.pool.placement.domain.as_ref().filter(|_| outside > 0) {
+        let outside = atlas.hosts.len() - found.len() - slots.kept.len() - counts.values().sum::<usize>();
+        if let Some(domain) = slots.pool.placement.domain.as_ref().filter(|_| outside > 0) {
             counts.insert(Rejection::Domain(to_label_value(domain)), outside);
         }
-        let cluster = if named { format!(" of {}", seats.demand.name) } else { String::new() };
-        fit::explain(&format!("pool {}{cluster}", seats.pool.name), seats.lacking(), found.len(), &counts)
+        let cluster = if named { format!(" of {}", slots.demand.name) } else { String::new() };
+        fit::explain(&format!("pool {}{cluster}", slots.pool.name), slots.lacking(), found.len(), &counts)
     }
 }

@@ -36,8 +36,8 @@ pub struct Demand {
     pub pools: Vec<Pool>,
     /// Absent for plain machines, which need no networks clear of these ranges.
     pub ranges: Option<Ranges>,
-    /// Whether its hosts must share a link.
-    pub needs_link: bool,
+    /// Whether its hosts must share a subnet.
+    pub needs_one_subnet: bool,
     /// Whether its hosts may leave although that erases volumes.
     pub may_erase_volumes: bool,
 }
@@ -74,7 +74,7 @@ impl Demand {
             group: Group::of(cluster).filter(|_| !keys::is_deleting(cluster)),
             pools: cluster.spec.all_pools(),
             ranges,
-            needs_link: cluster.spec.needs_one_link(),
+            needs_one_subnet: cluster.spec.needs_one_subnet(),
             may_erase_volumes: keys::may_erase_volumes(cluster),
         })
     }

@@ -61,7 +61,7 @@ impl World {
             group,
             pools,
             ranges,
-            needs_link: spec.needs_one_link(),
+            needs_one_subnet: spec.needs_one_subnet(),
             may_erase_volumes: false,
         });
         let groups: Vec<_> = self.demands.iter().filter_map(|demand| Some(demand.group.clone()?.id)).collect();
@@ -215,20 +215,21 @@ fn a_shortfall_counts_the_hosts_rejected_for_each_reason() {
         world.shortfall("c"),
         "pool p needs 4 more hosts and 2 can be had; of the others: 2 outside lab, 1 with another skerry.dev/type, \
          1 kept for another role, 1 claimed, 1 not Ready (`skerry status` says why), 1 on the network 10.244.3.0/24, \
-         which the cluster's range 10.244.0.0/16 overlaps (choose another range), 1 sharing no link with the cluster's \
-         other hosts, as the built-in network needs; add hosts with `skerry host add`, free some, or ask for fewer"
+         which the cluster's range 10.244.0.0/16 overlaps (choose another range), 1 sharing no subnet with the \
+         cluster's other hosts, as the built-in network needs; add hosts with `skerry host add`, free some, or ask for \
+         fewer"
     );
 }
 
 #[test]
-fn kubernetes_keeps_to_a_link_that_has_room() {
+fn kubernetes_keeps_to_a_subnet_that_has_room() {
     let spec = json!({"kubernetes": {}, "pools": [{"name": "p", "count": 1}]});
     let world = World::default().host("a", "net=198.51.100").hosts("b c").cluster("c", spec);
     assert_eq!(world.settled().held("c"), "b c");
 }
 
 #[test]
-fn a_fabric_or_a_distribution_s_own_network_spans_links() {
+fn a_cni_or_a_distribution_s_own_network_spans_subnets() {
     for (kubernetes, fabric) in [(json!({}), json!({"name": "flannel"})), (json!({"distribution": "k3s"}), json!(null))]
     {
         let spec =

@@ -120,7 +120,7 @@ impl Sandbox {
         host::power_off(&mut Locked::open(&self.home)?, name)
     }
 
-    /// Stops every host, and takes the sandbox's link, rules and cgroups off the machine.
+    /// Stops every host, and takes the sandbox's interface, rules and cgroups off the machine.
     pub fn stop_all(&self) -> Result<()> {
         let state = State::read(&self.home)?;
         if state.switch.is_none() || (!is_root() && !state.has_processes()) {

@@ -1,4 +1,4 @@
-//! The sandbox's subnet, and the links and routes that carry it. `network.sh` makes the changes.
+//! The sandbox's subnet, and the interfaces and routes that carry it. `network.sh` makes the changes.
 
 use std::fs;
 use std::net::{IpAddr, Ipv4Addr};
@@ -27,8 +27,8 @@ fn beside(address: Ipv4Addr, last: u8) -> Ipv4Addr {
     Ipv4Addr::new(a, b, c, last)
 }
 
-/// This machine's link to the switch.
-fn link(id: u32) -> String {
+/// This machine's interface to the switch.
+fn interface(id: u32) -> String {
     format!("skerry{id:08x}")
 }
 
@@ -58,26 +58,26 @@ pub(super) fn create_bridge(switch: &Process) -> Result<()> {
     change("make the sandbox's bridge", &[&"create_bridge", &switch.pid])
 }
 
-/// Links this machine to the switch, on the subnet that the sandbox already has or else on a free one.
+/// Connects this machine to the switch, on the subnet that the sandbox already has or else on a free one.
 pub(super) fn connect(switch: &Process, id: u32, subnet: Option<Ipv4Net>) -> Result<Ipv4Net> {
     let _lock = lock_machine()?;
-    let (ours, others): (Vec<_>, Vec<_>) = routes()?.into_iter().partition(|route| route.dev == link(id));
+    let (ours, others): (Vec<_>, Vec<_>) = routes()?.into_iter().partition(|route| route.dev == interface(id));
     let subnet = match subnet {
         Some(subnet) if ours.iter().any(|route| route.overlaps(subnet)) => return Ok(subnet),
         Some(subnet) => match others.into_iter().find(|route| route.overlaps(subnet)) {
-            Some(route) => return Err(Error::SubnetTaken { subnet, link: route.dev }),
+            Some(route) => return Err(Error::SubnetTaken { subnet, interface: route.dev }),
             None => subnet,
         },
         None => free_subnet(id, &others).ok_or(Error::NoFreeSubnet(POOL))?,
     };
     let address = beside(subnet.addr(), 1);
     let cidr = format!("{address}/{PREFIX}");
-    change("link this machine to the sandbox", &[&"connect", &switch.pid, &link(id), &cidr, &mac(address)])?;
+    change("connect this machine to the sandbox", &[&"connect", &switch.pid, &interface(id), &cidr, &mac(address)])?;
     Ok(subnet)
 }
 
 pub(super) fn disconnect(switch: &Process) -> Result<()> {
-    change("remove the sandbox's link", &[&"unplug", &switch.pid, &"machine"])
+    change("remove the sandbox's interface", &[&"unplug", &switch.pid, &"machine"])
 }
 
 pub(super) fn plug(switch: &Process, init: &Process, address: Ipv4Addr) -> Result<()> {
@@ -91,12 +91,12 @@ pub(super) fn unplug(switch: &Process, address: Ipv4Addr) -> Result<()> {
 
 pub(super) fn open_route_out(id: u32, subnet: Ipv4Net) -> Result<()> {
     let _lock = lock_machine()?;
-    change("give the sandbox a route out", &[&"open_route_out", &link(id), &subnet])
+    change("give the sandbox a route out", &[&"open_route_out", &interface(id), &subnet])
 }
 
 pub(super) fn close_route_out(id: u32) -> Result<()> {
     let _lock = lock_machine()?;
-    change("remove the sandbox's firewall rules", &[&"close_route_out", &link(id)])
+    change("remove the sandbox's firewall rules", &[&"close_route_out", &interface(id)])
 }
 
 /// Gives a host a default route and this machine's name servers, or neither.

@@ -69,8 +69,8 @@ table ip $link {
 }
 END
     echo 1 >"/proc/sys/net/ipv4/conf/$link/forwarding"
-    # Replies are forwarded only if the link that they arrive on allows it. An empty table records each link on which
-    # we allowed it: like the setting, that record is shared by all homes and lost at a reboot.
+    # Replies are forwarded only if the interface that they arrive on allows it. An empty table records each interface
+    # on which we allowed it: like the setting, that record is shared by all homes and lost at a reboot.
     for uplink in $(ip -4 route show default | sed -n 's/.* dev \([^ ]*\).*/\1/p'); do
         if [ "$(cat "/proc/sys/net/ipv4/conf/$uplink/forwarding")" = 0 ]; then
             nft add table ip "skerry-forwards-$uplink"

@@ -1,7 +1,7 @@
 //! The switch: an idle process whose network namespace holds the bridge that joins the hosts.
 //!
 //! With the bridge there, the machine's firewall (Docker's drops forwarded traffic) never sees what passes between
-//! hosts, and the machine gains a single link however many hosts there are.
+//! hosts, and the machine gains a single interface however many hosts there are.
 
 use super::cgroups::{self, Cgroups};
 use super::launch::Held;

@@ -1,6 +1,6 @@
 //! Accounts on every host, and the admin kubeconfig on control-plane hosts.
 
-use skerry_provision::artifacts::Program;
+use skerry_provision::artifacts::Binary;
 use skerry_provision::vanilla::fingerprint;
 use skerry_reconcile::Result;
 
@@ -32,7 +32,7 @@ pub async fn reconcile(scope: &Scope, report: &mut Report) -> Result<()> {
         let ((mark, kubeconfig), machine) = (wanted(&member), member.login(context).await?);
         if kubeconfig.is_some() {
             let depot = &context.environment.depot;
-            machine.provide(depot, design.version(), &[Program::Kubectl]).await.map_err(install_error)?;
+            machine.provide(depot, design.version(), &[Binary::Kubectl]).await.map_err(install_error)?;
         }
         machine.set_accounts(accounts, kubeconfig.as_deref()).await.map_err(install_error)?;
         member.mark_software(context, KEY, mark.as_deref()).await

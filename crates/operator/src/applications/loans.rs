@@ -54,8 +54,8 @@ async fn begin(context: &Context, member: &Member, entry: &Application, name: &s
     if built.distribution != Distribution::Vanilla {
         return Err(Error::stalled("InvalidSpec", format!("{name} takes no remote nodes, since it is not vanilla")));
     }
-    let link = |host: &Host| host.facts().and_then(Facts::link);
-    if built.fabric.is_none() && servers.iter().all(|server| link(&server.host) != link(&member.host)) {
+    let subnet = |host: &Host| host.facts().and_then(Facts::subnet);
+    if built.fabric.is_none() && servers.iter().all(|server| subnet(&server.host) != subnet(&member.host)) {
         let message = format!("it shares no subnet with the hosts of {name}; give {name} a networkfabric");
         return Err(Error::stalled("NoSharedLink", message));
     }

@@ -19,7 +19,7 @@ pub struct Backup {
     /// The release of Skerry that wrote it.
     pub release: String,
     pub taken: Timestamp,
-    /// The text of the home's own pins. Without them, an operator would move every cluster to other programs.
+    /// The text of the home's own pins. Without them, an operator would move every cluster to other binaries.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pins: Option<String>,
     /// As the API server gave them, but for most of their status.

@@ -52,7 +52,7 @@ pub async fn check(scope: &Scope, members: &[Member], observed: &Observed) -> Re
     let Some((kubernetes, member)) = scope.design.kubernetes.as_ref().zip(Member::best_control_plane(members)) else {
         return report;
     };
-    let Some(subnet) = member.host.facts().and_then(Facts::link) else { return report };
+    let Some(subnet) = member.host.facts().and_then(Facts::subnet) else { return report };
     let pools = &kubernetes.load_balancers;
     if kubernetes.distribution == Distribution::Vanilla
         && kubernetes.fabric.is_none()

@@ -20,7 +20,7 @@ use skerry_fleet::plan::{HOLDS_VOLUMES, holding};
 use skerry_provision::claim::Volumes;
 use skerry_provision::step::Machine;
 use skerry_provision::survey::{self, Survey};
-use skerry_provision::{claim, ssh};
+use skerry_provision::{claim, transport};
 use skerry_reconcile::{Driver, Error, Index, Outcome, Reconciler, Result, Verdict};
 
 use crate::access::{self, DEFAULT_LOGIN};
@@ -197,13 +197,13 @@ impl Hosts {
     async fn login_and_pin(&self, host: &Host) -> Result<Option<Machine>> {
         let (context, ssh) = (&self.context, &host.spec.ssh);
         let mut route = context.route(host)?;
-        let mut attempt = context.environment.dialer.dial(&route).await;
-        if ssh.user.is_none() && matches!(attempt, Err(ssh::Error::KeyRefused { .. })) {
+        let mut attempt = context.environment.transport.dial(&route).await;
+        if ssh.user.is_none() && matches!(attempt, Err(transport::Error::KeyRefused { .. })) {
             let offered: BTreeSet<_> = context.clusters.all().iter().flat_map(|cluster| logins(cluster)).collect();
             for login in offered.into_iter().filter(|login| login != DEFAULT_LOGIN).take(MAX_LOGINS_TRIED) {
-                if matches!(attempt, Err(ssh::Error::KeyRefused { .. })) {
+                if matches!(attempt, Err(transport::Error::KeyRefused { .. })) {
                     route.host.user = login;
-                    attempt = context.environment.dialer.dial(&route).await;
+                    attempt = context.environment.transport.dial(&route).await;
                 }
             }
         }

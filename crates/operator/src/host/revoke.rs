@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::Namespace;
 use kube::{Api, Resource, ResourceExt};
 use skerry_api::keys::{self, DEFAULT_SSH_SECRET, SYSTEM_NAMESPACE, annotation};
 use skerry_api::skerry::Host;
-use skerry_provision::ssh::{AuthorizedKey, DEFAULT_PORT, Revocation, Route};
+use skerry_provision::transport::{AuthorizedKey, DEFAULT_PORT, Revocation, Route};
 use skerry_reconcile::{Events, Result};
 
 use super::assess::machine_id;
@@ -103,9 +103,11 @@ impl Revoker {
                 self.finished.lock().unwrap_or_else(PoisonError::into_inner).is_last(host, hop, &context.hosts.all());
             // Without a pinned key, Skerry has never logged in there.
             let Some(route) = route.filter(|route| is_last && route.host.host_key.is_some()) else { continue };
-            let outcome = match context.environment.dialer.dial(&route).await {
+            let outcome = match context.environment.transport.dial(&route).await {
                 Ok(session) => key.revoke(&*session.shell).await.map_err(|error| error.to_string()),
-                Err(skerry_provision::ssh::Error::KeyRefused { endpoint }) if endpoint == route.host.to_string() => {
+                Err(skerry_provision::transport::Error::KeyRefused { endpoint })
+                    if endpoint == route.host.to_string() =>
+                {
                     continue;
                 }
                 Err(error) => Err(error.to_string()),

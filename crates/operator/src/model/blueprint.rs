@@ -33,15 +33,15 @@ impl<'a> Blueprint<'a> {
         let ssh_address = member.host.spec.address.clone();
         let names = extra_names.iter().chain([&ssh_address]).cloned().chain(endpoint.iter().map(Endpoint::host));
         let endpoint = endpoint.as_ref().and_then(Endpoint::floating);
-        let plane = ControlPlane { names: names.collect(), endpoint, epoch: self.built.epoch };
+        let control_plane = ControlPlane { names: names.collect(), endpoint, epoch: self.built.epoch };
         Ok(Node {
             name: member.name().into(),
             address: member.address()?,
             ssh_address,
-            role: if member.is_control_plane() { Role::ControlPlane(plane) } else { Role::Worker },
+            role: if member.is_control_plane() { Role::ControlPlane(control_plane) } else { Role::Worker },
             ranges: *ranges,
             kubelet: self.design.pool_of(member).and_then(|pool| pool.kubelet.clone()).unwrap_or_default(),
-            has_fabric: self.built.fabric.is_some(),
+            has_custom_cni: self.built.fabric.is_some(),
             balances_load: !load_balancers.is_empty() && !member.is_borrowed,
             packages: packages.clone(),
         })

@@ -56,14 +56,14 @@ impl Design {
         }
         let is_worker =
             |member: &Member| member.is_present() && !member.is_borrowed && self.role(member) == Role::Worker;
-        let is_told = spec.control_plane.as_ref().is_some_and(|plane| plane.schedulable.is_some());
+        let is_told = spec.control_plane.as_ref().is_some_and(|control_plane| control_plane.schedulable.is_some());
         if self.kubernetes.is_some() && !is_told && !members.iter().any(is_worker) {
             self.pools[0].taints.clear();
         }
         self
     }
 
-    /// The version of the pinned programs that go to its hosts.
+    /// The version of the pinned binaries that go to its hosts.
     pub fn version(&self) -> KubernetesVersion {
         self.kubernetes.as_ref().map(|kubernetes| kubernetes.version).unwrap_or_default()
     }
@@ -96,13 +96,13 @@ fn ignored(spec: &ClusterSpec) -> Vec<IgnoredField> {
     let mut fields = vec![("spec.network".to_owned(), is_plain && spec.network != Network::default())];
     fields.push(("spec.maintenance".into(), is_plain && spec.maintenance.is_some()));
     fields.push(("spec.admins".into(), is_plain && !spec.admins.is_empty()));
-    if let Some(plane) = spec.control_plane.as_ref().filter(|_| is_plain) {
+    if let Some(control_plane) = spec.control_plane.as_ref().filter(|_| is_plain) {
         let set = [
-            ("schedulable", plane.schedulable.is_some()),
-            ("endpoint", plane.endpoint.is_some()),
-            ("extraSANs", !plane.extra_sans.is_empty()),
-            ("labels", !plane.labels.is_empty()),
-            ("kubelet", plane.kubelet.is_some()),
+            ("schedulable", control_plane.schedulable.is_some()),
+            ("endpoint", control_plane.endpoint.is_some()),
+            ("extraSANs", !control_plane.extra_sans.is_empty()),
+            ("labels", !control_plane.labels.is_empty()),
+            ("kubelet", control_plane.kubelet.is_some()),
         ];
         fields.extend(set.map(|(field, set)| (format!("spec.controlPlane.{field}"), set)));
     }

@@ -54,7 +54,8 @@ impl Kubernetes {
             containerd: kubernetes.containerd_version.clone(),
             cri_tools: kubernetes.cri_tools_version.clone(),
         };
-        let extra_names = spec.control_plane.iter().flat_map(|plane| plane.extra_sans.clone()).collect();
+        let extra_names =
+            spec.control_plane.iter().flat_map(|control_plane| control_plane.extra_sans.clone()).collect();
         let (endpoint, load_balancers) = floating_addresses(spec, ranges, errors);
         Some(Self {
             distribution: kubernetes.distribution,
@@ -103,8 +104,10 @@ fn floating_addresses(
 ) -> (Option<Endpoint>, AddressPools) {
     const ENDPOINT: &str = "spec.controlPlane.endpoint";
     const POOLS: &str = "spec.network.loadBalancerPools";
-    let endpoint =
-        spec.control_plane.as_ref().and_then(|plane| errors.check(ENDPOINT, Endpoint::parse(plane.endpoint.as_ref()?)));
+    let endpoint = spec
+        .control_plane
+        .as_ref()
+        .and_then(|control_plane| errors.check(ENDPOINT, Endpoint::parse(control_plane.endpoint.as_ref()?)));
     let pools = AddressPools::parse(&spec.network.load_balancer_pools, POOLS, errors);
     let floating = endpoint.as_ref().and_then(Endpoint::floating);
     for range in ranges.iter().flat_map(|ranges| [ranges.pods(), ranges.services()]) {
@@ -113,8 +116,10 @@ fn floating_addresses(
             (POOLS, pools.overlaps_network(range)),
         ];
         for (path, _) in overlaps.into_iter().filter(|(_, overlaps)| *overlaps) {
-            errors
-                .push(path, format!("overlaps the cluster's range {range}; choose free addresses on the hosts' link"));
+            errors.push(
+                path,
+                format!("overlaps the cluster's range {range}; choose free addresses on the hosts' subnet"),
+            );
         }
     }
     if let Some(address) = floating.filter(|address| pools.contains(*address)) {

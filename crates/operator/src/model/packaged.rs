@@ -117,8 +117,8 @@ mod tests {
     #[test]
     fn a_wildcard_name_is_kept_from_k0s_alone() {
         let outcome = |distribution: &str| {
-            let plane = json!({"extraSANs": ["*.lab.example", "api.example"]});
-            let spec = json!({"kubernetes": {"distribution": distribution}, "controlPlane": plane});
+            let control_plane = json!({"extraSANs": ["*.lab.example", "api.example"]});
+            let spec = json!({"kubernetes": {"distribution": distribution}, "controlPlane": control_plane});
             let design = Design::parse(&serde_json::from_value(spec).unwrap(), None).unwrap();
             let is_reported = design.ignored.iter().any(|field| field.path == "spec.controlPlane.extraSANs");
             (design.kubernetes.unwrap().extra_names.join(" "), is_reported)

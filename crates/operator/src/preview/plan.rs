@@ -39,7 +39,7 @@ pub struct ClusterPlan {
     pub ranges: Option<Ranges>,
     pub pools: Vec<PoolPlan>,
     pub accounts: Vec<String>,
-    /// In order, with the fabric first.
+    /// In order, with the CNI first.
     pub applications: Vec<Application>,
     /// For a running cluster: the planner's steps in their order, if each succeeds.
     pub steps: Vec<Step>,

@@ -9,7 +9,7 @@ use skerry_api::keys::{self, annotation};
 use skerry_api::skerry::{Cluster, Host, Membership};
 use skerry_fleet::allocation::{Allocation, Change};
 use skerry_fleet::plan::{self, Plan, Pods};
-use skerry_provision::ssh::Dialer;
+use skerry_provision::transport::Transport;
 
 use crate::cluster::observe::{self, Inside};
 use crate::model::{Design, Member, Record};
@@ -28,13 +28,13 @@ impl Running {
     /// Also notes on `hosts` the volumes that they may not have heard of yet.
     pub async fn observe(
         client: &Client,
-        dialer: &dyn Dialer,
+        transport: &dyn Transport,
         cluster: &Cluster,
         id: &str,
         hosts: &mut [Arc<Host>],
     ) -> Option<Self> {
         let Connection(api) =
-            Connection::open(client, dialer, &cluster.namespace()?, &cluster.name_any()).await.ok()?;
+            Connection::open(client, transport, &cluster.namespace()?, &cluster.name_any()).await.ok()?;
         let Inside { api, nodes, volumes, .. } = Inside::read(api, &Member::among(hosts.to_vec(), id)).await.ok()?;
         for host in hosts.iter_mut().filter(|host| host.is_claimed_by(id) && !host.membership().is_plain) {
             let volumes = volumes::summary(&host.name_any(), &volumes);

@@ -16,7 +16,7 @@ use skerry_api::tna::{Backend, WorkloadCluster};
 use skerry_fleet::sites::{Refusal, Sites};
 use skerry_provision::catalogue::Catalogue;
 use skerry_provision::packaged::Installer;
-use skerry_provision::ssh::Dialer;
+use skerry_provision::transport::Transport;
 use skerry_reconcile::Kind;
 
 use super::plan::{ClusterPlan, Plan, PoolPlan};
@@ -71,7 +71,7 @@ impl World {
     }
 
     /// Looks into the running clusters that the objects name. For one that does not answer, what its Hosts say stands.
-    pub async fn observe(&mut self, client: &Client, dialer: &dyn Dialer, objects: &[Value]) {
+    pub async fn observe(&mut self, client: &Client, transport: &dyn Transport, objects: &[Value]) {
         let is_named = |cluster: &Cluster| {
             let mut uids = objects.iter().filter_map(|object| object["metadata"]["uid"].as_str());
             uids.any(|uid| {
@@ -82,7 +82,7 @@ impl World {
         for cluster in self.clusters.iter().filter(|cluster| is_named(cluster)) {
             let Some(id) = id_of(cluster) else { continue };
             self.running
-                .extend(Running::observe(client, dialer, cluster, id, hosts).await.map(|it| (id.to_owned(), it)));
+                .extend(Running::observe(client, transport, cluster, id, hosts).await.map(|it| (id.to_owned(), it)));
         }
     }
 

@@ -15,7 +15,7 @@ use serde_json::Value;
 use skerry_api::keys::FIELD_MANAGER;
 use skerry_api::skerry::{Distribution, Endpoint, Host, Phase};
 use skerry_fleet::plan::LOST_QUORUM;
-use skerry_provision::ssh::Tunnel;
+use skerry_provision::transport::Tunnel;
 use skerry_provision::vanilla::API_PORT;
 use skerry_reconcile::{Error, Result, describe};
 use tokio::net::TcpStream;
@@ -129,7 +129,7 @@ impl ClusterApi {
 
     async fn connect(context: &Context, control_plane: &Host, built: &Built) -> Result<Self> {
         let route = context.route(control_plane)?;
-        let tunnel = context.environment.dialer.tunnel(&route, built.distribution.api_port()).await;
+        let tunnel = context.environment.transport.tunnel(&route, built.distribution.api_port()).await;
         Self::through(tunnel.map_err(ssh_error)?, control_plane, built).await
     }
 

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client};
 use skerry_api::keys::{self, SYSTEM_NAMESPACE};
 use skerry_api::skerry::{CONTROL_PLANE, Cluster, Host};
-use skerry_provision::ssh::Dialer;
+use skerry_provision::transport::Transport;
 use skerry_reconcile::{Error, Result};
 
 use super::api::ClusterApi;
@@ -20,7 +20,7 @@ pub struct Connection(pub(crate) ClusterApi);
 
 impl Connection {
     /// Takes the first of the cluster's API servers to say that it is ready.
-    pub async fn open(management: &Client, dialer: &dyn Dialer, namespace: &str, name: &str) -> Result<Self> {
+    pub async fn open(management: &Client, transport: &dyn Transport, namespace: &str, name: &str) -> Result<Self> {
         let not_built = || Error::failing("NotBuilt", "its control plane has yet to be built");
         let cluster = Api::<Cluster>::namespaced(management.clone(), namespace).get(name).await?;
         let id = keys::id_of(&cluster).ok_or_else(not_built)?;
@@ -30,7 +30,7 @@ impl Connection {
         let mut attempts = vec![];
         for member in cluster.status.map(|status| status.hosts).unwrap_or_default() {
             if member.pool == CONTROL_PLANE {
-                attempts.push(Self::at(management, dialer, member.name, &built).boxed());
+                attempts.push(Self::at(management, transport, member.name, &built).boxed());
             }
         }
         if attempts.is_empty() {
@@ -39,13 +39,13 @@ impl Connection {
         Ok(select_ok(attempts).await?.0)
     }
 
-    async fn at(management: &Client, dialer: &dyn Dialer, host: String, built: &Built) -> Result<Self> {
+    async fn at(management: &Client, transport: &dyn Transport, host: String, built: &Built) -> Result<Self> {
         let host = Api::<Host>::all(management.clone()).get(&host).await?;
         let mut tunnel = None;
         if host.spec.ssh.bastion.is_some() {
             let secret = system(management).get(secret_name(&host)).await?;
             let route = route(&host.spec, private_key(&secret).unwrap_or_default());
-            tunnel = dialer.tunnel(&route, built.distribution.api_port()).await.map_err(ssh_error)?;
+            tunnel = transport.tunnel(&route, built.distribution.api_port()).await.map_err(ssh_error)?;
         }
         let api = ClusterApi::through(tunnel, &host, built).await?;
         api.check_ready().await?;

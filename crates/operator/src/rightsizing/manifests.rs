@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use skerry_api::federatorai::install::{self, HTTP_PORT, HTTPS_PORT, MANAGED_BY, REST_SERVICE, Role, TLS_SECRET};
 use skerry_api::federatorai::{AlamedaService, Storage, StorageUsage};
 use skerry_api::keys::label;
-use skerry_provision::pki::{self, Authority, Request};
+use skerry_provision::pki::{self, Ca, Request};
 
 use super::design::{Design, Exposure, Image, NAME_LABEL, SERVICES, Volume, Workload};
 
@@ -79,7 +79,7 @@ impl Manifests<'_> {
         objects
     }
 
-    /// A certificate for the Services' names, from an authority whose key is then thrown away.
+    /// A certificate for the Services' names, from a CA whose key is then thrown away.
     pub fn certificate(self) -> Result<Value, pki::Error> {
         let namespace = self.0.namespace().unwrap_or_default();
         let suffixes = [
@@ -89,10 +89,9 @@ impl Manifests<'_> {
             format!(".{namespace}.svc.cluster.local"),
         ];
         let names = SERVICES.iter().flat_map(|(name, _)| suffixes.iter().map(move |suffix| format!("{name}{suffix}")));
-        let authority = Authority::generate("skerry-optimizer-ca")?;
-        let identity = authority.issue(&Request::server(REST_SERVICE, names).lasting(CERTIFICATE_LIFETIME))?;
-        let files =
-            json!({"ca.crt": authority.certificate(), "tls.crt": identity.certificate, "tls.key": identity.key});
+        let ca = Ca::generate("skerry-optimizer-ca")?;
+        let identity = ca.issue(&Request::server(REST_SERVICE, names).lasting(CERTIFICATE_LIFETIME))?;
+        let files = json!({"ca.crt": ca.certificate(), "tls.crt": identity.certificate, "tls.key": identity.key});
         Ok(self.namespaced("v1", "Secret", TLS_SECRET, json!({"type": "kubernetes.io/tls", "stringData": files})))
     }
 

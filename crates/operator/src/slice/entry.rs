@@ -138,35 +138,36 @@ impl Entry {
             Machines { field, count, placement: placement(asked, strategy, image, host_type, login) }
         };
         let mut plain = machines("nodes", nodes.count, &nodes.os_image, &nodes.host_type, &nodes.os_account);
-        let mut plane = machines("masters", masters.count, &masters.os_image, &masters.host_type, &masters.os_account);
+        let mut control_plane =
+            machines("masters", masters.count, &masters.os_image, &masters.host_type, &masters.os_account);
         let pool = machines("workers", workers.count, &workers.os_image, &workers.host_type, &workers.os_account);
 
         let has_kubernetes = self.spec.kubernetes.is_some();
-        let nodes_join = has_kubernetes && plane.count == 0 && plain.count > 0;
+        let nodes_join = has_kubernetes && control_plane.count == 0 && plain.count > 0;
         if nodes_join {
-            plane = Machines { count: 1, ..plain.clone() };
+            control_plane = Machines { count: 1, ..plain.clone() };
             plain.count -= 1;
         }
-        if has_kubernetes && plane.count == 0 {
+        if has_kubernetes && control_plane.count == 0 {
             errors
                 .push(format!("{}.infrastructure.masters.count", self.path), "Kubernetes needs a master; set it to 1");
         }
         let without_hosts = [
-            ("masters", "kubelet", plane.count == 0 && masters.kubelet.is_some()),
-            ("masters", "endpoint", plane.count == 0 && masters.endpoint.is_some()),
+            ("masters", "kubelet", control_plane.count == 0 && masters.kubelet.is_some()),
+            ("masters", "endpoint", control_plane.count == 0 && masters.endpoint.is_some()),
             ("workers", "kubelet", pool.count == 0 && workers.kubelet.is_some()),
         ];
         for (group, field, _) in without_hosts.into_iter().filter(|(.., is_idle)| *is_idle) {
             let path = format!("{}.infrastructure.{group}.{field}", self.path);
             ignored.push(IgnoredField::new(path, format!("there are no {group}")));
         }
-        if plane.count > 0 {
+        if control_plane.count > 0 {
             let has_workers = pool.count > 0 || (nodes_join && plain.count > 0);
-            self.hosts_come_from("spec.controlPlane", plane.field);
+            self.hosts_come_from("spec.controlPlane", control_plane.field);
             self.spec.control_plane = Some(ControlPlane {
-                count: Some(plane.count),
+                count: Some(control_plane.count),
                 schedulable: (has_kubernetes && !has_workers).then_some(true),
-                placement: plane.placement,
+                placement: control_plane.placement,
                 kubelet: masters.kubelet,
                 endpoint: masters.endpoint,
                 ..Default::default()

@@ -19,7 +19,7 @@ impl Limits {
     pub fn of(namespace: Option<&Namespace>) -> Result<Self, FieldError> {
         let Some(namespace) = namespace else { return Ok(Self::default()) };
         let unreadable = |key: &str, why: String| {
-            let message = format!("its annotation {key}: {why}; ask an administrator to mend it");
+            let message = format!("its annotation {key}: {why}; ask an administrator to fix it");
             FieldError::new("metadata.namespace", message)
         };
         let hosts = keys::annotation_of(namespace, annotation::MAX_HOSTS).map(|text| {

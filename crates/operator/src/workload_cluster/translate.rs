@@ -79,8 +79,8 @@ fn to_cluster_spec(object: &WorkloadCluster, errors: &mut FieldErrors) -> Cluste
     let site = keys::annotation_of(object, annotation::SITE).or(spec.zone.as_deref());
     let in_site = |own: &Placement| Placement { domain: own.domain.clone().or(site.map(Into::into)), ..own.clone() };
     let region = BTreeMap::from([(label::REGION.to_owned(), names::to_label_value(&spec.location))]);
-    let plane = spec.control_plane.clone().unwrap_or_default();
-    if plane.placement.domain.is_some() {
+    let control_plane = spec.control_plane.clone().unwrap_or_default();
+    if control_plane.placement.domain.is_some() {
         let remedy = "the control plane is in the cluster's site; name that in zone or the annotation skerry.dev/site";
         errors.push("spec.controlPlane.placement.domain", remedy);
     }
@@ -98,17 +98,17 @@ fn to_cluster_spec(object: &WorkloadCluster, errors: &mut FieldErrors) -> Cluste
         kubernetes: Some(Kubernetes { version: spec.kubernetes_version.clone(), ..Default::default() }),
         pools: pools.collect(),
         control_plane: Some(ControlPlane {
-            count: Some(if plane.node_count == Some(1) { 1 } else { 3 }),
-            endpoint: plane.endpoint,
-            schedulable: match plane.shared_deployment_policy {
+            count: Some(if control_plane.node_count == Some(1) { 1 } else { 3 }),
+            endpoint: control_plane.endpoint,
+            schedulable: match control_plane.shared_deployment_policy {
                 Some(SharedDeploymentPolicy::Allowed) => Some(true),
                 Some(SharedDeploymentPolicy::Disallowed) => Some(false),
                 Some(SharedDeploymentPolicy::SharedDeploymentPolicyUnspecified) | None => None,
             },
             extra_sans: spec.nat_gateway_ip.iter().filter(|address| !address.is_empty()).cloned().collect(),
             labels: region,
-            placement: in_site(&plane.placement),
-            kubelet: plane.kubelet,
+            placement: in_site(&control_plane.placement),
+            kubelet: control_plane.kubelet,
         }),
         network: Network {
             pods: spec.pod_range.clone(),
@@ -131,18 +131,18 @@ fn asks_for_compact(object: &WorkloadCluster) -> Result<bool, String> {
 
 /// Lets the control-plane hosts stand in for as many of the first pool's, with what they do not set themselves.
 fn compact(spec: &mut ClusterSpec) {
-    let plane = spec.control_plane.as_mut().filter(|plane| plane.schedulable == Some(true));
-    let Some((plane, pool)) = plane.zip(spec.pools.first_mut()) else { return };
-    pool.count = pool.count.saturating_sub(plane.count.unwrap_or(1));
+    let control_plane = spec.control_plane.as_mut().filter(|control_plane| control_plane.schedulable == Some(true));
+    let Some((control_plane, pool)) = control_plane.zip(spec.pools.first_mut()) else { return };
+    pool.count = pool.count.saturating_sub(control_plane.count.unwrap_or(1));
     // A label that is wrong is reported once, for the pool.
     let mut labels = pool.labels.clone();
     labels.retain(|key, value| names::is_label_key(key) && names::is_label_value(value));
-    labels.append(&mut plane.labels);
-    plane.labels = labels;
-    plane.kubelet = plane.kubelet.take().or(pool.kubelet.clone());
-    let in_site = Placement { domain: plane.placement.domain.clone(), ..Default::default() };
-    if plane.placement == in_site {
-        plane.placement = Placement { domain: in_site.domain, ..pool.placement.clone() };
+    labels.append(&mut control_plane.labels);
+    control_plane.labels = labels;
+    control_plane.kubelet = control_plane.kubelet.take().or(pool.kubelet.clone());
+    let in_site = Placement { domain: control_plane.placement.domain.clone(), ..Default::default() };
+    if control_plane.placement == in_site {
+        control_plane.placement = Placement { domain: in_site.domain, ..pool.placement.clone() };
     }
 }
 
@@ -185,7 +185,7 @@ fn ignored(object: &WorkloadCluster) -> Vec<IgnoredField> {
     const GOOGLE: &str = "has a meaning only on the google back end";
     let spec = &object.spec;
     let has_annotation = |key| keys::annotation_of(object, key).is_some();
-    let is_shared = spec.control_plane.as_ref().and_then(|plane| plane.shared_deployment_policy)
+    let is_shared = spec.control_plane.as_ref().and_then(|control_plane| control_plane.shared_deployment_policy)
         == Some(SharedDeploymentPolicy::Allowed);
     let [compact, deletion] = [annotation::COMPACT, annotation::DELETION_POLICY].map(annotation_path);
     let fields = [

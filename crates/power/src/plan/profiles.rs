@@ -46,7 +46,7 @@ impl Profiles {
     pub fn require(&self, name: &str, source: &ObjectRef, field: &str, findings: &mut Findings) {
         match self.0.get(name) {
             Some(Some(_)) => {}
-            Some(None) => findings.at(source, field).refuse(format!("PowerProfile {name} is invalid; mend it")),
+            Some(None) => findings.at(source, field).refuse(format!("PowerProfile {name} is invalid; fix it")),
             None => findings.at(source, field).refuse(format!("there is no PowerProfile named {name}; create it")),
         }
     }

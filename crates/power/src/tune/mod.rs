@@ -20,7 +20,7 @@ pub struct Tuner<S> {
     saved: Journal,
 }
 
-/// The outcome of one pass.
+/// The outcome of one reconcile.
 #[derive(Debug, Default)]
 pub struct Applied {
     pub written: Vec<Change>,

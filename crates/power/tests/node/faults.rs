@@ -11,7 +11,7 @@ const MEDIUM: &str = "2000-2200 powersave balance_power";
 fn tuned(driver: Driver) -> Rig {
     let mut rig = Rig::with_profiles(driver);
     rig.put(PowerWorkload, "shared", "{allCores: true, powerProfile: medium}");
-    rig.pass();
+    rig.reconcile();
     rig
 }
 
@@ -54,7 +54,7 @@ fn drift_is_repaired_and_not_taken_for_the_original() {
     rig.kernel.set(&path(2, MAX), "3000000");
     assert_eq!(rig.writes(), [path(2, MAX)]);
     rig.delete(PowerWorkload, "shared");
-    rig.pass();
+    rig.reconcile();
     assert_eq!(rig.scaling(2), UNTOUCHED);
 }
 
@@ -71,10 +71,10 @@ fn a_cpu_that_was_offline_is_restored_when_it_returns() {
     let mut rig = tuned(Driver::IntelPstate);
     rig.kernel.set(&format!("{CPUS}/online"), "0-3");
     rig.clear();
-    rig.pass();
+    rig.reconcile();
     assert_eq!([0, 7].map(|cpu| rig.scaling(cpu)), [UNTOUCHED, MEDIUM]);
     rig.kernel.set(&format!("{CPUS}/online"), "0-3,7");
-    rig.pass();
+    rig.reconcile();
     assert_eq!(rig.scaling(7), UNTOUCHED);
 }
 
@@ -108,5 +108,5 @@ fn a_machine_without_cpufreq_is_reported_and_offers_nothing() {
     rig.kernel.requested.borrow_mut().retain(|path, _| !path.contains("cpufreq"));
     rig.put(PowerWorkload, "shared", "{allCores: true, powerProfile: medium}");
     assert!(matches!(&rig.findings()[..], [only] if only.starts_with("Warning") && only.contains("no cpufreq")));
-    assert!(rig.pass().capacity.is_empty());
+    assert!(rig.reconcile().capacity.is_empty());
 }

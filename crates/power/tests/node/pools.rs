@@ -45,10 +45,10 @@ fn the_older_shared_workload_wins_and_the_newer_says_so() {
 fn a_pods_cpus_return_to_the_shared_pool() {
     let mut rig = shared(Driver::IntelPstate, "");
     rig.start_pod("radio", "fast", "2-3");
-    rig.pass();
+    rig.reconcile();
     assert_eq!([1, 2, 3].map(|cpu| rig.scaling(cpu)), [SLOW, FAST, FAST]);
     rig.claims.clear();
-    rig.pass();
+    rig.reconcile();
     assert_eq!([2, 3].map(|cpu| rig.scaling(cpu)), [SLOW, SLOW]);
 }
 
@@ -57,7 +57,7 @@ fn neither_a_pod_nor_a_workload_takes_a_reserved_cpu() {
     let mut rig = shared(Driver::IntelPstate, "reservedCPUs: [{cores: [0, 1]}]");
     rig.start_pod("radio", "fast", "0");
     rig.put(PowerWorkload, "mine", "{powerProfile: medium, workloadNodes: {name: node, cpuIds: [1, 2]}}");
-    assert_eq!(rig.pass().claims, [Err(Unserved::Reserved("0".parse().unwrap()))]);
+    assert_eq!(rig.reconcile().claims, [Err(Unserved::Reserved("0".parse().unwrap()))]);
     assert_eq!([0, 1, 2].map(|cpu| rig.scaling(cpu)), [UNTOUCHED, UNTOUCHED, MEDIUM]);
 }
 
@@ -76,10 +76,10 @@ fn a_config_selects_nodes_and_brings_default_profiles() {
     let mut rig = Rig::new(Driver::IntelPstate);
     rig.put(PowerWorkload, "shared", "{allCores: true, powerProfile: balance-power}");
     rig.put(PowerConfig, "config", "{powerProfiles: [balance-power, performance], powerNodeSelector: {rack: a}}");
-    assert_eq!(rig.pass().capacity, [("balance-power".into(), 4), ("performance".into(), 2)].into());
+    assert_eq!(rig.reconcile().capacity, [("balance-power".into(), 4), ("performance".into(), 2)].into());
     assert_eq!(rig.scaling(0), MEDIUM);
     rig.put(PowerConfig, "config", "{powerProfiles: [balance-power], powerNodeSelector: {rack: b}}");
-    assert!(rig.pass().capacity.is_empty());
+    assert!(rig.reconcile().capacity.is_empty());
     assert_eq!(rig.scaling(0), UNTOUCHED);
 }
 
@@ -93,10 +93,10 @@ fn the_schedule_swaps_the_shared_profile_and_idle_states_and_retargets_pods() {
                pods: [{labels: {matchLabels: {app: radio}}, target: fast}]}";
     rig.put(TimeOfDay, "node", &format!("{{reservedCPUs: [0], schedule: [{{time: '20:00'}}, {day}]}}"));
 
-    rig.now = rig.pass().expires.unwrap();
+    rig.now = rig.reconcile().expires.unwrap();
     assert_eq!([0, 1, 2, 3].map(|cpu| rig.scaling(cpu)), [UNTOUCHED, MEDIUM, FAST, MEDIUM]);
     assert_eq!(rig.disabled_states(1), ["C6"]);
-    rig.pass();
+    rig.reconcile();
     assert_eq!([0, 1, 2, 3].map(|cpu| rig.scaling(cpu)), [UNTOUCHED, SLOW, MEDIUM, MEDIUM]);
     assert_eq!(rig.disabled_states(1), ["C1"]);
 }

@@ -43,7 +43,7 @@ const OBJECTS: &[(Kind, &str, &str)] = &[
     ),
 ];
 
-/// These freeze their CPUs, which makes the state depend on history until they are mended.
+/// These freeze their CPUs, which makes the state depend on history until they are fixed.
 const SLIPS: &[(Kind, &str, &str)] = &[
     (PowerProfile, "slow", "{min: 2000, max: 1000}"),
     (PowerProfile, "fast", "{epp: ludicrous}"),
@@ -53,7 +53,7 @@ const SLIPS: &[(Kind, &str, &str)] = &[
 #[derive(Clone, Debug)]
 enum Event {
     Put((Kind, &'static str, &'static str)),
-    /// A bad edit, which is seen by one pass and then deleted.
+    /// A bad edit, which is seen by one reconcile and then deleted.
     Slip((Kind, &'static str, &'static str)),
     Delete(Kind, &'static str),
     StartPod(&'static str, &'static str),
@@ -106,7 +106,7 @@ fn live_through(rig: &mut Rig, event: Event, agent: Agent) {
         Agent::IsDown => 0,
         Agent::IsKilledAfterWrites(writes) => writes,
     });
-    rig.pass();
+    rig.reconcile();
     rig.kernel.life.set(usize::MAX);
     if let Event::Slip((kind, name, _)) = event {
         rig.delete(kind, name);
@@ -126,15 +126,15 @@ proptest! {
         for (event, agent) in history {
             live_through(&mut rig, event, agent);
         }
-        rig.pass();
-        prop_assert_eq!(rig.writes(), [""; 0], "a second pass wrote");
+        rig.reconcile();
+        prop_assert_eq!(rig.writes(), [""; 0], "a second reconcile wrote");
 
         let fresh = rig.rebooted(driver);
-        fresh.pass();
+        fresh.reconcile();
         prop_assert_eq!(visible(&rig.kernel), visible(&fresh.kernel));
 
         rig.clear();
-        rig.pass();
+        rig.reconcile();
         prop_assert_eq!(visible(&rig.kernel), visible(&Kernel::new(driver)));
         prop_assert_eq!(rig.kernel.refused.take(), [""; 0]);
     }

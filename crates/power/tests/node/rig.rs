@@ -76,8 +76,8 @@ impl Rig {
         objects.map(object).collect()
     }
 
-    /// One pass by a process that has just started, and may die at any write.
-    pub fn pass(&self) -> Plan {
+    /// One reconcile by a process that has just started, and may die at any write.
+    pub fn reconcile(&self) -> Plan {
         let objects = Objects {
             configs: self.all(Kind::PowerConfig),
             profiles: self.all(Kind::PowerProfile),
@@ -96,16 +96,16 @@ impl Rig {
         plan
     }
 
-    /// The paths that a pass writes.
+    /// The paths that a reconcile writes.
     pub fn writes(&self) -> Vec<String> {
         self.kernel.written.take();
-        self.pass();
+        self.reconcile();
         self.kernel.written.take()
     }
 
-    /// The findings of a pass, one line each.
+    /// The findings of a reconcile, one line each.
     pub fn findings(&self) -> Vec<String> {
-        let findings = self.pass().findings;
+        let findings = self.reconcile().findings;
         findings.iter().map(|(object, f)| format!("{:?} {object} {}: {}", f.severity, f.field, f.message)).collect()
     }
 

@@ -45,7 +45,7 @@ fn a_cpus_own_idle_states_replace_its_pools() {
     rig.start_pod("radio", "fast", "2-3");
     let pools = "sharedPoolCStates: {C1: false}, exclusivePoolCStates: {fast: {C6: false}}";
     rig.put(CStates, "node", &format!("{{{pools}, individualCoreCStates: {{'3': {{C1E: false}}}}}}"));
-    rig.pass();
+    rig.reconcile();
     assert_eq!([1, 2, 3].map(|cpu| rig.disabled_states(cpu)), [["C1"], ["C6"], ["C1E"]]);
 }
 
@@ -53,7 +53,7 @@ fn a_cpus_own_idle_states_replace_its_pools() {
 fn a_latency_limit_disables_slower_states_unless_a_map_says_otherwise() {
     let mut rig = under(IntelPstate, "{maxIdleLatencyMicroseconds: 1}");
     rig.put(CStates, "node", "{individualCoreCStates: {'1': {C1E: true}}}");
-    rig.pass();
+    rig.reconcile();
     assert_eq!(rig.disabled_states(0), ["C1E", "C6"]);
     assert_eq!(rig.disabled_states(1), ["C6"]);
 }
@@ -67,7 +67,7 @@ fn uncore_takes_die_over_package_over_system() {
         [(format!("{package}, {die}"), "1500-2400 MHz"), (package.into(), "900-1000 MHz"), ("".into(), "1200-2000 MHz")]
     {
         rig.put(Uncore, "node", &format!("{{sysMin: 1200000, sysMax: 2099999, dieSelector: [{selectors}]}}"));
-        rig.pass();
+        rig.reconcile();
         assert_eq!(Machine::read(&rig.kernel).unwrap().uncore[0].range.to_string(), range);
     }
 }

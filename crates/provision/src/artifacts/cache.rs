@@ -2,10 +2,10 @@
 //!
 //! ```text
 //! packages/PATH                   the verified package; the folder is laid out like a mirror
-//! programs/NAME-VERSION-HASH/     its programs, each beside a receipt PROGRAM.json, and the entry's lock
+//! programs/NAME-VERSION-HASH/     its binaries, each beside a receipt BINARY.json, and the entry's lock
 //! ```
 //!
-//! Readers take no lock: files appear by rename, and a program counts only while it matches its receipt.
+//! Readers take no lock: files appear by rename, and a binary counts only while it matches its receipt.
 
 use std::fs::{self, File, Metadata, Permissions, TryLockError};
 use std::io::{self, BufReader, Write};
@@ -17,13 +17,13 @@ use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::pins::Pin;
-use super::{Artifact, Error, Program, unpack};
+use super::{Artifact, Binary, Error, unpack};
 use crate::hasher::Hasher;
 
 const RECEIPT_VERSION: u32 = 1;
 const LOCK_POLL: Duration = Duration::from_millis(50);
 
-/// What a program was when last hashed. While its size and time stay the same, it is not hashed again.
+/// What a binary was when last hashed. While its size and time stay the same, it is not hashed again.
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Receipt {
     version: u32,
@@ -54,14 +54,14 @@ impl Entry {
         Self { cache: cache.to_owned(), folder, pin }
     }
 
-    /// The program, if nothing has touched it since it was hashed.
-    pub fn untouched(&self, program: Program) -> Option<Artifact> {
-        let (path, receipt, file) = self.inspect(program)?;
+    /// The binary, if nothing has touched it since it was hashed.
+    pub fn untouched(&self, binary: Binary) -> Option<Artifact> {
+        let (path, receipt, file) = self.inspect(binary)?;
         (receipt == Receipt::new(receipt.sha256.clone(), &file)).then(|| receipt.artifact(path))
     }
 
-    fn inspect(&self, program: Program) -> Option<(PathBuf, Receipt, Metadata)> {
-        let path = self.folder.join(program.file_name());
+    fn inspect(&self, binary: Binary) -> Option<(PathBuf, Receipt, Metadata)> {
+        let path = self.folder.join(binary.file_name());
         let receipt = serde_json::from_slice(&fs::read(path.with_extension("json")).ok()?).ok()?;
         let file = fs::metadata(&path).ok().filter(|file| file.mode() & 0o100 != 0)?;
         Some((path, receipt, file))
@@ -115,18 +115,18 @@ impl Locked {
         self.entry.cache.join("packages").join(&self.pin().file)
     }
 
-    /// Gets the program without a download, if the cache holds enough for that.
-    pub fn recover(&self, program: Program) -> Result<Option<Artifact>, Error> {
-        if let Some(artifact) = self.entry.untouched(program) {
+    /// Gets the binary without a download, if the cache holds enough for that.
+    pub fn recover(&self, binary: Binary) -> Result<Option<Artifact>, Error> {
+        if let Some(artifact) = self.entry.untouched(binary) {
             return Ok(Some(artifact));
         }
         // A cache that was copied has new times on sound files.
-        if let Some((path, receipt, _)) = self.entry.inspect(program)
+        if let Some((path, receipt, _)) = self.entry.inspect(binary)
             && has_sha256(&path, &receipt.sha256)
         {
             return self.write_receipt(&path, receipt.sha256).map(Some).map_err(cannot_write(&path));
         }
-        has_sha256(&self.package(), &self.pin().sha256).then(|| self.unpack(program)).transpose()
+        has_sha256(&self.package(), &self.pin().sha256).then(|| self.unpack(binary)).transpose()
     }
 
     pub fn begin_download(&self) -> Result<Partial, Error> {
@@ -146,14 +146,14 @@ impl Locked {
     }
 
     /// Unpacks `wanted`, and in the same pass those of its siblings that are missing or damaged.
-    pub fn unpack(&self, wanted: Program) -> Result<Artifact, Error> {
+    pub fn unpack(&self, wanted: Binary) -> Result<Artifact, Error> {
         let pin = self.pin();
-        let missing: Vec<_> = pin.programs().filter(|&p| self.entry.untouched(p).is_none()).collect();
+        let missing: Vec<_> = pin.binaries().filter(|&p| self.entry.untouched(p).is_none()).collect();
         unpack::each_file(&self.package(), pin.format, &mut |member, content| {
-            let Some(program) = missing.iter().find(|program| member == Path::new(&pin.member(**program))) else {
+            let Some(binary) = missing.iter().find(|binary| member == Path::new(&pin.member(**binary))) else {
                 return Ok(());
             };
-            let path = self.entry.folder.join(program.file_name());
+            let path = self.entry.folder.join(binary.file_name());
             let mut file = self.begin(&path, 0o755)?;
             io::copy(&mut BufReader::with_capacity(1 << 20, content), &mut file)?;
             let sha256 = file.content.sha256();
@@ -166,12 +166,12 @@ impl Locked {
         .map_err(|cause| Error::Unpack { file: pin.file.clone(), cause })
     }
 
-    fn write_receipt(&self, program: &Path, sha256: String) -> io::Result<Artifact> {
-        let receipt = Receipt::new(sha256, &fs::metadata(program)?);
-        let mut file = self.begin(&program.with_extension("json"), 0o644)?;
+    fn write_receipt(&self, binary: &Path, sha256: String) -> io::Result<Artifact> {
+        let receipt = Receipt::new(sha256, &fs::metadata(binary)?);
+        let mut file = self.begin(&binary.with_extension("json"), 0o644)?;
         file.write_all(&serde_json::to_vec(&receipt)?)?;
         file.commit()?;
-        Ok(receipt.artifact(program.to_owned()))
+        Ok(receipt.artifact(binary.to_owned()))
     }
 
     /// The temporary name is fixed, so what a killed process left behind is overwritten rather than piling up.
@@ -198,7 +198,7 @@ impl Partial {
 
     fn commit(self) -> io::Result<()> {
         self.file.as_file().sync_all()?;
-        // Closed first: a program that is open for writing cannot be run.
+        // Closed first: a binary that is open for writing cannot be run.
         Ok(self.file.into_temp_path().persist(self.target)?)
     }
 }

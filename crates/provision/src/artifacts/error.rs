@@ -1,4 +1,4 @@
-//! What can go wrong in getting a program. Each message is whole: it holds the cause and the remedy.
+//! What can go wrong in getting a binary. Each message is whole: it holds the cause and the remedy.
 
 use std::io;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ pub enum Error {
     )]
     NotPinned { package: String, arch: Arch, release: String },
 
-    #[error("cannot use the pins in {}: {problem}; mend the file, or set SKERRY_PINS to another", .path.display())]
+    #[error("cannot use the pins in {}: {problem}; fix the file, or set SKERRY_PINS to another", .path.display())]
     Pins { path: PathBuf, problem: String },
 
     #[error(
@@ -24,7 +24,7 @@ pub enum Error {
 
     #[error(
         "the download of {file} from {origin} is corrupt: its SHA-256 is {actual}, not the pinned {expected}; it was \
-         discarded, so mend that copy or set SKERRY_MIRROR to another source"
+         discarded, so fix that copy or set SKERRY_MIRROR to another source"
     )]
     Corrupt { file: String, origin: String, expected: String, actual: String },
 

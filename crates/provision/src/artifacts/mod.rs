@@ -1,25 +1,25 @@
-//! The programs that clusters are made of: pinned by SHA-256, downloaded once, and kept in a cache.
+//! The binaries that clusters are made of: pinned by SHA-256, downloaded once, and kept in a cache.
 //!
-//! A [`Program`] comes in a package: a conda package, or its maker's own release. A pin names that file and its hash,
-//! a [`Source`] delivers it, and the cache keeps both the package and the programs unpacked from it.
+//! A [`Binary`] comes in a package: a conda package, or an upstream release. A pin names that file and its hash,
+//! a [`Source`] delivers it, and the cache keeps both the package and the binaries unpacked from it.
 
+mod binary;
 mod cache;
 mod error;
-mod makers;
 mod pins;
-mod program;
 mod source;
 #[cfg(test)]
 mod tests;
 mod unpack;
+mod upstream;
 mod version;
 
 use std::fs::File;
 use std::io::BufReader;
 use std::path::PathBuf;
 
+pub use binary::{Arch, Binary};
 pub use error::Error;
-pub use program::{Arch, Program};
 pub use source::Source;
 pub use version::{KubernetesVersion, RequestedVersion, UnknownVersion};
 
@@ -27,11 +27,11 @@ use cache::Entry;
 
 use crate::hasher::Hasher;
 
-/// A program in the cache.
+/// A binary in the cache.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Artifact {
     pub path: PathBuf,
-    /// Of the program's file, in hexadecimal.
+    /// Of the binary's file, in hexadecimal.
     pub sha256: String,
     pub size: u64,
 }
@@ -45,7 +45,7 @@ impl Artifact {
     }
 }
 
-/// A cache of programs, and the source that fills it. Any number of tasks and processes may share one cache.
+/// A cache of binaries, and the source that fills it. Any number of tasks and processes may share one cache.
 #[derive(Clone, Debug)]
 pub struct Artifacts {
     cache: PathBuf,
@@ -57,24 +57,24 @@ impl Artifacts {
         Self { cache, source }
     }
 
-    /// Whether the cache holds the program, as it was when last checked.
-    pub fn has(&self, program: Program, version: KubernetesVersion, arch: Arch) -> Result<bool, Error> {
-        let pin = pins::find(self.source.pins(), program, version, arch)?;
-        Ok(Entry::new(&self.cache, pin).untouched(program).is_some())
+    /// Whether the cache holds the binary, as it was when last checked.
+    pub fn has(&self, binary: Binary, version: KubernetesVersion, arch: Arch) -> Result<bool, Error> {
+        let pin = pins::find(self.source.pins(), binary, version, arch)?;
+        Ok(Entry::new(&self.cache, pin).untouched(binary).is_some())
     }
 
-    /// Returns the program, first downloading or unpacking whatever is missing or damaged.
+    /// Returns the binary, first downloading or unpacking whatever is missing or damaged.
     ///
-    /// `version` matters only for the programs of Kubernetes itself. Safe to cancel.
-    pub async fn get(&self, program: Program, version: KubernetesVersion, arch: Arch) -> Result<Artifact, Error> {
-        let pin = pins::find(self.source.pins(), program, version, arch)?;
+    /// `version` matters only for the binaries of Kubernetes itself. Safe to cancel.
+    pub async fn get(&self, binary: Binary, version: KubernetesVersion, arch: Arch) -> Result<Artifact, Error> {
+        let pin = pins::find(self.source.pins(), binary, version, arch)?;
         let entry = Entry::new(&self.cache, pin);
-        if let Some(artifact) = entry.untouched(program) {
+        if let Some(artifact) = entry.untouched(binary) {
             return Ok(artifact);
         }
 
         let entry = entry.lock().await?;
-        let (entry, recovered) = blocking(move || entry.recover(program).map(|found| (entry, found))).await?;
+        let (entry, recovered) = blocking(move || entry.recover(binary).map(|found| (entry, found))).await?;
         if let Some(artifact) = recovered {
             return Ok(artifact);
         }
@@ -84,7 +84,7 @@ impl Artifacts {
         let origin = self.source.origin(entry.pin());
         blocking(move || {
             entry.accept(download, &origin)?;
-            entry.unpack(program)
+            entry.unpack(binary)
         })
         .await
     }

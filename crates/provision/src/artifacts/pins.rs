@@ -7,8 +7,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::program::Package;
-use super::{Arch, Error, KubernetesVersion, Program, makers};
+use super::binary::Package;
+use super::{Arch, Binary, Error, KubernetesVersion, upstream};
 
 const BUILT_IN: &str = include_str!("pins.txt");
 const HEADER: &str = "# skerry-pins 1";
@@ -18,10 +18,10 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 pub(super) enum Format {
     Conda,
     TarBz2,
-    /// A maker's archive.
+    /// An upstream archive.
     TarGz,
-    /// A maker's file that is the program itself.
-    Bare(Program),
+    /// An upstream file that is the binary itself.
+    Bare(Binary),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,31 +30,31 @@ pub(super) struct Pin {
     pub version: String,
     pub arch: Arch,
     pub format: Format,
-    /// The path within a mirror: the channel's `linux-64/etcd-3.4.16-ha8f183a_0.tar.bz2`, or a maker's host and path.
+    /// The path within a mirror: the channel's `linux-64/etcd-3.4.16-ha8f183a_0.tar.bz2`, or an upstream host and path.
     pub file: String,
     pub sha256: String,
 }
 
 impl Pin {
-    pub fn is_makers(&self) -> bool {
+    pub fn is_upstream(&self) -> bool {
         matches!(self.format, Format::TarGz | Format::Bare(_))
     }
 
-    pub fn programs(&self) -> impl Iterator<Item = Program> {
+    pub fn binaries(&self) -> impl Iterator<Item = Binary> {
         let mut numbers = self.version.split('.').map(|number| number.parse::<u32>().ok());
         let has_etcdutl = self.package == Package::Etcd && [(); 2].map(|()| numbers.next()?) >= [Some(3), Some(6)];
-        let programs = self.package.programs().chain(has_etcdutl.then_some(Program::Etcdutl));
-        programs.filter(|program| !matches!(self.format, Format::Bare(only) if only != *program))
+        let binaries = self.package.binaries().chain(has_etcdutl.then_some(Binary::Etcdutl));
+        binaries.filter(|binary| !matches!(self.format, Format::Bare(only) if only != *binary))
     }
 
-    /// A program's path inside the package.
-    pub fn member(&self, program: Program) -> String {
-        if self.is_makers() { makers::member(program, &self.version, self.arch) } else { program.member() }
+    /// A binary's path inside the package.
+    pub fn member(&self, binary: Binary) -> String {
+        if self.is_upstream() { upstream::member(binary, &self.version, self.arch) } else { binary.member() }
     }
 }
 
-/// Finds a program's pin, in the user's file first.
-pub(super) fn find(own: Option<&Path>, program: Program, version: KubernetesVersion, arch: Arch) -> Result<Pin, Error> {
+/// Finds a binary's pin, in the user's file first.
+pub(super) fn find(own: Option<&Path>, binary: Binary, version: KubernetesVersion, arch: Arch) -> Result<Pin, Error> {
     let invalid = |path: &Path, problem| Error::Pins { path: path.to_owned(), problem };
     let mut pins = match own {
         Some(path) => read(path).map_err(|problem| invalid(path, problem))?,
@@ -62,13 +62,13 @@ pub(super) fn find(own: Option<&Path>, program: Program, version: KubernetesVers
     };
     pins.extend(parse(BUILT_IN).map_err(|problem| invalid(Path::new("the built-in list"), problem))?);
 
-    let package = program.package();
+    let package = binary.package();
     let version = package.follows_kubernetes().then(|| version.to_string());
     pins.into_iter()
-        .filter(|pin| pin.programs().any(|held| held == program))
+        .filter(|pin| pin.binaries().any(|held| held == binary))
         .find(|pin| pin.arch == arch && version.as_ref().is_none_or(|v| *v == pin.version))
         .ok_or_else(|| Error::NotPinned {
-            release: makers::file(program, version.as_deref().unwrap_or("VERSION"), arch),
+            release: upstream::file(binary, version.as_deref().unwrap_or("VERSION"), arch),
             package: version.map_or_else(|| package.name().to_owned(), |v| format!("{} {v}", package.name())),
             arch,
         })
@@ -107,14 +107,14 @@ fn parse_line(line: &str) -> Result<Option<Pin>, &'static str> {
     let file = file.trim_start().trim_start_matches('*').trim_start_matches("./");
     let (file, sha256) = (file.strip_prefix("https://").unwrap_or(file), sha256.to_ascii_lowercase());
     // Passing over a misspelt release would quietly install the channel's build in its place.
-    if file.split('/').next().is_some_and(|host| makers::HOSTS.contains(&host)) {
-        let pin = makers::recognise(file, &sha256);
+    if file.split('/').next().is_some_and(|host| upstream::HOSTS.contains(&host)) {
+        let pin = upstream::recognise(file, &sha256);
         return pin.map(Some).ok_or("names no release that Skerry installs; check its path, or remove the line");
     }
     let (arch, name) = Arch::ALL
         .into_iter()
         .find_map(|arch| Some((arch, file.strip_prefix(arch.subdir())?.strip_prefix('/')?)))
-        .ok_or("must name a file in linux-64/ or linux-aarch64/, or a maker's release such as dl.k8s.io/release/…")?;
+        .ok_or("must name a file in linux-64/ or linux-aarch64/, or an upstream release such as dl.k8s.io/release/…")?;
 
     const SHAPE: &str = "must name a file NAME-VERSION-BUILD.conda or NAME-VERSION-BUILD.tar.bz2";
     let (format, stem) = [(Format::Conda, ".conda"), (Format::TarBz2, ".tar.bz2")]
@@ -140,11 +140,11 @@ mod tests {
     use crate::artifacts::version::PINNED;
 
     #[test]
-    fn every_program_is_pinned_for_every_version_on_amd64() {
-        for program in Program::ALL {
+    fn every_binary_is_pinned_for_every_version_on_amd64() {
+        for binary in Binary::ALL {
             for version in PINNED {
-                let pin = find(None, program, version, Arch::Amd64).unwrap();
-                assert_eq!(pin.version == version.to_string(), program.package().follows_kubernetes());
+                let pin = find(None, binary, version, Arch::Amd64).unwrap();
+                assert_eq!(pin.version == version.to_string(), binary.package().follows_kubernetes());
             }
         }
     }
@@ -175,8 +175,8 @@ mod tests {
     #[test]
     fn etcdutl_comes_with_the_releases_whose_etcdctl_cannot_restore() {
         for (version, expected) in [("3.4.16", false), ("3.5.21", false), ("3.6.4", true), ("3.10.0", true)] {
-            let pin = makers::recognise(&makers::file(Program::Etcd, version, Arch::Amd64), "").unwrap();
-            assert_eq!(pin.programs().any(|program| program == Program::Etcdutl), expected, "{version}");
+            let pin = upstream::recognise(&upstream::file(Binary::Etcd, version, Arch::Amd64), "").unwrap();
+            assert_eq!(pin.binaries().any(|binary| binary == Binary::Etcdutl), expected, "{version}");
         }
     }
 
@@ -191,7 +191,7 @@ mod tests {
         let found = Vec::from_iter(pins.iter().map(|pin| (pin.version.as_str(), pin.format)));
         assert_eq!(
             found,
-            [("3.4.16", Format::TarBz2), ("1.34.3", Format::Bare(Program::Kubelet)), ("3.6.4", Format::TarGz)]
+            [("3.4.16", Format::TarBz2), ("1.34.3", Format::Bare(Binary::Kubelet)), ("3.6.4", Format::TarGz)]
         );
     }
 
@@ -199,7 +199,7 @@ mod tests {
         // The file and the version become paths in the cache.
         for pin in parse(text).unwrap_or_default() {
             assert!(pin.file.split('/').all(|part| !["", ".", ".."].contains(&part)) && !pin.version.contains('/'));
-            assert!(pin.sha256.len() == 64 && pin.programs().all(|program| !pin.member(program).is_empty()));
+            assert!(pin.sha256.len() == 64 && pin.binaries().all(|binary| !pin.member(binary).is_empty()));
         }
     });
 }

@@ -1,4 +1,5 @@
-//! Where packages come from: the conda-forge channel and the makers, or a mirror of them at a URL or in a folder.
+//! Where packages come from: the conda-forge channel and the upstream projects, or a mirror of them at a URL or in a
+//! folder.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -29,7 +30,7 @@ pub struct Source {
 
 #[derive(Clone, Default)]
 enum Location {
-    /// The channel or the maker, as each pin says.
+    /// The channel or the upstream project, as each pin says.
     #[default]
     Publisher,
     Url(Url),
@@ -55,7 +56,7 @@ impl Source {
         Self { location, pins: None }
     }
 
-    /// Prefers the pins in `file` to the built-in ones. It is read at each use, so mending it needs no restart.
+    /// Prefers the pins in `file` to the built-in ones. It is read at each use, so fixing it needs no restart.
     pub fn with_pins(self, file: PathBuf) -> Self {
         Self { pins: Some(file), ..self }
     }
@@ -67,7 +68,7 @@ impl Source {
     /// Where this file comes from, for a message.
     pub(super) fn origin(&self, pin: &Pin) -> String {
         match self.location {
-            Location::Publisher if pin.is_makers() => "its maker".into(),
+            Location::Publisher if pin.is_upstream() => "its upstream project".into(),
             _ => self.to_string(),
         }
     }
@@ -111,7 +112,7 @@ impl Source {
 
 pub(super) fn published_at(pin: &Pin) -> Result<Url, String> {
     let parse = |text: &str| Url::parse(text).map_err(|error| error.to_string());
-    if pin.is_makers() {
+    if pin.is_upstream() {
         return parse(&format!("https://{}", pin.file));
     }
     let channel = Channel::from_name(CHANNEL, &ChannelConfig::default_with_root_dir(PathBuf::new()));

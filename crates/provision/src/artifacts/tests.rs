@@ -1,4 +1,4 @@
-//! The cache against a mirror on loopback that can be corrupted, mended and taken away.
+//! The cache against a mirror on loopback that can be corrupted, repaired and taken away.
 
 use std::fs::{self, File};
 use std::io::{Cursor, Write};
@@ -43,8 +43,8 @@ impl Mirror {
         Self::serving(PACKAGE, &conda()).await
     }
 
-    async fn get(&self, program: Program) -> Result<Artifact, Error> {
-        self.artifacts.get(program, KubernetesVersion::default(), Arch::Arm64).await
+    async fn get(&self, binary: Binary) -> Result<Artifact, Error> {
+        self.artifacts.get(binary, KubernetesVersion::default(), Arch::Arm64).await
     }
 
     fn path(&self, path: impl AsRef<Path>) -> PathBuf {
@@ -95,7 +95,7 @@ fn conda() -> Vec<u8> {
 #[tokio::test]
 async fn many_tasks_share_one_download() {
     let mirror = Mirror::new().await;
-    let gets = [Program::Etcd, Program::Etcdctl].repeat(8).into_iter().map(|program| mirror.get(program));
+    let gets = [Binary::Etcd, Binary::Etcdctl].repeat(8).into_iter().map(|binary| mirror.get(binary));
     let artifacts = futures::future::try_join_all(gets).await.unwrap();
 
     assert_eq!(mirror.requests(), 1);
@@ -105,37 +105,37 @@ async fn many_tasks_share_one_download() {
 }
 
 #[tokio::test]
-async fn a_corrupt_download_is_explained_discarded_and_works_once_mended() {
+async fn a_corrupt_download_is_explained_discarded_and_works_once_fixed() {
     let mirror = Mirror::new().await;
     fs::write(mirror.path(PACKAGE), &conda()[..100]).unwrap();
 
-    let message = mirror.get(Program::Etcd).await.unwrap_err().to_string();
+    let message = mirror.get(Binary::Etcd).await.unwrap_err().to_string();
     assert!(message.contains("is corrupt") && message.contains("SKERRY_MIRROR"), "{message}");
     assert_eq!(fs::read_dir(mirror.path("cache/packages/linux-aarch64")).unwrap().count(), 0);
 
     fs::write(mirror.path(PACKAGE), conda()).unwrap();
-    assert_eq!(mirror.get(Program::Etcd).await.unwrap().sha256, sha256(ETCD));
+    assert_eq!(mirror.get(Binary::Etcd).await.unwrap().sha256, sha256(ETCD));
 }
 
 #[tokio::test]
 async fn a_missing_file_is_reported_without_the_mirrors_password() {
     let mirror = Mirror::new().await;
     fs::remove_file(mirror.path(PACKAGE)).unwrap();
-    let message = mirror.get(Program::Etcd).await.unwrap_err().to_string();
+    let message = mirror.get(Binary::Etcd).await.unwrap_err().to_string();
     assert!(message.contains("404") && message.contains(PACKAGE) && !message.contains("secret"), "{message}");
 }
 
 #[tokio::test]
-async fn a_damaged_program_is_unpacked_again_without_a_download() {
+async fn a_damaged_binary_is_unpacked_again_without_a_download() {
     let mirror = Mirror::new().await;
-    let etcd = mirror.get(Program::Etcd).await.unwrap();
+    let etcd = mirror.get(Binary::Etcd).await.unwrap();
     let damages: [fn(File); 2] = [
         |file| file.set_len(3).unwrap(),
         |file| file.write_all_at(b"?", 0).and_then(|()| file.set_modified(SystemTime::UNIX_EPOCH)).unwrap(),
     ];
     for damage in damages {
         damage(File::options().write(true).open(&etcd.path).unwrap());
-        assert_eq!(mirror.get(Program::Etcd).await.unwrap(), etcd);
+        assert_eq!(mirror.get(Binary::Etcd).await.unwrap(), etcd);
         assert_eq!(fs::read(&etcd.path).unwrap(), ETCD);
     }
     assert_eq!(mirror.requests(), 1);
@@ -144,13 +144,13 @@ async fn a_damaged_program_is_unpacked_again_without_a_download() {
 #[tokio::test]
 async fn a_damaged_package_is_downloaded_again_only_when_needed() {
     let mirror = Mirror::new().await;
-    let etcd = mirror.get(Program::Etcd).await.unwrap();
+    let etcd = mirror.get(Binary::Etcd).await.unwrap();
     fs::write(mirror.path("cache/packages").join(PACKAGE), "damaged").unwrap();
     File::open(&etcd.path).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
-    assert_eq!((mirror.get(Program::Etcd).await.unwrap(), mirror.requests()), (etcd.clone(), 1));
+    assert_eq!((mirror.get(Binary::Etcd).await.unwrap(), mirror.requests()), (etcd.clone(), 1));
 
     fs::remove_file(&etcd.path).unwrap();
-    assert_eq!((mirror.get(Program::Etcd).await.unwrap(), mirror.requests()), (etcd, 2));
+    assert_eq!((mirror.get(Binary::Etcd).await.unwrap(), mirror.requests()), (etcd, 2));
 }
 
 #[tokio::test]
@@ -160,37 +160,37 @@ async fn a_folder_of_older_packages_serves_as_a_mirror() {
     let mut mirror = Mirror::serving("linux-aarch64/etcd-9.9-0.tar.bz2", &package.finish().unwrap()).await;
     mirror.artifacts.source = Source::mirror(mirror.folder.path()).with_pins(mirror.path("pins"));
 
-    assert_eq!(mirror.get(Program::Etcd).await.unwrap().sha256, sha256(ETCD));
-    assert!(mirror.get(Program::Etcdctl).await.unwrap_err().to_string().contains("holds no bin/etcdctl"));
+    assert_eq!(mirror.get(Binary::Etcd).await.unwrap().sha256, sha256(ETCD));
+    assert!(mirror.get(Binary::Etcdctl).await.unwrap_err().to_string().contains("holds no bin/etcdctl"));
     assert_eq!(mirror.requests(), 0);
 }
 
 #[tokio::test]
 async fn a_package_without_a_pin_says_how_to_supply_one() {
-    let message = Mirror::new().await.get(Program::Kubelet).await.unwrap_err().to_string();
+    let message = Mirror::new().await.get(Binary::Kubelet).await.unwrap_err().to_string();
     assert!(message.contains("kubernetes-node 1.34.3 on arm64") && message.contains("SKERRY_PINS"), "{message}");
 }
 
 #[tokio::test]
-async fn each_makers_release_is_fetched_by_its_published_path_and_unpacked() {
-    for (program, file, member) in [
-        (Program::Kubelet, "dl.k8s.io/release/v1.34.3/bin/linux/arm64/kubelet", None),
+async fn each_upstream_release_is_fetched_by_its_published_path_and_unpacked() {
+    for (binary, file, member) in [
+        (Binary::Kubelet, "dl.k8s.io/release/v1.34.3/bin/linux/arm64/kubelet", None),
         (
-            Program::Etcdctl,
+            Binary::Etcdctl,
             "github.com/etcd-io/etcd/releases/download/v3.5.5/etcd-v3.5.5-linux-arm64.tar.gz",
             Some("etcd-v3.5.5-linux-arm64/etcdctl"),
         ),
         (
-            Program::CoreDns,
+            Binary::CoreDns,
             "github.com/coredns/coredns/releases/download/v1.12.1/coredns_1.12.1_linux_arm64.tgz",
             Some("coredns"),
         ),
         (
-            Program::CniBridge,
+            Binary::CniBridge,
             "github.com/containernetworking/plugins/releases/download/v1.3.0/cni-plugins-linux-arm64-v1.3.0.tgz",
             Some("./bridge"),
         ),
-        (Program::Helm, "get.helm.sh/helm-v4.0.0-rc.1-linux-arm64.tar.gz", Some("linux-arm64/helm")),
+        (Binary::Helm, "get.helm.sh/helm-v4.0.0-rc.1-linux-arm64.tar.gz", Some("linux-arm64/helm")),
     ] {
         let package = member.map_or(ETCD.to_vec(), |member| {
             let mut archive = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -198,12 +198,12 @@ async fn each_makers_release_is_fetched_by_its_published_path_and_unpacked() {
             archive.finish().unwrap()
         });
         let mirror = Mirror::serving(file, &package).await;
-        assert_eq!(fs::read(mirror.get(program).await.unwrap().path).unwrap(), ETCD, "{file}");
+        assert_eq!(fs::read(mirror.get(binary).await.unwrap().path).unwrap(), ETCD, "{file}");
         assert_eq!(fs::read(mirror.path("cache/packages").join(file)).unwrap(), package);
-        let pin = pins::find(Some(&mirror.path("pins")), program, Default::default(), Arch::Arm64).unwrap();
+        let pin = pins::find(Some(&mirror.path("pins")), binary, Default::default(), Arch::Arm64).unwrap();
         assert_eq!(source::published_at(&pin).unwrap().as_str(), format!("https://{file}"));
 
-        let message = mirror.get(Program::KubeProxy).await.unwrap_err().to_string();
+        let message = mirror.get(Binary::KubeProxy).await.unwrap_err().to_string();
         assert!(message.contains("SHA256  dl.k8s.io/release/v1.34.3/bin/linux/arm64/kube-proxy"), "{message}");
     }
 }

@@ -15,7 +15,7 @@ pub(super) fn each_file(
 ) -> io::Result<()> {
     let mut file = BufReader::with_capacity(1 << 16, File::open(package)?);
     match format {
-        Format::Bare(program) => visit(Path::new(program.file_name()), &mut file),
+        Format::Bare(binary) => visit(Path::new(binary.file_name()), &mut file),
         Format::TarGz => walk(&mut flate2::bufread::MultiGzDecoder::new(file), visit),
         Format::TarBz2 => walk(&mut bzip2::bufread::MultiBzDecoder::new(file), visit),
         Format::Conda => {

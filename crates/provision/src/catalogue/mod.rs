@@ -1,4 +1,4 @@
-//! The catalogue of applications and fabrics: one small recipe for each name, run on a cluster's own hosts.
+//! The catalogue of applications and CNIs: one small recipe for each name, run on a cluster's own hosts.
 
 mod job;
 mod mirror;
@@ -105,7 +105,7 @@ impl Catalogue {
         match self.recipes.get(name) {
             Some(Ok(recipe)) => Ok(recipe),
             Some(Err(fault)) => {
-                Err(format!("the recipe {name} cannot be read: {fault}; an administrator can mend it in {place}"))
+                Err(format!("the recipe {name} cannot be read: {fault}; an administrator can fix it in {place}"))
             }
             None => {
                 let hint = typos::suggest(name, self.names()).map(|hint| hint + " ").unwrap_or_default();
@@ -116,7 +116,7 @@ impl Catalogue {
         }
     }
 
-    /// Checks a Cluster's fabric and applications against their recipes, and gives what would have no effect.
+    /// Checks a Cluster's CNI and applications against their recipes, and gives what would have no effect.
     pub fn check(&self, spec: &ClusterSpec, errors: &mut FieldErrors) -> Vec<IgnoredField> {
         let fabric = spec.network.fabric.as_ref().filter(|_| spec.kubernetes.is_some());
         if let Some(fabric) = fabric {
@@ -170,7 +170,7 @@ fn check_fit(name: &str, recipe: &Recipe, role: Role, spec: &ClusterSpec) -> Res
             let suited = recipe.distributions.iter().map(spelling).collect::<Vec<_>>().join(", ");
             Err(format!("{name} does not suit {}, only: {suited}", spelling(&platform)))
         }
-        (_, Some(needed)) if fabric != Some(needed) => Err(format!("{name} needs the fabric {needed}")),
+        (_, Some(needed)) if fabric != Some(needed) => Err(format!("{name} needs the CNI {needed}")),
         _ => Ok(()),
     }
 }

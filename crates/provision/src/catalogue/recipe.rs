@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use skerry_api::skerry::{Distribution, Parameters, check_version};
 
-use crate::artifacts::Program;
+use crate::artifacts::Binary;
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: usize = 256 << 10;
@@ -25,7 +25,7 @@ pub struct Recipe {
     /// Empty where any will do.
     #[serde(default)]
     pub distributions: Vec<Platform>,
-    /// The fabric that it needs.
+    /// The CNI that it needs.
     pub fabric: Option<String>,
     pub checked: Option<Checked>,
     #[serde(default)]
@@ -34,7 +34,8 @@ pub struct Recipe {
     #[serde(default)]
     pub per_account: bool,
     #[serde(default)]
-    programs: Vec<String>,
+    #[serde(rename = "programs")]
+    binaries: Vec<String>,
     deadline: Option<String>,
 
     helm: Option<Chart>,
@@ -179,8 +180,8 @@ impl Recipe {
         if recipe.sorts().count() != 1 {
             return Err("it needs exactly one of helm, manifest and script".into());
         }
-        if let Some(name) = recipe.programs.iter().find(|name| program(name).is_none()) {
-            return Err(format!("programs: Skerry has no program {name:?}"));
+        if let Some(name) = recipe.binaries.iter().find(|name| binary(name).is_none()) {
+            return Err(format!("programs: Skerry has no binary {name:?}"));
         }
         recipe.version.as_deref().map_or(Ok(()), check_version)?;
         let deadline = recipe.deadline.as_deref().map(skerry_api::duration::parse).transpose();
@@ -224,10 +225,10 @@ impl Recipe {
         deadline.map_or(DEFAULT_DEADLINE, |deadline| deadline.unsigned_abs())
     }
 
-    /// The pinned programs to upload before it runs.
-    pub fn programs(&self) -> Vec<Program> {
-        let helm = matches!(self.sort(), Sort::Helm(_)).then_some(Program::Helm);
-        self.programs.iter().filter_map(|name| program(name)).chain(helm).collect()
+    /// The pinned binaries to upload before it runs.
+    pub fn binaries(&self) -> Vec<Binary> {
+        let helm = matches!(self.sort(), Sort::Helm(_)).then_some(Binary::Helm);
+        self.binaries.iter().filter_map(|name| binary(name)).chain(helm).collect()
     }
 
     /// `given`, with the defaults of the rest.
@@ -237,8 +238,8 @@ impl Recipe {
     }
 }
 
-fn program(name: &str) -> Option<Program> {
-    Program::ALL.into_iter().find(|program| program.file_name() == name)
+fn binary(name: &str) -> Option<Binary> {
+    Binary::ALL.into_iter().find(|binary| binary.file_name() == name)
 }
 
 #[cfg(test)]

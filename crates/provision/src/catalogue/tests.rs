@@ -62,7 +62,7 @@ fn an_entry_that_cannot_work_is_refused_with_the_reason() {
         (&vanilla, json!({"name": "gone"}), "name: gone is no longer published: use another"),
         (&vanilla, json!({"name": "later"}), "its format is 2"),
         (&vanilla, json!({"name": "both"}), "exactly one of"),
-        (&vanilla, json!({"name": "needy"}), "name: needy needs the fabric multus"),
+        (&vanilla, json!({"name": "needy"}), "name: needy needs the CNI multus"),
         (&plain, json!({"name": "chart"}), "name: chart needs Kubernetes"),
         (&vanilla, json!({"name": REMOTE_WORKER}), "does not suit vanilla, only: plain"),
         (&plain, json!({"name": REMOTE_WORKER}), "parameters: remotenode-worker needs master"),

@@ -1,6 +1,6 @@
-//! Container images made from programs at hand, so that a cluster needs no registry.
+//! Container images made from binaries at hand, so that a cluster needs no registry.
 //!
-//! Skerry's image is the running program with the C library that it runs on. A node unpacks that same image as its
+//! Skerry's image is the running binary with the C library that it runs on. A node unpacks that same image as its
 //! agent and starts it through the image's loader, so the node's own C library may be of any age.
 
 mod oci;
@@ -20,7 +20,7 @@ pub const PAUSE: &str = "localhost/skerry/pause:1";
 pub const COREDNS: &str = "localhost/skerry/coredns:1.8.4";
 /// Those that every node has.
 pub const ALL: [&str; 3] = [SKERRY, PAUSE, COREDNS];
-/// Where Skerry's program lies in its image.
+/// Where Skerry's binary lies in its image.
 pub const PROGRAM: &str = "/skerry";
 /// The C library otherwise keeps a heap for each thread, and none reuses what another has freed.
 pub const ONE_HEAP: &str = "MALLOC_ARENA_MAX=1";
@@ -30,7 +30,7 @@ pub(crate) const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
 #[cfg(target_arch = "aarch64")]
 pub(crate) const LOADER: &str = "/lib/ld-linux-aarch64.so.1";
 
-/// What Rust and Go programs link or load. Newer C libraries have folded some of these in, and ship none.
+/// What Rust and Go binaries link or load. Newer C libraries have folded some of these in, and ship none.
 const LIBRARIES: [&str; 9] = [
     "libc.so.6",
     "libdl.so.2",
@@ -42,7 +42,7 @@ const LIBRARIES: [&str; 9] = [
     "libresolv.so.2",
     "librt.so.1",
 ];
-/// Where distributions keep the authorities that HTTPS clients trust. The image has them at the first.
+/// Where distributions keep the CAs that HTTPS clients trust. The image has them at the first.
 const ROOT_CERTIFICATES: [&str; 3] =
     ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"];
 pub const PAUSE_PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/pause"));
@@ -59,7 +59,7 @@ pub(crate) struct NodeImages {
     pause: Layer,
     coredns: Layer,
     /// Tells one build of Skerry from another. It leaves out the libraries, which come from the operator's machine: any
-    /// set that runs the program will do, and an update of that machine's packages must restart nothing on the nodes.
+    /// set that runs the binary will do, and an update of that machine's packages must restart nothing on the nodes.
     pub build: String,
 }
 
@@ -105,7 +105,7 @@ fn path_to(file: &File) -> PathBuf {
 }
 
 fn program() -> io::Result<Layer> {
-    // Still this program, even if an upgrade has since replaced its file.
+    // Still this binary, even if an upgrade has since replaced its file.
     Layer::new(vec![(PROGRAM.into(), Content::open("/proc/self/exe")?)])
 }
 

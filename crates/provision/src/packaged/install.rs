@@ -9,10 +9,10 @@ use skerry_api::names::spelling;
 use skerry_api::skerry::Installed;
 
 use super::{Installer, Node};
-use crate::artifacts::{KubernetesVersion, Program};
+use crate::artifacts::{Binary, KubernetesVersion};
 use crate::catalogue::Mirror;
 use crate::distribution::{Distribution, Inputs, Origin, Session};
-use crate::pki::Authority;
+use crate::pki::Ca;
 use crate::step::{self, Step};
 use crate::vanilla::{self, Error, Secrets, fingerprint};
 use crate::{claim, image};
@@ -43,8 +43,8 @@ impl Distribution for Installer {
     }
 
     async fn prepare(&self, Session { host, node, kit, mirror, .. }: &Session, is_first: bool) -> Result<bool, Error> {
-        let plugins = Program::CNI_PLUGINS.into_iter().filter(|_| node.has_fabric);
-        host.upload(&kit.placed(&Vec::from_iter(plugins.chain([Program::Kubectl]))).await?).await?;
+        let plugins = Binary::CNI_PLUGINS.into_iter().filter(|_| node.has_custom_cni);
+        host.upload(&kit.placed(&Vec::from_iter(plugins.chain([Binary::Kubectl]))).await?).await?;
         let report = host.run(self.node(node).download(kit.version(), mirror, is_first)?).await?;
         Ok(step::pairs(&report).all(|(key, _)| key != "launched"))
     }
@@ -53,13 +53,13 @@ impl Distribution for Installer {
         const TASK: &str = "read the cluster's CAs";
         let node = self.node(node);
         host.run(node.start(None)?).await?;
-        let report = host.run(node.stage("authorities", TASK, DEADLINE)).await?;
+        let report = host.run(node.stage("cas", TASK, DEADLINE)).await?;
         let pem = |name| {
             let decoded = BASE64_STANDARD.decode(reported(&report, name, TASK)?).ok();
             let text = decoded.and_then(|bytes| String::from_utf8(bytes).ok());
             text.ok_or_else(|| step::Error::Failed { step: TASK.into(), output: format!("its {name} is not in PEM") })
         };
-        Ok(Some(secrets.adopting(Authority::from_pem(pem("client")?, pem("key")?)?, pem("server")?)?))
+        Ok(Some(secrets.adopting(Ca::from_pem(pem("client")?, pem("key")?)?, pem("server")?)?))
     }
 
     /// Returns once the host's Node exists and, on a control-plane host, its API server is ready.
@@ -103,25 +103,25 @@ impl Node {
         &self,
         version: KubernetesVersion,
         mirror: &Mirror,
-        is_founder: bool,
+        is_bootstrap: bool,
     ) -> Result<Step, Error> {
         let release = self.installer.release(version);
         Ok(self
             .stage("download", format!("download {} {release}", self.installer.name()), DOWNLOAD_DEADLINE)
             .set("release", release)
             .through(mirror)
-            .set("has_fabric", if self.has_fabric { "yes" } else { "" })
-            .set("config", self.configuration(is_founder, None)?))
+            .set("has_custom_cni", if self.has_custom_cni { "yes" } else { "" })
+            .set("config", self.configuration(is_bootstrap, None)?))
     }
 
     pub(super) fn start(&self, invitation: Option<&Invitation>) -> Result<Step, Error> {
-        let sponsor = invitation.map(|invitation| invitation.server);
+        let join_server = invitation.map(|invitation| invitation.server);
         Ok(self
             .stage("start", format!("start {}", self.installer.name()), START_DEADLINE)
-            .set("config", self.configuration(sponsor.is_none(), sponsor)?)
+            .set("config", self.configuration(join_server.is_none(), join_server)?)
             .set("service_route", include_str!("../../distributions/service-route.sh"))
             .set_list("kubelet_flags", self.kubelet_flags())
-            .set("sponsor", sponsor.map(|address| address.to_string()).unwrap_or_default())
+            .set("join_server", join_server.map(|address| address.to_string()).unwrap_or_default())
             .set("token", invitation.map_or("", |invitation| &invitation.token)))
     }
 

@@ -46,7 +46,7 @@ impl Installer {
         }
     }
 
-    /// As its makers write it.
+    /// As upstream writes it.
     pub fn name(self) -> &'static str {
         match self {
             Self::K3s => "k3s",
@@ -75,10 +75,10 @@ impl Installer {
             name: node.name.clone(),
             address: node.address,
             is_master: node.control_plane().is_some(),
-            names: node.control_plane().map(|plane| plane.names.clone()).unwrap_or_default(),
+            names: node.control_plane().map(|control_plane| control_plane.names.clone()).unwrap_or_default(),
             ranges: node.ranges,
             kubelet: node.kubelet.clone(),
-            has_fabric: node.has_fabric,
+            has_custom_cni: node.has_custom_cni,
         }
     }
 
@@ -110,8 +110,9 @@ pub struct Node {
     pub names: Vec<String>,
     pub ranges: Ranges,
     pub kubelet: Kubelet,
-    /// Whether a fabric takes the place of the distribution's own network.
-    pub has_fabric: bool,
+    /// Whether a CNI from the catalogue replaces the distribution's own network.
+    #[serde(rename = "has_fabric")]
+    pub has_custom_cni: bool,
 }
 
 impl Node {
@@ -128,18 +129,18 @@ impl Node {
         flags.into_iter().flatten().collect()
     }
 
-    fn configuration(&self, is_founder: bool, sponsor: Option<Ipv4Addr>) -> Result<String, template::Error> {
+    fn configuration(&self, is_bootstrap: bool, join_server: Option<Ipv4Addr>) -> Result<String, template::Error> {
         let ranges = &self.ranges;
         let names = [self.name.clone(), self.address.to_string()].into_iter().chain(self.names.iter().cloned());
         let values = json!({
             "name": self.name,
             "address": self.address,
             "is_master": self.is_master,
-            "is_founder": is_founder,
-            "sponsor": sponsor,
+            "is_bootstrap": is_bootstrap,
+            "join_server": join_server,
             "names": std::collections::BTreeSet::from_iter(names),
             "kubelet_flags": self.kubelet_flags(),
-            "has_fabric": self.has_fabric,
+            "has_custom_cni": self.has_custom_cni,
             "pods": ranges.pods(),
             "services": ranges.services(),
             "api_address": ranges.api_address(),

@@ -36,7 +36,7 @@ snap() { [[ $1 != list || $stage != download ]] && echo "snap $*" >&3; }
 k0s() { echo "k0s $*" >&3; echo '{"members":{"b":"https://192.0.2.2:2380"}}'; }
 "#;
 
-fn node(installer: Installer, is_master: bool, has_fabric: bool) -> Node {
+fn node(installer: Installer, is_master: bool, has_custom_cni: bool) -> Node {
     let network = json!({"pods": ["10.7.0.0/16"], "services": ["10.8.0.0/20"], "maxPodsPerNode": 30});
     let spec: ClusterSpec = serde_json::from_value(json!({"kubernetes": {}, "network": network})).unwrap();
     Node {
@@ -50,7 +50,7 @@ fn node(installer: Installer, is_master: bool, has_fabric: bool) -> Node {
             cpu_policy: if is_master { CpuPolicy::None } else { CpuPolicy::Static },
             reserved_cpus: None,
         },
-        has_fabric,
+        has_custom_cni,
     }
 }
 
@@ -90,13 +90,13 @@ fn the_commands_and_configuration_of_each_stage() {
 }
 
 #[test]
-fn a_fabric_turns_off_the_distribution_s_own_network() {
+fn a_cni_turns_off_the_distribution_s_own_network() {
     for (installer, pointer, own, replaced) in [
         (Installer::K3s, "/flannel-backend", json!(null), "none"),
         (Installer::K0s, "/spec/network/provider", json!("kuberouter"), "custom"),
     ] {
-        let setting = |has_fabric| {
-            let text = node(installer, true, has_fabric).configuration(true, None).unwrap();
+        let setting = |has_custom_cni| {
+            let text = node(installer, true, has_custom_cni).configuration(true, None).unwrap();
             json!(serde_saphyr::from_str::<Value>(&text).unwrap().pointer(pointer))
         };
         assert_eq!([setting(false), setting(true)], [own, json!(replaced)]);

@@ -10,7 +10,7 @@ use skerry_api::skerry::{CONTROL_PLANE, ClusterSpec, Pool, Ranges, TaintEffect};
 use tokio::sync::OnceCell;
 
 use super::kit::blocking;
-use super::{Error, Kit, local_part};
+use super::{Error, Kit, in_cluster_operator};
 use crate::{image, template};
 
 const MANIFESTS: [&str; 3] = [
@@ -29,11 +29,11 @@ pub struct Addons {
     /// Tells one build of Skerry, and so of the templates, from another.
     build: String,
     #[serde(skip)]
-    local_part: LocalPart,
+    in_cluster_operator: InClusterOperator,
 }
 
 /// The largest of the objects are alike in every cluster, and are made once.
-pub(super) type LocalPart = Arc<OnceCell<Vec<Arc<Value>>>>;
+pub(super) type InClusterOperator = Arc<OnceCell<Vec<Arc<Value>>>>;
 
 impl Addons {
     pub fn new(ranges: &Ranges, spec: &ClusterSpec, kit: &Kit) -> Self {
@@ -43,7 +43,7 @@ impl Addons {
             coredns_image: image::COREDNS,
             load_balancer_pools: spec.network.load_balancer_pools.join("\n"),
             build: kit.build().into(),
-            local_part: kit.local_part(),
+            in_cluster_operator: kit.in_cluster_operator(),
         }
     }
 
@@ -57,10 +57,10 @@ impl Addons {
     }
 
     /// The rest, in the order in which to apply it.
-    pub async fn local_part(&self) -> Result<Vec<Arc<Value>>, Error> {
+    pub async fn in_cluster_operator(&self) -> Result<Vec<Arc<Value>>, Error> {
         let build = self.build.clone();
-        let make = || blocking(move || Ok(local_part::objects(&build)?.into_iter().map(Arc::new).collect()));
-        let mut objects = self.local_part.get_or_try_init(make).await?.clone();
+        let make = || blocking(move || Ok(in_cluster_operator::objects(&build)?.into_iter().map(Arc::new).collect()));
+        let mut objects = self.in_cluster_operator.get_or_try_init(make).await?.clone();
         let metadata = json!({"name": LOAD_BALANCER_CONFIG_MAP, "namespace": SYSTEM_NAMESPACE});
         let data = json!({"pools": self.load_balancer_pools});
         objects.push(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}).into());

@@ -3,7 +3,7 @@
 
 use super::service::{Issuer, OUTLIVES_PODS, Service, Start};
 use super::{API_PORT, Node, Secrets, etcd};
-use crate::artifacts::Program;
+use crate::artifacts::Binary;
 use crate::pki::Request;
 
 const ETCD_CLIENT_URL: &str = "https://127.0.0.1:2379";
@@ -17,17 +17,17 @@ pub const CONTROLLER_RATES: [(&str, u32); 2] = [("kube-api-qps", 100), ("kube-ap
 
 pub fn etcd(node: &Node, epoch: u32, secrets: &Secrets) -> Service {
     let mut service = Service::new("etcd", "etcd", Start::Notify);
-    let authority = service.file("ca.crt", secrets.etcd.certificate());
+    let ca = service.file("ca.crt", secrets.etcd.certificate());
     let request = Request::peer(&node.name, ["127.0.0.1".into(), node.address.to_string()]);
     let (certificate, key) = service.identity("member", Issuer::Etcd, request);
     let peer_url = etcd::peer_url(node.address);
     service
-        .run(Program::Etcd)
-        .needs(&[Program::Etcdctl])
+        .run(Binary::Etcd)
+        .needs(&[Binary::Etcdctl])
         .setting(OUTLIVES_PODS)
         .setting(PRECEDENCE)
         .setting(format!("EnvironmentFile={ETCD_INTRODUCTION}"))
-        // Were its data lost, it must not found a second cluster.
+        // Were its data lost, it must not bootstrap a second cluster.
         .setting(format!("ExecStartPost=sed -i s/=new/=existing/ {ETCD_INTRODUCTION}"))
         .flag("name", &node.name)
         .flag("data-dir", etcd::data_dir(epoch))
@@ -42,7 +42,7 @@ pub fn etcd(node: &Node, epoch: u32, secrets: &Secrets) -> Service {
     for side in ["", "peer-"] {
         service
             .flag(&format!("{side}client-cert-auth"), true)
-            .flag(&format!("{side}trusted-ca-file"), &authority)
+            .flag(&format!("{side}trusted-ca-file"), &ca)
             .flag(&format!("{side}cert-file"), &certificate)
             .flag(&format!("{side}key-file"), &key);
     }
@@ -68,9 +68,9 @@ pub fn api_server(node: &Node, extra_names: &[String], secrets: &Secrets) -> Ser
         ["127.0.0.1".into(), node.address.to_string(), node.ranges.api_address().to_string(), node.name.clone()];
     let names = in_cluster.iter().chain(&local).chain(extra_names);
 
-    let authority = service.file("ca.crt", secrets.kubernetes.certificate());
-    let etcd_authority = service.file("etcd-ca.crt", secrets.etcd.certificate());
-    let proxy_authority = service.file("front-proxy-ca.crt", secrets.front_proxy.certificate());
+    let ca = service.file("ca.crt", secrets.kubernetes.certificate());
+    let etcd_ca = service.file("etcd-ca.crt", secrets.etcd.certificate());
+    let proxy_ca = service.file("front-proxy-ca.crt", secrets.front_proxy.certificate());
     let token_key = service.file("tokens.key", &secrets.tokens.private);
     let token_check = service.file("tokens.pub", &secrets.tokens.public);
     let encryption = service.file("encryption.json", secrets.encryption.configuration());
@@ -80,7 +80,7 @@ pub fn api_server(node: &Node, extra_names: &[String], secrets: &Secrets) -> Ser
     let to_extensions = service.identity("front-proxy", Issuer::FrontProxy, Request::client(FRONT_PROXY_CLIENT));
     service
         .after(&["etcd"])
-        .run(Program::KubeApiserver)
+        .run(Binary::KubeApiserver)
         .setting(OUTLIVES_PODS)
         .setting(PRECEDENCE)
         .flag("advertise-address", node.address)
@@ -91,15 +91,15 @@ pub fn api_server(node: &Node, extra_names: &[String], secrets: &Secrets) -> Ser
         .flag("authorization-mode", "Node,RBAC")
         .flag("enable-admission-plugins", "NodeRestriction")
         .flag("encryption-provider-config", encryption)
-        .flag("client-ca-file", &authority)
+        .flag("client-ca-file", &ca)
         .flag("tls-cert-file", serving.0)
         .flag("tls-private-key-file", serving.1)
         .flag("etcd-servers", ETCD_CLIENT_URL)
-        .flag("etcd-cafile", etcd_authority)
+        .flag("etcd-cafile", etcd_ca)
         .flag("etcd-certfile", to_etcd.0)
         .flag("etcd-keyfile", to_etcd.1)
         .flag("kubelet-preferred-address-types", "InternalIP")
-        .flag("kubelet-certificate-authority", &authority)
+        .flag("kubelet-certificate-authority", &ca)
         .flag("kubelet-client-certificate", to_kubelet.0)
         .flag("kubelet-client-key", to_kubelet.1)
         .flag("service-account-issuer", "https://kubernetes.default.svc.cluster.local")
@@ -107,7 +107,7 @@ pub fn api_server(node: &Node, extra_names: &[String], secrets: &Secrets) -> Ser
         .flag("service-account-signing-key-file", token_key)
         .flag("proxy-client-cert-file", to_extensions.0)
         .flag("proxy-client-key-file", to_extensions.1)
-        .flag("requestheader-client-ca-file", proxy_authority)
+        .flag("requestheader-client-ca-file", proxy_ca)
         .flag("requestheader-allowed-names", FRONT_PROXY_CLIENT)
         .flag("requestheader-username-headers", "X-Remote-User")
         .flag("requestheader-group-headers", "X-Remote-Group")
@@ -119,14 +119,14 @@ pub fn api_server(node: &Node, extra_names: &[String], secrets: &Secrets) -> Ser
 
 pub fn controller_manager(node: &Node, secrets: &Secrets) -> Service {
     let mut service = Service::new("controller-manager", "Kubernetes controller manager", Start::Exec);
-    controller(&mut service, Program::KubeControllerManager, "system:kube-controller-manager");
-    let authority = service.file("ca.crt", secrets.kubernetes.certificate());
-    let authority_key = service.file("ca.key", secrets.kubernetes.key());
+    controller(&mut service, Binary::KubeControllerManager, "system:kube-controller-manager");
+    let ca = service.file("ca.crt", secrets.kubernetes.certificate());
+    let ca_key = service.file("ca.key", secrets.kubernetes.key());
     let token_key = service.file("tokens.key", &secrets.tokens.private);
     service
-        .flag("root-ca-file", &authority)
-        .flag("cluster-signing-cert-file", &authority)
-        .flag("cluster-signing-key-file", authority_key)
+        .flag("root-ca-file", &ca)
+        .flag("cluster-signing-cert-file", &ca)
+        .flag("cluster-signing-key-file", ca_key)
         .flag("service-account-private-key-file", token_key)
         .flag("use-service-account-credentials", true)
         .flag("allocate-node-cidrs", true)
@@ -142,17 +142,17 @@ pub fn controller_manager(node: &Node, secrets: &Secrets) -> Service {
 
 pub fn scheduler() -> Service {
     let mut service = Service::new("scheduler", "Kubernetes scheduler", Start::Exec);
-    controller(&mut service, Program::KubeScheduler, "system:kube-scheduler");
+    controller(&mut service, Binary::KubeScheduler, "system:kube-scheduler");
     service
 }
 
-fn controller(service: &mut Service, program: Program, user: &str) {
+fn controller(service: &mut Service, binary: Binary, user: &str) {
     let kubeconfig = service.kubeconfig(format!("https://127.0.0.1:{API_PORT}"), Request::client(user));
     // Left to itself it would spend its first second on making an RSA key.
     let (certificate, key) = service.identity("serving", Issuer::Kubernetes, Request::server(user, ["127.0.0.1"]));
     service
         .after(&["apiserver"])
-        .run(program)
+        .run(binary)
         .setting(OUTLIVES_PODS)
         .flag("kubeconfig", &kubeconfig)
         .flag("authentication-kubeconfig", &kubeconfig)

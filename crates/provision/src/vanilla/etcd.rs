@@ -8,7 +8,7 @@ use serde::Deserialize;
 use skerry_fleet::plan::{EtcdHealth, EtcdMember};
 
 use super::service::path_of;
-use crate::artifacts::{Artifact, Program};
+use crate::artifacts::{Artifact, Binary};
 use crate::claim::Claimed;
 use crate::step::{self, Error, Step};
 
@@ -76,13 +76,13 @@ impl EtcdHost<'_> {
         })
     }
 
-    /// Readies it to start as the only member: empty, or from a snapshot by a program that is there. One that has data
+    /// Readies it to start as the only member: empty, or from a snapshot by a binary that is there. One that has data
     /// keeps it.
     pub(super) async fn found(
         &self,
         name: &str,
         address: Ipv4Addr,
-        restore: Option<(&Artifact, Program)>,
+        restore: Option<(&Artifact, Binary)>,
     ) -> Result<(), Error> {
         let step = self.step("set up etcd", "found").set("members", format!("{name}={}", peer_url(address)));
         let Some((snapshot, restorer)) = restore else { return self.run(step.set("snapshot", "")).await };

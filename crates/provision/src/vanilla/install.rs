@@ -8,7 +8,7 @@ use skerry_fleet::plan::EtcdMember;
 
 use super::service::Service;
 use super::{API_PORT, Error, EtcdHost, Node, Role, Secrets, control_plane, fingerprint, worker};
-use crate::artifacts::Program;
+use crate::artifacts::Binary;
 use crate::claim::{Claimed, Quirks};
 use crate::distribution::{Distribution, Inputs, Origin, Session};
 use crate::image;
@@ -44,9 +44,9 @@ impl Stages {
                 worker::image_keeper(build),
             ],
         };
-        if let Role::ControlPlane(plane) = &node.role {
-            stages.etcd.push(control_plane::etcd(node, plane.epoch, secrets));
-            stages.api.push(control_plane::api_server(node, &plane.names, secrets));
+        if let Role::ControlPlane(control_plane) = &node.role {
+            stages.etcd.push(control_plane::etcd(node, control_plane.epoch, secrets));
+            stages.api.push(control_plane::api_server(node, &control_plane.names, secrets));
             stages.controllers = vec![
                 control_plane::controller_manager(node, secrets),
                 control_plane::scheduler(),
@@ -69,16 +69,27 @@ pub struct Vanilla;
 impl Distribution for Vanilla {
     fn installed(&self, Inputs { node, secrets, version, build, api_servers }: &Inputs) -> Installed {
         // Named one by one, so that a new field restarts nothing until it is listed here.
-        let plane = node.control_plane().map(|plane| (&plane.names, plane.endpoint, plane.epoch));
-        let network = (node.address, node.ranges, node.has_fabric, node.balances_load);
+        let control_plane = node
+            .control_plane()
+            .map(|control_plane| (&control_plane.names, control_plane.endpoint, control_plane.epoch));
+        let network = (node.address, node.ranges, node.has_custom_cni, node.balances_load);
         let kubelet = (node.kubelet.cpu_policy, &node.kubelet.reserved_cpus);
         let packages = (&node.packages.containerd, &node.packages.cri_tools);
         Installed {
             version: (*version).into(),
             expiry: Some(secrets.expiry()),
-            revision: fingerprint(&(&node.name, plane, network, kubelet, packages, secrets.revision(), version, build)),
+            revision: fingerprint(&(
+                &node.name,
+                control_plane,
+                network,
+                kubelet,
+                packages,
+                secrets.revision(),
+                version,
+                build,
+            )),
             settings: fingerprint(api_servers),
-            addresses: fingerprint(&(node.address, plane.map(|_| &node.ssh_address))),
+            addresses: fingerprint(&(node.address, control_plane.map(|_| &node.ssh_address))),
         }
     }
 
@@ -180,7 +191,7 @@ fn stages(Session { host, node, secrets, kit, .. }: &Session) -> Result<Stages, 
 }
 
 fn etcd(Session { host, node, .. }: &Session) -> EtcdHost<'_> {
-    EtcdHost { host, epoch: node.control_plane().map_or(0, |plane| plane.epoch) }
+    EtcdHost { host, epoch: node.control_plane().map_or(0, |control_plane| control_plane.epoch) }
 }
 
 async fn members_of(server: &Session) -> Result<Vec<EtcdMember>, step::Error> {
@@ -196,8 +207,8 @@ fn upload<'a>(
     Session { host, kit, .. }: &Session,
     services: impl IntoIterator<Item = &'a Service>,
 ) -> impl Future<Output = Result<(), Error>> {
-    let programs: Vec<Program> = services.into_iter().flat_map(|service| service.programs.clone()).collect();
-    async move { Ok(host.upload(&kit.placed(&programs).await?).await?) }
+    let binaries: Vec<Binary> = services.into_iter().flat_map(|service| service.binaries.clone()).collect();
+    async move { Ok(host.upload(&kit.placed(&binaries).await?).await?) }
 }
 
 async fn load_images(Session { host, kit, .. }: &Session) -> Result<(), Error> {
@@ -224,8 +235,8 @@ async fn restart(session: &Session, services: &[Service], is_due: impl Fn(&str, 
     let (mut names, mut fingerprints, mut files) = (vec![], vec![], tar::Builder::new(vec![]));
     for service in services {
         let mut parts = vec![service.fingerprint(secrets)?];
-        for program in &service.programs {
-            parts.push(kit.get(*program).await?.sha256);
+        for binary in &service.binaries {
+            parts.push(kit.get(*binary).await?.sha256);
         }
         let fingerprint = fingerprint(&parts);
         if is_due(service.name, &fingerprint) {
@@ -273,7 +284,7 @@ mod tests {
             balances_load: false,
             ranges: spec.parse().unwrap(),
             kubelet: Kubelet::default(),
-            has_fabric: false,
+            has_custom_cni: false,
             packages: Packages::default(),
         }
     }
@@ -285,7 +296,7 @@ mod tests {
     }
 
     #[test]
-    fn no_authority_key_reaches_a_worker() {
+    fn no_ca_key_reaches_a_worker() {
         let secrets = Secrets::generate(Timestamp::UNIX_EPOCH, DEFAULT_LIFETIME).unwrap();
         let packed = |role| {
             let mut files = tar::Builder::new(vec![]);

@@ -1,4 +1,4 @@
-//! The programs and images that go onto nodes.
+//! The binaries and images that go onto nodes.
 
 use std::io;
 use std::path::PathBuf;
@@ -8,9 +8,9 @@ use futures::future::try_join_all;
 use tokio::sync::OnceCell;
 
 use super::Error;
-use super::addons::LocalPart;
+use super::addons::InClusterOperator;
 use super::service::path_of;
-use crate::artifacts::{self, Arch, Artifact, Artifacts, KubernetesVersion, Program};
+use crate::artifacts::{self, Arch, Artifact, Artifacts, Binary, KubernetesVersion};
 use crate::image::{Archive, NodeImages};
 
 /// Hands out a [`Kit`] for each Kubernetes version. They share the images, which are made once, when first needed.
@@ -20,7 +20,7 @@ pub struct Depot {
     scratch: PathBuf,
     images: Arc<OnceCell<Arc<NodeImages>>>,
     archive: Arc<OnceCell<Archive>>,
-    local_part: LocalPart,
+    in_cluster_operator: InClusterOperator,
 }
 
 pub struct Kit {
@@ -32,26 +32,32 @@ pub struct Kit {
 impl Depot {
     /// `scratch` is a folder with room for the images, which take over a hundred megabytes.
     pub fn new(artifacts: Artifacts, scratch: PathBuf) -> Self {
-        Self { artifacts, scratch, images: Arc::default(), archive: Arc::default(), local_part: Arc::default() }
+        Self {
+            artifacts,
+            scratch,
+            images: Arc::default(),
+            archive: Arc::default(),
+            in_cluster_operator: Arc::default(),
+        }
     }
 
-    /// The programs, each with its path on a node.
+    /// The binaries, each with its path on a node.
     pub(crate) async fn placed(
         &self,
-        programs: &[Program],
+        binaries: &[Binary],
         version: KubernetesVersion,
     ) -> Result<Vec<(Artifact, String)>, Error> {
-        let place = |program: Program| async move { Ok((self.program(program, version).await?, path_of(program))) };
-        try_join_all(Vec::from_iter(programs.iter().copied().map(place))).await
+        let place = |binary: Binary| async move { Ok((self.binary(binary, version).await?, path_of(binary))) };
+        try_join_all(Vec::from_iter(binaries.iter().copied().map(place))).await
     }
 
-    async fn program(&self, program: Program, version: KubernetesVersion) -> Result<Artifact, Error> {
-        Ok(self.artifacts.get(program, version, Arch::native()).await?)
+    async fn binary(&self, binary: Binary, version: KubernetesVersion) -> Result<Artifact, Error> {
+        Ok(self.artifacts.get(binary, version, Arch::native()).await?)
     }
 
     pub async fn kit(&self, version: KubernetesVersion) -> Result<Kit, Error> {
         let build = async || {
-            let coredns = self.program(Program::CoreDns, version).await?;
+            let coredns = self.binary(Binary::CoreDns, version).await?;
             blocking(move || Ok(Arc::new(NodeImages::new(&coredns.path)?))).await
         };
         Ok(Kit { images: self.images.get_or_try_init(build).await?.clone(), depot: self.clone(), version })
@@ -80,23 +86,23 @@ impl Kit {
         Ok(&self.depot.archive.get_or_try_init(|| blocking(move || Ok(images.archive(&scratch)?))).await?.artifact)
     }
 
-    pub(super) fn local_part(&self) -> LocalPart {
-        self.depot.local_part.clone()
+    pub(super) fn in_cluster_operator(&self) -> InClusterOperator {
+        self.depot.in_cluster_operator.clone()
     }
 
-    pub(crate) async fn placed(&self, programs: &[Program]) -> Result<Vec<(Artifact, String)>, Error> {
-        self.depot.placed(programs, self.version).await
+    pub(crate) async fn placed(&self, binaries: &[Binary]) -> Result<Vec<(Artifact, String)>, Error> {
+        self.depot.placed(binaries, self.version).await
     }
 
-    pub(super) async fn get(&self, program: Program) -> Result<Artifact, Error> {
-        self.depot.program(program, self.version).await
+    pub(super) async fn get(&self, binary: Binary) -> Result<Artifact, Error> {
+        self.depot.binary(binary, self.version).await
     }
 
-    /// The program that restores snapshots, for the etcd that is pinned.
-    pub(super) async fn restorer(&self) -> Result<Program, Error> {
-        match self.get(Program::Etcdutl).await {
-            Err(Error::Artifact(artifacts::Error::NotPinned { .. })) => Ok(Program::Etcdctl),
-            found => found.map(|_| Program::Etcdutl),
+    /// The binary that restores snapshots, for the etcd that is pinned.
+    pub(super) async fn restorer(&self) -> Result<Binary, Error> {
+        match self.get(Binary::Etcdutl).await {
+            Err(Error::Artifact(artifacts::Error::NotPinned { .. })) => Ok(Binary::Etcdctl),
+            found => found.map(|_| Binary::Etcdutl),
         }
     }
 }

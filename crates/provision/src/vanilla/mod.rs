@@ -1,14 +1,14 @@
 //! The `vanilla` distribution: upstream binaries as systemd units, with certificates made by the operator.
 //!
 //! A node is a list of [services](service::Service). Each has a fingerprint, which the host keeps as a stamp once the
-//! service runs, so a visit restarts only what differs.
+//! service runs, so a reconcile restarts only what differs.
 
 mod addons;
 mod control_plane;
 mod etcd;
+mod in_cluster_operator;
 mod install;
 mod kit;
-mod local_part;
 mod revision;
 mod secrets;
 mod service;
@@ -55,8 +55,9 @@ pub struct Node {
     pub role: Role,
     pub ranges: Ranges,
     pub kubelet: Kubelet,
-    /// Whether a fabric takes the place of the built-in network.
-    pub has_fabric: bool,
+    /// Whether a CNI from the catalogue replaces the built-in network.
+    #[serde(rename = "has_fabric")]
+    pub has_custom_cni: bool,
     /// Whether it may hold the addresses of LoadBalancer Services.
     pub balances_load: bool,
     pub packages: Packages,
@@ -87,7 +88,7 @@ pub struct ControlPlane {
 
 impl Node {
     pub fn control_plane(&self) -> Option<&ControlPlane> {
-        if let Role::ControlPlane(plane) = &self.role { Some(plane) } else { None }
+        if let Role::ControlPlane(control_plane) = &self.role { Some(control_plane) } else { None }
     }
 
     fn endpoint(&self) -> Option<Ipv4Addr> {

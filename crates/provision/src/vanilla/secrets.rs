@@ -6,21 +6,21 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::kubeconfig::{Credential, Kubeconfig};
-use crate::pki::{Authority, EncryptionKey, Error, Identity, Request, TokenKey};
+use crate::pki::{Ca, EncryptionKey, Error, Identity, Request, TokenKey};
 
 /// Made once, before the first host is touched, and stored by the operator. Its serialised form is a stored format.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Secrets {
-    pub(super) kubernetes: Authority,
-    /// The certificate of the authority behind the API servers' own, where a distribution has made the authorities.
+    pub(super) kubernetes: Ca,
+    /// The certificate of the CA behind the API servers' own, where a distribution has made the CAs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     servers: Option<String>,
-    pub(super) etcd: Authority,
-    pub(super) front_proxy: Authority,
+    pub(super) etcd: Ca,
+    pub(super) front_proxy: Ca,
     pub(super) tokens: TokenKey,
     pub(super) encryption: EncryptionKey,
-    /// Kept so that the published kubeconfig stays the same from pass to pass.
+    /// Kept so that the published kubeconfig stays the same from one reconcile to the next.
     admin: Identity,
     /// The same for each named administrator.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -33,14 +33,14 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn generate(now: Timestamp, lifetime: SignedDuration) -> Result<Self, Error> {
-        let kubernetes = Authority::generate("kubernetes")?;
+        let kubernetes = Ca::generate("kubernetes")?;
         Ok(Self {
             admin: kubernetes.issue(&admin().lasting(lifetime))?,
             users: BTreeMap::new(),
             kubernetes,
             servers: None,
-            etcd: Authority::generate("etcd")?,
-            front_proxy: Authority::generate("front-proxy")?,
+            etcd: Ca::generate("etcd")?,
+            front_proxy: Ca::generate("front-proxy")?,
             tokens: TokenKey::generate()?,
             encryption: EncryptionKey::generate(),
             renewed: now,
@@ -48,15 +48,15 @@ impl Secrets {
         })
     }
 
-    /// The same authorities with a new round of certificates.
+    /// The same CAs with a new round of certificates.
     pub fn renewed(&self, now: Timestamp, lifetime: SignedDuration) -> Result<Self, Error> {
         let admin = self.kubernetes.issue(&admin().lasting(lifetime))?;
         let renewed = Self { admin, users: BTreeMap::new(), renewed: now, lifetime, ..self.clone() };
         Ok(renewed.with_users(&Vec::from_iter(self.users.keys().cloned()))?.unwrap_or(renewed))
     }
 
-    /// The same under the authorities that a distribution has made for itself.
-    pub fn adopting(&self, clients: Authority, servers: String) -> Result<Self, Error> {
+    /// The same under the CAs that a distribution has made for itself.
+    pub fn adopting(&self, clients: Ca, servers: String) -> Result<Self, Error> {
         Self { kubernetes: clients, servers: Some(servers), ..self.clone() }.renewed(self.renewed, self.lifetime)
     }
 
@@ -114,9 +114,9 @@ impl Secrets {
         user: &'a str,
         identity: &'a Identity,
     ) -> Kubeconfig<'a> {
-        let authority = self.servers.as_deref().unwrap_or(self.kubernetes.certificate());
+        let ca = self.servers.as_deref().unwrap_or(self.kubernetes.certificate());
         let credential = Credential::Certificate(identity);
-        Kubeconfig { cluster, server, authority, user, credential, namespace: None }
+        Kubeconfig { cluster, server, ca, user, credential, namespace: None }
     }
 }
 

@@ -1,10 +1,10 @@
-//! One systemd service of a node, with its programs and files, as plain data.
+//! One systemd service of a node, with its binaries and files, as plain data.
 
 use serde::Serialize;
 
 use super::{Error, Secrets};
-use crate::artifacts::Program;
-use crate::pki::{Authority, Request};
+use crate::artifacts::Binary;
+use crate::pki::{Ca, Request};
 use crate::{tarball, template};
 
 pub const BIN: &str = "/opt/skerry/bin";
@@ -13,21 +13,21 @@ pub const CNI_BIN: &str = "/opt/skerry/cni";
 /// When memory runs out, the kernel kills every pod before it kills such a service. The kubelet sets this for itself.
 pub const OUTLIVES_PODS: &str = "OOMScoreAdjust=-999";
 
-/// Where a program lies on a node.
-pub fn path_of(program: Program) -> String {
-    let folder = if Program::CNI_PLUGINS.contains(&program) { CNI_BIN } else { BIN };
-    format!("{folder}/{}", program.file_name())
+/// Where a binary lies on a node.
+pub fn path_of(binary: Binary) -> String {
+    let folder = if Binary::CNI_PLUGINS.contains(&binary) { CNI_BIN } else { BIN };
+    format!("{folder}/{}", binary.file_name())
 }
 
 /// When systemd counts a service as started.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Start {
-    /// Once its program runs.
+    /// Once its binary runs.
     Exec,
     /// Once it says that it serves.
     Notify,
-    /// Once its program has ended.
+    /// Once its binary has ended.
     Oneshot,
 }
 
@@ -39,7 +39,7 @@ pub enum Issuer {
 }
 
 impl Issuer {
-    pub fn of(self, secrets: &Secrets) -> &Authority {
+    pub fn of(self, secrets: &Secrets) -> &Ca {
         match self {
             Self::Kubernetes => &secrets.kubernetes,
             Self::Etcd => &secrets.etcd,
@@ -73,22 +73,23 @@ pub struct Service {
     /// Beyond its files, what it must restart for.
     depends_on: Vec<String>,
     #[serde(skip)]
-    pub programs: Vec<Program>,
+    #[serde(rename = "programs")]
+    pub binaries: Vec<Binary>,
 }
 
 impl Service {
     pub fn new(name: &'static str, description: &'static str, kind: Start) -> Self {
-        let (before, command, settings, files, depends_on, programs) = Default::default();
-        Self { name, description, kind, after: &[], before, command, settings, files, depends_on, programs }
+        let (before, command, settings, files, depends_on, binaries) = Default::default();
+        Self { name, description, kind, after: &[], before, command, settings, files, depends_on, binaries }
     }
 
-    /// Starts the command with a program that is uploaded for it.
-    pub fn run(&mut self, program: Program) -> &mut Self {
-        self.needs(&[program]).args([path_of(program)])
+    /// Starts the command with a binary that is uploaded for it.
+    pub fn run(&mut self, binary: Binary) -> &mut Self {
+        self.needs(&[binary]).args([path_of(binary)])
     }
 
-    pub fn needs(&mut self, programs: &[Program]) -> &mut Self {
-        self.programs.extend(programs);
+    pub fn needs(&mut self, binaries: &[Binary]) -> &mut Self {
+        self.binaries.extend(binaries);
         self
     }
 

@@ -7,7 +7,7 @@ use skerry_api::keys::AGENT_PORT;
 
 use super::service::{CNI_BIN, Issuer, OUTLIVES_PODS, Service, Start};
 use super::{Error, Node, Role, Secrets};
-use crate::artifacts::Program;
+use crate::artifacts::Binary;
 use crate::claim::Quirks;
 use crate::pki::Request;
 use crate::{image, template};
@@ -18,12 +18,13 @@ const CONTAINERD_SOCKET: &str = "/run/skerry/containerd.sock";
 /// The control-plane hosts' addresses. The proxy reads them for each connection, so a change restarts nothing.
 pub const API_SERVERS: &str = "/etc/skerry/api-proxy/servers";
 const API_PROXY: &str = "127.0.0.1:6444";
-/// What pods take for the machine's own resolver. No link has this address, so the relay takes port 53 from nobody.
+/// What pods take for the machine's own resolver. No interface has this address, so the relay takes port 53 from
+/// nobody.
 const RELAYED_RESOLVER: &str = "169.254.53.53";
 const RELAY_PORT: u16 = 9753;
 const CNI_CONFIG: &str = "/etc/skerry/cni";
 
-/// How a node starts Skerry's own program.
+/// How a node starts Skerry's own binary.
 pub fn skerry_command() -> [String; 4] {
     let under_root = |path| format!("{AGENT_ROOT}{path}");
     [under_root(image::LOADER), "--library-path".into(), under_root("/lib"), under_root(image::PROGRAM)]
@@ -60,8 +61,8 @@ pub fn containerd(node: &Node, quirks: &Quirks) -> Result<Service, Error> {
         "pause": image::PAUSE,
         "restricted": quirks.file_limit.is_some(),
         "container": quirks.container,
-        "cni_programs": if node.has_fabric { "/opt/cni/bin" } else { CNI_BIN },
-        "cni_config": if node.has_fabric { "/etc/cni/net.d" } else { CNI_CONFIG },
+        "cni_binaries": if node.has_custom_cni { "/opt/cni/bin" } else { CNI_BIN },
+        "cni_config": if node.has_custom_cni { "/etc/cni/net.d" } else { CNI_CONFIG },
     });
     let config =
         service.file("config.toml", template::render(include_str!("../../templates/containerd.toml"), values)?);
@@ -103,7 +104,7 @@ pub fn api_proxy(build: &str) -> Service {
 pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets) -> Service {
     let mut service = Service::new("kubelet", "Kubelet", Start::Exec);
     let user = format!("system:node:{}", node.name);
-    let authority = service.file("ca.crt", secrets.kubernetes.certificate());
+    let ca = service.file("ca.crt", secrets.kubernetes.certificate());
     // Its address alone: a host named like the API server must not be able to pass for it.
     let (certificate, key) = service.identity("serving", Issuer::Kubernetes, Request::server(&user, [node.address]));
     let kubeconfig = service.kubeconfig(format!("https://{API_PROXY}"), Request::client(user).in_group("system:nodes"));
@@ -118,7 +119,7 @@ pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets) -> Service {
     let mut config = json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
-        "authentication": {"anonymous": {"enabled": false}, "webhook": {"enabled": true}, "x509": {"clientCAFile": authority}},
+        "authentication": {"anonymous": {"enabled": false}, "webhook": {"enabled": true}, "x509": {"clientCAFile": ca}},
         "authorization": {"mode": "Webhook"},
         "tlsCertFile": certificate,
         "tlsPrivateKeyFile": key,
@@ -145,15 +146,15 @@ pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets) -> Service {
     service
         .after(&["containerd", "api-proxy"])
         .before_start(["/bin/bash".into(), cpu_policy, super::fingerprint(&node.kubelet)])
-        .run(Program::Kubelet)
-        .needs(&Program::CNI_PLUGINS)
+        .run(Binary::Kubelet)
+        .needs(&Binary::CNI_PLUGINS)
         .flag("config", config)
         .flag("kubeconfig", kubeconfig)
         // cAdvisor asks containerd itself which container a cgroup belongs to.
         .flag("containerd", CONTAINERD_SOCKET)
         .flag("hostname-override", &node.name)
         .flag("node-ip", node.address);
-    if node.has_fabric {
+    if node.has_custom_cni {
         let script = service.file("cni-plugins.sh", include_str!("../../scripts/cni-plugins.sh"));
         service.setting(format!("ExecStartPre=/bin/bash {script}"));
     }
@@ -187,7 +188,7 @@ pub fn kube_proxy(node: &Node, quirks: &Quirks) -> Service {
         config["conntrack"] = json!({"maxPerCore": 0});
     }
     let config = service.file("config.json", format!("{config:#}\n"));
-    service.after(&["network"]).run(Program::KubeProxy).flag("config", config);
+    service.after(&["network"]).run(Binary::KubeProxy).flag("config", config);
     service
 }
 
@@ -215,7 +216,7 @@ pub fn agent(node: &Node, build: &str) -> Service {
             skerry_api::power::STATE_DIR,
             include_str!("../../scripts/restore-cpus.sh")
         ));
-    if !node.has_fabric {
+    if !node.has_custom_cni {
         service.flag("cni-config", CNI_CONFIG).flag("cni-plugins", CNI_BIN);
     }
     if let Some(endpoint) = node.endpoint() {

@@ -78,8 +78,8 @@ pub fn render(Checked { object, graces, .. }: &Checked, project: &Project) -> Ve
 }
 
 fn edge_cluster(spec: &WorkloadClusterSpec, project: &Project) -> Value {
-    let plane = spec.control_plane.clone().unwrap_or_default();
-    let policy = plane
+    let control_plane = spec.control_plane.clone().unwrap_or_default();
+    let policy = control_plane
         .shared_deployment_policy
         .filter(|policy| *policy != SharedDeploymentPolicy::SharedDeploymentPolicyUnspecified);
     let window = spec.window().map(|window| {
@@ -92,7 +92,7 @@ fn edge_cluster(spec: &WorkloadClusterSpec, project: &Project) -> Value {
         "networking": {"clusterIpv4CidrBlocks": spec.pod_range, "servicesIpv4CidrBlocks": spec.service_range},
         "controlPlane": {"local": {
             "nodeLocation": spec.zone,
-            "nodeCount": plane.node_count.unwrap_or(3),
+            "nodeCount": control_plane.node_count.unwrap_or(3),
             "sharedDeploymentPolicy": policy,
         }},
         "defaultMaxPodsPerNode": spec.default_max_pods_per_node,

@@ -1,24 +1,27 @@
-//! The plane's keys, made once, and the certificates and kubeconfigs that are issued from them at every start.
+//! The management cluster's keys, made once, and the certificates and kubeconfigs that are issued from them at every
+//! start.
 
 use serde::{Deserialize, Serialize};
 use skerry_provision::kubeconfig::{Credential, Kubeconfig};
-use skerry_provision::pki::{Authority, EncryptionKey, Identity, Request, TokenKey};
+use skerry_provision::pki::{Ca, EncryptionKey, Identity, Request, TokenKey};
 
 use super::endpoints::Endpoints;
 use super::layout::Layout;
 use crate::error::{Error, Result};
 use crate::home::{self, Home};
 
-/// As long as the authorities last: the plane may run for years without a restart, and whoever can read these can read
-/// the authorities' own keys.
+/// As long as the CAs last: the management cluster may run for years without a restart, and whoever can read these can
+/// read the CAs' own keys.
 const INTERNAL_LIFETIME: jiff::SignedDuration = jiff::SignedDuration::from_hours(3650 * 24);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Keys {
-    authority: Authority,
+    #[serde(rename = "authority")]
+    ca: Ca,
     /// Separate, so that no certificate for the API opens etcd.
-    etcd_authority: Authority,
+    #[serde(rename = "etcdAuthority")]
+    etcd_ca: Ca,
     tokens: TokenKey,
     encryption: EncryptionKey,
 }
@@ -33,8 +36,8 @@ impl Keys {
             return Err(Error::Damaged { path: layout.keys(), cause });
         }
         let keys = Self {
-            authority: Authority::generate("skerry")?,
-            etcd_authority: Authority::generate("skerry-etcd")?,
+            ca: Ca::generate("skerry")?,
+            etcd_ca: Ca::generate("skerry-etcd")?,
             tokens: TokenKey::generate()?,
             encryption: EncryptionKey::generate(),
         };
@@ -45,33 +48,33 @@ impl Keys {
 pub(super) fn write(home: &Home, layout: &Layout, endpoints: &Endpoints) -> Result<()> {
     let keys = Keys::load_or_create(home, layout)?;
     let write = |file: &str, content: &str| home.write(&layout.pki(file), content);
-    write("ca.crt", keys.authority.certificate())?;
-    write("etcd-ca.crt", keys.etcd_authority.certificate())?;
+    write("ca.crt", keys.ca.certificate())?;
+    write("etcd-ca.crt", keys.etcd_ca.certificate())?;
     write("tokens.key", &keys.tokens.private)?;
     write("tokens.pub", &keys.tokens.public)?;
     write("encryption.json", &keys.encryption.configuration())?;
 
-    let issue = |name: &str, authority: &Authority, request: Request| -> Result<Identity> {
-        let identity = authority.issue(&request.lasting(INTERNAL_LIFETIME))?;
+    let issue = |name: &str, ca: &Ca, request: Request| -> Result<Identity> {
+        let identity = ca.issue(&request.lasting(INTERNAL_LIFETIME))?;
         write(&format!("{name}.crt"), &identity.certificate)?;
         write(&format!("{name}.key"), &identity.key)?;
         Ok(identity)
     };
     let loopback = ["127.0.0.1", "localhost"];
     let served = loopback.map(String::from).into_iter().chain(endpoints.listen.map(|listen| listen.ip().to_string()));
-    issue("apiserver", &keys.authority, Request::server("kube-apiserver", served))?;
+    issue("apiserver", &keys.ca, Request::server("kube-apiserver", served))?;
     if let Some(address) = endpoints.public_dashboard {
-        issue("dashboard/tls", &keys.authority, Request::server("skerry-dashboard", [address.ip()]))?;
+        issue("dashboard/tls", &keys.ca, Request::server("skerry-dashboard", [address.ip()]))?;
     }
-    issue("etcd", &keys.etcd_authority, Request::peer("etcd", loopback))?;
-    issue("etcd-client", &keys.etcd_authority, Request::client("kube-apiserver"))?;
-    let admin = issue("admin", &keys.authority, Request::client("skerry-admin").in_group("system:masters"))?;
-    let controllers = issue("controllers", &keys.authority, Request::client("system:kube-controller-manager"))?;
+    issue("etcd", &keys.etcd_ca, Request::peer("etcd", loopback))?;
+    issue("etcd-client", &keys.etcd_ca, Request::client("kube-apiserver"))?;
+    let admin = issue("admin", &keys.ca, Request::client("skerry-admin").in_group("system:masters"))?;
+    let controllers = issue("controllers", &keys.ca, Request::client("system:kube-controller-manager"))?;
 
     let kubeconfig = |user, identity| {
-        let (server, authority) = (&endpoints.api_url(), keys.authority.certificate());
+        let (server, ca) = (&endpoints.api_url(), keys.ca.certificate());
         let credential = Credential::Certificate(identity);
-        Kubeconfig { cluster: "skerry", server, authority, user, credential, namespace: None }.to_yaml()
+        Kubeconfig { cluster: "skerry", server, ca, user, credential, namespace: None }.to_yaml()
     };
     write("controllers.kubeconfig", &kubeconfig("controllers", &controllers))?;
     home.write(&layout.kubeconfig(), kubeconfig("admin", &admin))

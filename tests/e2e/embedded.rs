@@ -1,4 +1,4 @@
-//! The embedded control plane: `up`, `down` and what lies between.
+//! The embedded management cluster: `up`, `down` and what lies between.
 
 use std::fs;
 use std::net::TcpListener;
@@ -7,7 +7,7 @@ use std::process::Command;
 
 use nix::sys::signal::Signal;
 use serde_json::Value;
-use skerry_local::plane::Component;
+use skerry_local::management::Component;
 
 use crate::harness::{NOBODY, TestHome, eventually, output, send_signal, shell};
 
@@ -21,27 +21,29 @@ fn status(url: &str, flags: &str) -> String {
 #[test]
 fn without_root_state_survives_down_and_a_crash_and_only_a_purge_deletes_it() {
     let test = TestHome::unprivileged();
-    let plane = test.plane();
+    let management = test.management();
     let secret = || test.kubectl(&["get", "secret", "kept", "-o", "jsonpath={.data.word}"]);
     test.run(&["up"]);
     test.kubectl(&["create", "secret", "generic", "kept", "--from-literal=word=skerry"]);
-    let (url, before) = (plane.url(), secret());
+    let (url, before) = (management.url(), secret());
 
-    let running = || (plane.supervisor_pid(), plane.pid(Component::ApiServer), fs::read(plane.kubeconfig_path()).ok());
+    let running = || {
+        (management.supervisor_pid(), management.pid(Component::ApiServer), fs::read(management.kubeconfig_path()).ok())
+    };
     let first = running();
     assert!(test.run(&["up"]).contains("already up"));
     assert_eq!(running(), first);
 
     test.run(&["down"]);
-    assert!(!plane.is_running() && test.try_kubectl(&["get", "namespaces"]).is_err());
+    assert!(!management.is_running() && test.try_kubectl(&["get", "namespaces"]).is_err());
     test.run(&["up"]);
-    assert_eq!((plane.url(), secret()), (url.clone(), before.clone()));
+    assert_eq!((management.url(), secret()), (url.clone(), before.clone()));
 
     // Its children are left running, and hold the ports and etcd's files.
-    send_signal(plane.supervisor_pid(), Signal::SIGKILL);
-    eventually("the supervisor is dead", || if plane.is_running() { Err(()) } else { Ok(()) });
+    send_signal(management.supervisor_pid(), Signal::SIGKILL);
+    eventually("the supervisor is dead", || if management.is_running() { Err(()) } else { Ok(()) });
     test.run(&["up"]);
-    assert_eq!((plane.url(), secret()), (url, before));
+    assert_eq!((management.url(), secret()), (url, before));
 
     test.purge_and_check();
 }
@@ -65,11 +67,11 @@ fn pins_are_remembered_by_the_home_and_carried_by_its_backup() {
 }
 
 #[test]
-fn under_sudo_the_home_and_the_plane_are_the_callers() {
+fn under_sudo_the_home_and_the_management_cluster_are_the_callers() {
     let test = TestHome::unprivileged();
     test.sudo(&["up"]);
 
-    for pid in [test.plane().supervisor_pid(), test.plane().pid(Component::Etcd)] {
+    for pid in [test.management().supervisor_pid(), test.management().pid(Component::Etcd)] {
         assert_eq!(fs::metadata(format!("/proc/{}", pid.unwrap())).unwrap().uid(), NOBODY);
     }
     let foreign_or_open = format!("find {} ! -user {NOBODY} -o -perm /077", test.home.path().display());
@@ -81,12 +83,12 @@ fn under_sudo_the_home_and_the_plane_are_the_callers() {
 fn nothing_is_open_to_strangers_and_tokens_get_only_their_rights() {
     let test = TestHome::new();
     test.run(&["up", "--listen", "127.0.0.2"]);
-    let (plane, folder) = (test.plane(), test.home.path().join("plane"));
+    let (management, folder) = (test.management(), test.home.path().join("plane"));
     let pki = |file: &str| folder.join("pki").join(file).display().to_string();
     let trusting = format!("--cacert {}", pki("ca.crt"));
-    let public = plane.public_url().unwrap();
+    let public = management.public_url().unwrap();
     assert_eq!(public, "https://127.0.0.2:6443");
-    for url in [plane.url().unwrap(), public.clone()] {
+    for url in [management.url().unwrap(), public.clone()] {
         assert_eq!(status(&format!("{url}/version"), &trusting), "401");
     }
 
@@ -106,7 +108,7 @@ fn nothing_is_open_to_strangers_and_tokens_get_only_their_rights() {
     }
 
     test.kubectl(&["create", "secret", "generic", "hidden", "--from-literal=word=plain-as-day"]);
-    let mut etcdctl = Command::new(TestHome::program("etcdctl"));
+    let mut etcdctl = Command::new(TestHome::cached_binary("etcdctl"));
     etcdctl.args(["--endpoints", &etcd("etcd"), "--cacert", &pki("etcd-ca.crt")]);
     etcdctl.args(["--cert", &pki("etcd-client.crt"), "--key", &pki("etcd-client.key")]);
     let stored = output(etcdctl.args(["get", "/registry/secrets/default/hidden"])).unwrap();
@@ -116,12 +118,12 @@ fn nothing_is_open_to_strangers_and_tokens_get_only_their_rights() {
 #[test]
 fn what_dies_is_restarted_and_the_controllers_go_on_working() {
     let test = TestHome::new();
-    let plane = test.plane();
+    let management = test.management();
     test.run(&["up"]);
     for component in [Component::Etcd, Component::ApiServer, Component::ControllerManager] {
-        let old = plane.pid(component);
+        let old = management.pid(component);
         send_signal(old, Signal::SIGKILL);
-        eventually("it is restarted", || plane.pid(component).filter(|&pid| Some(pid) != old).ok_or(component));
+        eventually("it is restarted", || management.pid(component).filter(|&pid| Some(pid) != old).ok_or(component));
     }
     assert!(test.run(&["up"]).contains("already up"));
 
@@ -133,7 +135,7 @@ fn what_dies_is_restarted_and_the_controllers_go_on_working() {
 }
 
 #[test]
-fn a_start_that_fails_says_why_and_works_once_mended() {
+fn a_start_that_fails_says_why_and_works_once_fixed() {
     let test = TestHome::new();
     let taken = TcpListener::bind("127.0.0.3:0").unwrap();
     let message = test.try_run(&["up", "--listen", &taken.local_addr().unwrap().to_string()]).unwrap_err();
@@ -146,7 +148,7 @@ fn a_start_that_fails_says_why_and_works_once_mended() {
     fs::write(&data, "not a folder").unwrap();
     let message = test.try_run(&["up"]).unwrap_err();
     assert!(message.contains("etcd ended") && message.contains("not a directory"), "{message}");
-    assert!(!test.plane().is_running());
+    assert!(!test.management().is_running());
 
     fs::remove_file(&data).and_then(|()| fs::rename(&aside, &data)).unwrap();
     test.run(&["up"]);

@@ -1,4 +1,4 @@
-//! Runs the plane's components in order, restarts those that die, and stops them in reverse.
+//! Runs the management cluster's components in order, restarts those that die, and stops them in reverse.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -14,7 +14,7 @@ use tokio::process::Child;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
-use super::components::{Component, Programs};
+use super::components::{Binaries, Component};
 use super::endpoints::Endpoints;
 use super::forward::forward;
 use super::layout::{Layout, Processes};
@@ -34,7 +34,7 @@ const STEADY: Duration = Duration::from_secs(10);
 const MAX_LOG_BYTES: u64 = 32 << 20;
 
 pub(super) async fn run(home: &Home, layout: &Layout, endpoints: Endpoints) -> Result<()> {
-    // Leaves the terminal's session, so that neither Ctrl-C nor a hang-up there reaches the plane.
+    // Leaves the terminal's session, so that neither Ctrl-C nor a hang-up there reaches the management cluster.
     nix::unistd::setsid().map_err(|_| Error::SuperviseByHand)?;
     let mut terminate = signal(SignalKind::terminate()).cannot("catch signals in", NAME)?;
     if let Some(address) = endpoints.listen {
@@ -43,15 +43,15 @@ pub(super) async fn run(home: &Home, layout: &Layout, endpoints: Endpoints) -> R
     }
 
     let record = Processes { supervisor: find(Some(std::process::id())), ..Processes::default() };
-    let programs = Programs::fetch(home).await?;
-    let mut supervisor = Supervisor { home, layout, endpoints, programs, record, slots: BTreeMap::new() };
+    let binaries = Binaries::fetch(home).await?;
+    let mut supervisor = Supervisor { home, layout, endpoints, binaries, record, slots: BTreeMap::new() };
     supervisor.save()?;
     let outcome = tokio::select! {
         outcome = supervisor.start_and_tend() => outcome,
         _ = terminate.recv() => Ok(()),
     };
     supervisor.stop().await;
-    if let Err(Error::PlaneFailed(failure)) = &outcome {
+    if let Err(Error::ManagementFailed(failure)) = &outcome {
         supervisor.record.failure = Some(failure.clone());
         supervisor.save()?;
     }
@@ -62,7 +62,7 @@ struct Supervisor<'a> {
     home: &'a Home,
     layout: &'a Layout,
     endpoints: Endpoints,
-    programs: Programs,
+    binaries: Binaries,
     record: Processes,
     slots: BTreeMap<Component, Slot>,
 }
@@ -95,7 +95,7 @@ impl Supervisor<'_> {
         // Once the home has been deleted, nobody could find these processes to stop them.
         while self.layout.processes().try_exists().unwrap_or(true) {
             for component in Component::ALL {
-                // A full disk, say, may pass; the plane must outlast it.
+                // A full disk, say, may pass; the management cluster must outlast it.
                 if let Err(error) = self.tend(component) {
                     tracing::error!("cannot tend {}: {error}", component.name());
                 }
@@ -106,12 +106,13 @@ impl Supervisor<'_> {
         Ok(())
     }
 
-    /// While the plane is first starting, a death is not retried: `up` is waiting to tell the user about it.
+    /// While the management cluster is first starting, a death is not retried: `up` is waiting to tell the user about
+    /// it.
     async fn pause_unless_failed(&mut self) -> Result<()> {
         for (component, slot) in &mut self.slots {
             if let Ok(Some(status)) = slot.child.try_wait() {
                 let log = log_tail(&self.layout.log(component.name()));
-                return Err(Error::PlaneFailed(format!("{} ended ({status}); {log}", component.name())));
+                return Err(Error::ManagementFailed(format!("{} ended ({status}); {log}", component.name())));
             }
         }
         sleep(START_POLL).await;
@@ -134,7 +135,7 @@ impl Supervisor<'_> {
     fn start(&mut self, component: Component, pause: Duration) -> Result<()> {
         let path = self.layout.log(component.name());
         let log = open_log(self.home.owner(), &path)?;
-        let mut command = self.programs.command(component, self.layout, &self.endpoints);
+        let mut command = self.binaries.command(component, self.layout, &self.endpoints);
         command.stdin(Stdio::null()).stdout(log.try_clone().cannot("write", path)?).stderr(log).kill_on_drop(true);
         let child = command.spawn().cannot("run", command.as_std().get_program())?;
         tracing::info!(pid = child.id(), "started {}", component.name());

@@ -1,4 +1,4 @@
-//! The operator's local part: the controllers that run inside each cluster, so that a site outlives its uplink.
+//! The in-cluster operator: the controllers that run inside each cluster, so that a site outlives its uplink.
 //!
 //! Their rights are read from the Helm chart, so that the two ways to install them cannot differ.
 
@@ -58,7 +58,7 @@ pub(super) fn objects(build: &str) -> Result<Vec<Value>, Error> {
         "agent_policy": include_str!("../../../../charts/skerry/parts/power/agent-policy.yaml"),
     });
     let crds = PARTS.iter().flat_map(|part| part.controller.crds()).map(|crd| json!(crd));
-    Ok(crds.chain(render(include_str!("../../templates/local-part.yaml"), &values)?).collect())
+    Ok(crds.chain(render(include_str!("../../templates/in-cluster-operator.yaml"), &values)?).collect())
 }
 
 #[cfg(test)]

@@ -1,8 +1,11 @@
-//! Reaching a machine. The traits let tests, and the user's own `ssh`, stand in for our client.
+//! How Skerry reaches a machine. A [`Transport`] runs a command, sends a file (as a command's input) and connects to a
+//! port.
+//!
+//! [`Client`] does this over SSH. The traits let tests, and the user's own `ssh`, stand in for it.
 
 mod authorized_key;
-mod client;
 mod process;
+mod ssh;
 
 use std::fmt;
 use std::net::SocketAddr;
@@ -10,8 +13,8 @@ use std::pin::Pin;
 
 use async_trait::async_trait;
 pub use authorized_key::{AuthorizedKey, Revocation};
-pub use client::Client;
 pub use process::Process;
+pub use ssh::Client;
 use tokio::io::AsyncBufRead;
 
 pub const DEFAULT_PORT: u16 = 22;
@@ -100,7 +103,7 @@ impl Drop for Tunnel {
 }
 
 #[async_trait]
-pub trait Dialer: Send + Sync {
+pub trait Transport: Send + Sync {
     async fn dial(&self, route: &Route) -> Result<Session, Error>;
 
     /// Forwards to `port` on the route's host. `None` where the route has no bastion, and the port can be dialled.

@@ -1,6 +1,6 @@
-//! The embedded control plane: etcd, kube-apiserver, kube-controller-manager, the operator and the dashboard.
+//! The embedded management cluster: etcd, kube-apiserver, kube-controller-manager, the operator and the dashboard.
 //!
-//! [`Plane::up`] writes all that they need into the home and starts a detached supervisor, which runs them.
+//! [`ManagementCluster::up`] writes all that they need into the home and starts a detached supervisor, which runs them.
 
 mod components;
 mod credentials;
@@ -29,7 +29,7 @@ use crate::error::{Error, IoContext, Result, log_tail};
 use crate::home::{self, Home};
 use crate::owner::Owner;
 use crate::process::{Process, poll};
-use components::Programs;
+use components::Binaries;
 use endpoints::Endpoints;
 use layout::{Layout, Processes};
 use readiness::Probe;
@@ -45,12 +45,12 @@ pub enum Up {
 }
 
 #[derive(Clone, Debug)]
-pub struct Plane {
+pub struct ManagementCluster {
     home: Home,
     layout: Layout,
 }
 
-impl Plane {
+impl ManagementCluster {
     pub fn new(home: &Home) -> Self {
         Self { home: home.clone(), layout: Layout::new(home) }
     }
@@ -59,7 +59,7 @@ impl Plane {
         self.supervisor_pid().is_some()
     }
 
-    /// The administrator's kubeconfig, which exists once the plane has been up.
+    /// The administrator's kubeconfig, which exists once the management cluster has been up.
     pub fn kubeconfig_path(&self) -> PathBuf {
         self.layout.kubeconfig()
     }
@@ -74,7 +74,7 @@ impl Plane {
         names.map(|name| (name, self.layout.log(name))).collect()
     }
 
-    /// The API server on loopback, once the plane has been up.
+    /// The API server on loopback, once the management cluster has been up.
     pub fn url(&self) -> Option<String> {
         Some(self.endpoints().ok()??.api_url())
     }
@@ -84,7 +84,7 @@ impl Plane {
         Some(format!("https://{}", self.endpoints().ok()??.listen?))
     }
 
-    /// The dashboard on loopback, once the plane has been up.
+    /// The dashboard on loopback, once the management cluster has been up.
     pub fn dashboard(&self) -> Option<SocketAddr> {
         Some(self.endpoints().ok()??.dashboard)
     }
@@ -107,20 +107,21 @@ impl Plane {
         self.pid(Component::Operator)
     }
 
-    /// Starts the plane unless it runs as asked. Returns once the API server is ready and the operator is launched.
+    /// Starts the management cluster unless it runs as asked. Returns once the API server is ready and the operator is
+    /// launched.
     ///
     /// `listen` is where else the API server is to be reachable. It is remembered until another is given.
     pub async fn up(&self, listen: Option<SocketAddr>) -> Result<Up> {
-        let _lock = self.blocking(|plane| plane.home.lock(&plane.layout.folder())).await?;
+        let _lock = self.blocking(|management| management.home.lock(&management.layout.folder())).await?;
         let previous = self.endpoints()?;
         let moved = listen.filter(|&listen| Some(listen) != previous.and_then(|previous| previous.listen));
         if let (true, None, Some(endpoints)) = (self.is_running(), moved, previous) {
             return self.wait_until_up(&endpoints).await.map(|()| Up::AlreadyRunning);
         }
 
-        // Whatever can fail early does so before a running plane is stopped.
+        // Whatever can fail early does so before a running management cluster is stopped.
         moved.map(endpoints::check_listen).transpose()?;
-        Programs::fetch(&self.home).await?;
+        Binaries::fetch(&self.home).await?;
         self.blocking(Self::stop).await?;
 
         self.home.source()?.pins().map_or(Ok(()), |file| self.home.remember_pins(file))?;
@@ -131,7 +132,7 @@ impl Plane {
         self.wait_until_up(&endpoints).await.map(|()| Up::Started)
     }
 
-    /// Stops every process of the plane, and keeps its state.
+    /// Stops every process of the management cluster, and keeps its state.
     pub fn down(&self) -> Result<()> {
         if self.home.id()?.is_none() || !self.layout.folder().exists() {
             return Ok(());
@@ -180,7 +181,7 @@ impl Plane {
         let mut child = command.spawn().cannot("run, as the home's owner,", &executable)?;
         while !self.is_running() {
             if tokio::time::timeout(START_POLL, child.wait()).await.is_ok() {
-                return Err(Error::PlaneFailed(log_tail(&log_path)));
+                return Err(Error::ManagementFailed(log_tail(&log_path)));
             }
         }
         Ok(())
@@ -191,13 +192,13 @@ impl Plane {
         while !(self.processes()?.components.contains_key(&Component::Operator) && probe.is_ready().await) {
             if !self.is_running() {
                 let failure = self.processes()?.failure;
-                return Err(Error::PlaneFailed(
+                return Err(Error::ManagementFailed(
                     failure.unwrap_or_else(|| log_tail(&self.layout.log(supervisor::NAME))),
                 ));
             }
             if Instant::now() > deadline {
                 let log = log_tail(&self.log_path(Component::ApiServer));
-                return Err(Error::PlaneNotReady { seconds: START_DEADLINE.as_secs(), log });
+                return Err(Error::ManagementNotReady { seconds: START_DEADLINE.as_secs(), log });
             }
             tokio::time::sleep(START_POLL).await;
         }
@@ -213,9 +214,9 @@ impl Plane {
     }
 
     async fn blocking<T: Send + 'static>(&self, work: fn(&Self) -> Result<T>) -> Result<T> {
-        let plane = self.clone();
-        let finished = tokio::task::spawn_blocking(move || work(&plane)).await;
-        finished.map_err(|interrupted| Error::PlaneFailed(interrupted.to_string()))?
+        let management = self.clone();
+        let finished = tokio::task::spawn_blocking(move || work(&management)).await;
+        finished.map_err(|interrupted| Error::ManagementFailed(interrupted.to_string()))?
     }
 }
 

@@ -71,7 +71,7 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::ssh::Process;
+    use crate::transport::Process;
 
     #[tokio::test]
     async fn only_the_line_that_was_installed_is_revoked() {

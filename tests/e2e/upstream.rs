@@ -1,4 +1,4 @@
-//! A cluster from the makers' own release layout, which is filled with the programs of the shared cache.
+//! A cluster from the upstream release layout, which is filled with the binaries of the shared cache.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
@@ -12,7 +12,7 @@ use crate::harness::{TestHome, shell, workload_cluster};
 
 const KUBERNETES: [&str; 6] =
     ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "kubectl"];
-/// Each archive, the folder inside it, and its programs.
+/// Each archive, the folder inside it, and its binaries.
 const ARCHIVES: [(&str, &str, &[&str]); 4] = [
     (
         "github.com/etcd-io/etcd/releases/download/v3.4.16/etcd-v3.4.16-linux-amd64.tar.gz",
@@ -46,22 +46,22 @@ pub fn serve(address: Ipv4Addr, folder: PathBuf) -> String {
 }
 
 #[test]
-#[ignore = "packs, downloads and unpacks every program, and builds a cluster of its own"]
-fn a_cluster_is_built_from_a_mirror_of_the_makers_releases() {
+#[ignore = "packs, downloads and unpacks every binary, and builds a cluster of its own"]
+fn a_cluster_is_built_from_a_mirror_of_the_upstream_releases() {
     let mut test = TestHome::new();
     test.use_private_cache();
     fs::remove_dir_all(test.home.cache().join("programs")).unwrap();
     let (mirror, stage) = (test.scratch("mirror"), test.scratch("stage"));
-    let link = |program: &str, to: PathBuf| {
+    let link = |binary: &str, to: PathBuf| {
         fs::create_dir_all(to.parent().unwrap()).unwrap();
-        symlink(TestHome::program(program), to).unwrap();
+        symlink(TestHome::cached_binary(binary), to).unwrap();
     };
-    for program in KUBERNETES {
-        link(program, mirror.join("dl.k8s.io/release/v1.34.3/bin/linux/amd64").join(program));
+    for binary in KUBERNETES {
+        link(binary, mirror.join("dl.k8s.io/release/v1.34.3/bin/linux/amd64").join(binary));
     }
-    for (archive, folder, programs) in ARCHIVES {
-        programs.iter().for_each(|program| link(program, stage.join(folder).join(program)));
-        let (archive, members) = (mirror.join(archive), programs.join(&format!(" {folder}")));
+    for (archive, folder, binaries) in ARCHIVES {
+        binaries.iter().for_each(|binary| link(binary, stage.join(folder).join(binary)));
+        let (archive, members) = (mirror.join(archive), binaries.join(&format!(" {folder}")));
         fs::create_dir_all(archive.parent().unwrap()).unwrap();
         shell(&format!("tar -C {} -chf - {folder}{members} | gzip -1 >{}", stage.display(), archive.display()));
     }

@@ -13,7 +13,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-use super::{Dialer, Endpoint, Error, Input, Output, Route, Session, Shell, Tunnel};
+use super::{Endpoint, Error, Input, Output, Route, Session, Shell, Transport, Tunnel};
 
 /// How much of the end of each output stream is kept.
 const MAX_OUTPUT: usize = 2 << 20;
@@ -33,7 +33,7 @@ struct Login {
 }
 
 #[async_trait]
-impl Dialer for Client {
+impl Transport for Client {
     async fn dial(&self, route: &Route) -> Result<Session, Error> {
         let key = private_key(route)?;
         let bastion = match &route.bastion {

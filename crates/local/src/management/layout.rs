@@ -1,4 +1,4 @@
-//! Where the plane's files are in the home.
+//! Where the management cluster's files are in the home.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The addresses that the plane listens on.
+//! The addresses that the management cluster listens on.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::ops::Range;

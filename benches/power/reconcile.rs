@@ -14,7 +14,7 @@ use crate::spread;
 
 const RUNS: usize = 21;
 
-/// Notes which files a pass reads.
+/// Notes which files a reconcile reads.
 struct Recorder(Directory, RefCell<Vec<PathBuf>>);
 
 impl Sysfs for Recorder {
@@ -43,7 +43,7 @@ fn milliseconds(work: impl FnOnce()) -> f64 {
     start.elapsed().as_secs_f64() * 1e3
 }
 
-/// The ratio of the medians, for a pass over a machine that is already tuned.
+/// The ratio of the medians, for a reconcile over a machine that is already tuned.
 pub fn measure(test: &TestHome, sys: &Path) -> f64 {
     let recorder = Recorder(Directory::new(sys), RefCell::default());
     Machine::read(&recorder).unwrap();
@@ -55,11 +55,11 @@ pub fn measure(test: &TestHome, sys: &Path) -> f64 {
     let power = |action| drop(test.run(&["power", action, "-f", EDGE, "--sysfs-root", sys.to_str().unwrap()]));
 
     let first = milliseconds(|| power("apply"));
-    let (passes, reads) = (0..RUNS).map(|_| (milliseconds(|| power("apply")), milliseconds(read))).unzip();
+    let (reconciles, reads) = (0..RUNS).map(|_| (milliseconds(|| power("apply")), milliseconds(read))).unzip();
     power("restore");
-    let ([_, pass, _], [_, read, _]) = (spread(passes), spread(reads));
+    let ([_, reconcile, _], [_, read, _]) = (spread(reconciles), spread(reads));
     println!("Reading {} files: {read:.1} ms, the median of {RUNS}", files.len());
-    println!("A pass over them: {pass:.1} ms, {:.2} times that", pass / read);
+    println!("A reconcile over them: {reconcile:.1} ms, {:.2} times that", reconcile / read);
     println!("The first, which writes to every CPU: {first:.1} ms");
-    pass / read
+    reconcile / read
 }

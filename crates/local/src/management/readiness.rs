@@ -19,10 +19,10 @@ pub(super) struct Probe {
 impl Probe {
     pub fn new(layout: &Layout, endpoints: &Endpoints) -> Result<Self> {
         let read = |file| fs::read(layout.pki(file)).cannot("read", layout.pki(file));
-        let (authority, admin) = (read("ca.crt")?, [read("admin.crt")?, read("admin.key")?].concat());
+        let (ca, admin) = (read("ca.crt")?, [read("admin.crt")?, read("admin.key")?].concat());
         skerry_provision::tls::install_provider();
         let client = || {
-            let builder = Client::builder().tls_certs_only([Certificate::from_pem(&authority)?]);
+            let builder = Client::builder().tls_certs_only([Certificate::from_pem(&ca)?]);
             builder.identity(Identity::from_pem(&admin)?).no_proxy().timeout(TIMEOUT).build()
         };
         let client = client().map_err(|error| Error::Damaged { path: layout.pki(""), cause: error.to_string() })?;

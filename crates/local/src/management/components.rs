@@ -1,11 +1,11 @@
-//! The programs of the plane, and the command line of each.
+//! The binaries of the management cluster, and the command line of each.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use skerry_provision::artifacts::{Arch, KubernetesVersion, Program};
+use skerry_provision::artifacts::{Arch, Binary, KubernetesVersion};
 use tokio::process::Command;
 
 use super::endpoints::{Endpoints, loopback_url};
@@ -13,7 +13,7 @@ use super::layout::Layout;
 use crate::Home;
 use crate::error::{IoContext, Result};
 
-/// All that a plane without nodes needs.
+/// All that a management cluster without nodes needs.
 const CONTROLLERS: [&str; 7] = [
     "clusterrole-aggregation-controller",
     "garbage-collector-controller",
@@ -49,19 +49,19 @@ impl Component {
     }
 }
 
-pub(super) struct Programs {
+pub(super) struct Binaries {
     etcd: PathBuf,
     api_server: PathBuf,
     controller_manager: PathBuf,
     skerry: PathBuf,
 }
 
-impl Programs {
+impl Binaries {
     pub async fn fetch(home: &Home) -> Result<Self> {
         let artifacts = home.artifacts()?;
-        let get = |program| artifacts.get(program, KubernetesVersion::default(), Arch::native());
+        let get = |binary| artifacts.get(binary, KubernetesVersion::default(), Arch::native());
         let (etcd, api_server, controller_manager) =
-            tokio::try_join!(get(Program::Etcd), get(Program::KubeApiserver), get(Program::KubeControllerManager))?;
+            tokio::try_join!(get(Binary::Etcd), get(Binary::KubeApiserver), get(Binary::KubeControllerManager))?;
         Ok(Self {
             etcd: etcd.path,
             api_server: api_server.path,
@@ -71,13 +71,14 @@ impl Programs {
     }
 
     pub fn command(&self, component: Component, layout: &Layout, endpoints: &Endpoints) -> Command {
-        let (program, flags) = match component {
+        let (binary, flags) = match component {
             Component::Etcd => (&self.etcd, etcd(layout, endpoints)),
             Component::ApiServer => (&self.api_server, api_server(layout, endpoints)),
             Component::ControllerManager => (&self.controller_manager, controller_manager(layout)),
             Component::Operator => {
                 let mut operator = Command::new(&self.skerry);
-                // A plane has only this one, so under a fixed name it resumes its own leases after a crash.
+                // A management cluster has only this one, so under a fixed name it resumes its own leases after a
+                // crash.
                 operator.args(["operator", "--identity=embedded", "--kubeconfig"]).arg(layout.kubeconfig());
                 return operator;
             }
@@ -87,7 +88,7 @@ impl Programs {
                 return command;
             }
         };
-        let mut command = Command::new(program);
+        let mut command = Command::new(binary);
         // The user's ETCD_* settings and proxies are not meant for these.
         command.args(flags).env_clear();
         if component == Component::Etcd && Arch::native() == Arch::Arm64 {

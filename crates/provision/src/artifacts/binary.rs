@@ -1,4 +1,4 @@
-//! The programs that can be had, the packages that hold them, and the architectures they are built for.
+//! The binaries that can be had, the packages that hold them, and the architectures they are built for.
 
 use std::fmt;
 
@@ -45,7 +45,7 @@ impl fmt::Display for Arch {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Program {
+pub enum Binary {
     Etcd,
     Etcdctl,
     /// Restores snapshots from etcd 3.6 on, and only those releases are expected to hold it.
@@ -64,7 +64,7 @@ pub enum Program {
     CniPortmap,
 }
 
-impl Program {
+impl Binary {
     pub const CNI_PLUGINS: [Self; 4] = [Self::CniBridge, Self::CniHostLocal, Self::CniLoopback, Self::CniPortmap];
 
     /// Those that every cluster needs.
@@ -117,7 +117,7 @@ impl Program {
         }
     }
 
-    /// The program's path inside its conda package.
+    /// The binary's path inside its conda package.
     pub(super) fn member(self) -> String {
         let folder = if self.package() == Package::CniPlugins { "lib/cni" } else { "bin" };
         format!("{folder}/{}", self.file_name())
@@ -137,7 +137,7 @@ pub(super) enum Package {
 
 impl Package {
     pub fn from_name(name: &str) -> Option<Self> {
-        Program::ALL.into_iter().map(Program::package).find(|package| package.name() == name)
+        Binary::ALL.into_iter().map(Binary::package).find(|package| package.name() == name)
     }
 
     pub fn name(self) -> &'static str {
@@ -157,7 +157,7 @@ impl Package {
         matches!(self, Self::Server | Self::Node | Self::Client)
     }
 
-    pub fn programs(self) -> impl Iterator<Item = Program> {
-        Program::ALL.into_iter().filter(move |program| program.package() == self)
+    pub fn binaries(self) -> impl Iterator<Item = Binary> {
+        Binary::ALL.into_iter().filter(move |binary| binary.package() == self)
     }
 }

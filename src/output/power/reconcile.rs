@@ -1,4 +1,4 @@
-//! The pools, writes and findings of one pass over a machine, planned or carried out.
+//! The pools, writes and findings of one reconcile over a machine, planned or carried out.
 
 use std::fmt;
 
@@ -13,7 +13,7 @@ use crate::output::table;
 const FAILURES_SHOWN: usize = 3;
 
 #[derive(Serialize)]
-pub struct Pass {
+pub struct Reconcile {
     node: String,
     simulated: bool,
     applied: bool,
@@ -38,7 +38,7 @@ struct Failure {
     cause: String,
 }
 
-impl Pass {
+impl Reconcile {
     pub fn planned(node: &Node, machine: &Machine, plan: &Plan, changes: Vec<Change>) -> Self {
         let finding = |(object, finding): (&_, _)| ObjectFinding { object: format!("{object}"), finding };
         Self {
@@ -89,7 +89,7 @@ fn rows(machine: &Machine, changes: &[Change]) -> Vec<(CpuSet, [String; 3])> {
     rows
 }
 
-impl fmt::Display for Pass {
+impl fmt::Display for Reconcile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.pools.is_empty() {
             let rows =
