@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use skerry_simulation::{Condition, Rig, objects};
 
 use crate::harness::eventually;
-use crate::{bare_plane, load_average};
+use crate::{load_average, management};
 
 const HUNG: usize = 100;
 const RUNS: usize = 5;
@@ -35,7 +35,7 @@ fn build(rig: &Rig, series: &str) -> Duration {
 
 /// Gives the ratio.
 pub fn measure() -> f64 {
-    let test = bare_plane::start();
+    let test = management::start();
     let mut rig = Rig::new(&test.home);
     rig.start();
     let alone = build(&rig, "alone");

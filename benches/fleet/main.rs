@@ -5,12 +5,12 @@
 //! to that. `SKERRY_BENCH_SITES` sets the size of the large fleet, which the targets are for only at 500.
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
-#[path = "../../tests/faults/bare_plane.rs"]
-mod bare_plane;
 mod hanging;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/e2e/harness/mod.rs"]
 mod harness;
+#[path = "../../tests/faults/management.rs"]
+mod management;
 mod operator;
 mod plain;
 mod settle;

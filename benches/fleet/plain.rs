@@ -12,7 +12,7 @@ use skerry_reconcile::WRITES_AT_ONCE;
 use skerry_simulation::objects;
 use skerry_simulation::tap::Write;
 
-use crate::{bare_plane, load_average};
+use crate::{load_average, management};
 
 /// Stands for the version that the last write to an object returned.
 const VERSION: &str = "@version@";
@@ -60,7 +60,7 @@ pub fn replay(writes: Vec<Write>) -> Duration {
         let kind = path.split('/').find(|part| kinds.contains(part)).unwrap_or(path);
         *sorts.entry(format!("{method} {kind}")).or_default() += 1;
     }
-    let (test, count, chains) = (bare_plane::start(), writes.len(), chains(writes));
+    let (test, count, chains) = (management::start(), writes.len(), chains(writes));
     let took = tokio::runtime::Runtime::new().unwrap().block_on(async {
         let (client, began) = (skerry_simulation::client(&test.management().kubeconfig_path()).await, Instant::now());
         send(&client, chains).await;

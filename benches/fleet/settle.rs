@@ -14,7 +14,7 @@ use tokio::runtime::Runtime;
 
 use crate::harness::TestHome;
 use crate::operator::{self, Operator};
-use crate::{bare_plane, load_average, plain};
+use crate::{load_average, management, plain};
 
 const HOSTS_PER_SITE: usize = 10;
 const CLUSTERS_PER_SITE: usize = 2;
@@ -53,7 +53,7 @@ fn creations(world: &World, sites: usize, key: &str) -> Vec<Write> {
 
 impl Fleet {
     pub fn settle(sites: usize) -> Self {
-        let (test, runtime) = (bare_plane::start(), Runtime::new().unwrap());
+        let (test, runtime) = (management::start(), Runtime::new().unwrap());
         let (world, home) = (World::new(runtime.handle().clone()), &test.home);
         let listener = runtime.block_on(async { UnixListener::bind(operator::socket(home)).unwrap() });
         runtime.spawn(relay::serve(world.clone(), listener));

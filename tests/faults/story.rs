@@ -6,15 +6,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use skerry_simulation::{Outcome, Rig, objects};
 
-use crate::bare_plane;
 use crate::harness::{TestHome, workload_cluster};
+use crate::management;
 
 pub const HOSTS: [&str; 5] = ["a", "b", "c", "d", "e"];
 /// Longer than any wait of the operator's on simulated hosts, so that nothing is still to come.
 pub const AT_REST: Duration = Duration::from_millis(2500);
 const GLANCE: Duration = Duration::from_millis(60);
 
-/// A plane and five simulated hosts.
+/// A management cluster and five simulated hosts.
 pub struct Stage {
     pub rig: Rig,
     pub hosts: Vec<Value>,
@@ -54,7 +54,7 @@ pub fn life_of_a_cluster(_: &Stage) -> Vec<(&'static str, Act)> {
 impl Stage {
     /// With no Host registered yet.
     pub fn empty() -> Self {
-        let test = bare_plane::start();
+        let test = management::start();
         let mut rig = Rig::new(&test.home);
         rig.start();
         Self { hosts: HOSTS.map(|name| objects::host(name, rig.world.add(name))).into(), rig, test }

@@ -17,7 +17,7 @@ pub const FIELDS_IGNORED: &str = "FieldsIgnored";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Condition {
-    /// Ready, Reconciling, Stalled or FieldsIgnored.
+    /// Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as AddonsReady.
     #[serde(rename = "type")]
     #[schemars(
         length(max = 316),

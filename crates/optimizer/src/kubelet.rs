@@ -109,7 +109,7 @@ impl Cgroups {
 }
 
 pub struct Kubelets {
-    /// The credentials and authority of the API server, which are the kubelets' too.
+    /// The credentials and CA of the API server, which are the kubelets' too.
     config: Config,
     clients: Mutex<HashMap<SocketAddr, Client>>,
 }

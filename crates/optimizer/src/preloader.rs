@@ -21,7 +21,7 @@ const MAX_DOWNLOAD: usize = 256 << 20;
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(300);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
-/// Where the optimizer listens, and the file with the authority that signed its certificate.
+/// Where the optimizer listens, and the file with the CA that signed its certificate.
 pub struct Destination<'a> {
     pub url: &'a str,
     pub ca: &'a Path,

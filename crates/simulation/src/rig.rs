@@ -147,8 +147,11 @@ impl Rig {
         self.world.fuse.wire().is_blown = false;
     }
 
-    /// Creates the object, or merges it into the one of its name.
+    /// Creates the object, or merges it into the one of its name. A Host's machine gets Skerry's key, as by `host add`.
     pub fn apply(&self, object: &Value) {
+        if object["kind"] == "Host" {
+            self.world.model().named(object["metadata"]["name"].as_str().unwrap()).refuses_key = false;
+        }
         let send = |method, path: String| {
             self.runtime.block_on(objects::send(&self.client, method, &path, object.to_string()))
         };

@@ -1,4 +1,4 @@
-//! What breaks inside a cluster mends itself, or turns Ready false. The operator runs with its default settings here.
+//! What breaks inside a cluster recovers by itself, or turns Ready false. The operator runs with its default settings here.
 
 use std::time::Instant;
 
@@ -194,7 +194,7 @@ impl Lab {
 
 #[test]
 #[ignore = "builds a cluster of its own"]
-fn each_fault_inside_a_cluster_is_mended_or_named() {
+fn each_fault_inside_a_cluster_is_fixed_or_named() {
     let lab = Lab::build();
     wait_for_text("an outside name resolves", "203.0.113.80", || lab.resolve("outside.example"));
     lab.add_ons_come_back();

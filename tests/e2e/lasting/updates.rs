@@ -57,6 +57,13 @@ fn kubernetes_and_skerry_are_upgraded_only_inside_the_window_and_no_request_fail
         json!(["1.33.4", "the upgrade to 1.34.3"])
     );
 
+    let mut manifest = cluster(test.get(CLUSTER)["spec"].clone());
+    manifest["spec"]["pools"][0]["count"] = json!(1);
+    let plan = test.run(&["apply", "--dry-run", "-f", &test.file("edit.json", manifest)]);
+    let steps = ["c: draining it", "c: removing and wiping it", "a: restarting it for the upgrade", "b: restarting it"];
+    let places = steps.map(|step| plan.find(step).unwrap_or_else(|| panic!("no {step:?} in {plan}")));
+    assert!(places.is_sorted() && plan.contains("would wait: the upgrade to 1.34.3 waits for the window"), "{plan}");
+
     let (kubectl, on_b) = (test.kubectl_of("c"), json!({"spec": {"nodeName": "b"}}));
     let image = skerry_provision::image::SKERRY;
     kubectl.try_line(&format!("run bare --image={image} --overrides={on_b} -- probe serve hello")).unwrap();

@@ -56,7 +56,8 @@ impl Lab {
     fn a_renamed_pool_keeps_its_machines(&self) {
         let plan = self.dry_run(&[]);
         assert!(plan.contains(&format!("c would stay, since it holds the volumes {CLAIM}")), "{plan}");
-        assert!(plan.contains("removes b\n"), "{plan}");
+        assert!(plan.contains("removes b\n") && plan.contains("step: b: removing and wiping it"), "{plan}");
+        assert!(!plan.contains("step: c:"), "{plan}");
         self.edit(&[("new", 3)], "WaitingForHosts", "pool new needs 1 more host");
         self.assert_workers("b=old;c=old;");
         assert!(self.dry_run(&[("new", 2)]).contains("new: 2 hosts; keeps b, c"));
@@ -145,8 +146,15 @@ fn a_database_survives_every_edit_of_its_cluster_and_the_deletion_of_that_one_s_
 #[ignore = "builds a cluster of its own"]
 fn a_database_survives_every_edit_of_its_workload_cluster_and_that_one_s_deletion() {
     let lab = Lab::build("workloadcluster/c", |pools| {
+        // It must have a pool, so it is left without workers by one that its control plane fills.
+        let (is_compact, pools) = if pools.is_empty() { (true, &[("own", 1)][..]) } else { (false, pools) };
         let pools = Vec::from_iter(pools.iter().map(|(name, count)| json!({"name": name, "nodeCount": count})));
-        workload_cluster("c", json!({"nodePools": pools}))
+        let mut object = workload_cluster("c", json!({"nodePools": pools}));
+        if is_compact {
+            object["metadata"]["annotations"] = json!({"skerry.dev/compact": "true"});
+            object["spec"]["controlPlane"]["sharedDeploymentPolicy"] = json!("ALLOWED");
+        }
+        object
     });
     lab.survives_every_edit_and("workloadcluster/c");
 }

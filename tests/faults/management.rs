@@ -1,4 +1,4 @@
-//! The embedded plane, with its hosts and clusters left to another operator.
+//! The embedded management cluster, with its hosts and clusters left to another operator.
 
 use skerry_api::power::DEFAULT_NAMESPACE;
 use skerry_operator::install;
