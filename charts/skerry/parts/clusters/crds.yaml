@@ -166,7 +166,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -490,7 +492,9 @@ spec:
                         type: object
                     type: object
                   schedulable:
-                    description: Lets ordinary pods onto these hosts.
+                    description: >-
+                      Whether ordinary pods may run on these hosts. If absent, they may for as long
+                      as the cluster has no workers.
                     type: boolean
                 type: object
               kubernetes:
@@ -854,7 +858,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -1113,7 +1119,9 @@ spec:
                         type: object
                     type: object
                   sharedDeploymentPolicy:
-                    description: Only ALLOWED lets ordinary pods onto these hosts.
+                    description: >-
+                      Whether ordinary pods may run on these hosts. If unspecified, they may for as
+                      long as there are no workers.
                     enum:
                     - SHARED_DEPLOYMENT_POLICY_UNSPECIFIED
                     - DISALLOWED
@@ -1374,7 +1382,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -1933,7 +1943,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -2414,7 +2426,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -2637,7 +2651,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$

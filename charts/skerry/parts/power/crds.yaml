@@ -151,7 +151,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -302,7 +304,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -418,7 +422,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -579,7 +585,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -817,7 +825,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -950,7 +960,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -1141,7 +1153,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$

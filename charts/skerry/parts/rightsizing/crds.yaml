@@ -3156,7 +3156,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -3579,7 +3581,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -3743,7 +3747,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$

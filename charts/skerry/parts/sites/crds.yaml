@@ -172,7 +172,9 @@ spec:
                       - Unknown
                       type: string
                     type:
-                      description: Ready, Reconciling, Stalled or FieldsIgnored.
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
