@@ -24,7 +24,7 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
     }
     match observed.nodes().find(|host| host.phase().is_updating()) {
         Some(host) => follow(observed, rollout, host, now, plan),
-        None if rollout.upgrade_from.is_some() && !outdated.iter().any(|host| observed.is_behind(host)) => {
+        None if rollout.upgrade_from.is_some() && !observed.hosts.iter().any(|host| observed.is_behind(host)) => {
             plan.cluster_step(Action::FinishUpgrade, format!("every node runs {}", rollout.version));
         }
         None if observed.api_answers && observed.is_settled(now) => {
