@@ -70,6 +70,9 @@ fn an_agent_may_only_report_on_the_volumes_of_its_own_node() {
     let spec = json!({"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/x"}});
     let volume = json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": spec});
     fleet.kubectl.run(&["create", "-f", &fleet.test.file("guarded.json", volume)]);
+    // Unlike the agent, kubectl reads an object before it patches it.
+    fleet.kubectl.try_line("create clusterrole guarded --verb=get --resource=pv --resource-name=guarded").unwrap();
+    fleet.kubectl.try_line("create clusterrolebinding guarded --clusterrole=guarded --group=skerry:agents").unwrap();
     let state = json!({"metadata": {"annotations": {"skerry.dev/volume-state": "missing"}}});
     for (node, patch, is_allowed) in [
         ("y", &state, false),
@@ -80,14 +83,10 @@ fn an_agent_may_only_report_on_the_volumes_of_its_own_node() {
         let answer = fleet.kubectl.try_line(&format!(
             "patch pv/guarded --type=merge -p {patch} --as=skerry:agent:{node} --as-group=skerry:agents"
         ));
-        assert_eq!(
-            answer.as_ref().map_or_else(|refusal| !refusal.contains("an agent may set only"), |_| true),
-            is_allowed,
-            "{answer:?}"
-        );
-        assert_eq!(answer.is_ok(), is_allowed, "{answer:?}");
+        let is_refused = answer.as_ref().is_err_and(|refusal| refusal.contains("an agent may set only"));
+        assert_eq!((answer.is_ok(), is_refused), (is_allowed, !is_allowed), "{answer:?}");
     }
-    fleet.kubectl.run(&["delete", "pv/guarded"]);
+    fleet.kubectl.run(&["delete", "pv/guarded", "clusterrole/guarded", "clusterrolebinding/guarded"]);
 }
 
 /// A mirror like the cache's own, but for one damaged package. Returns that file's path, and the sound one's.

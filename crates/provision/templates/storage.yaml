@@ -37,6 +37,8 @@ spec:
   variables:
     - {name: before, expression: oldObject.metadata}
     - {name: after, expression: object.metadata}
+    - {name: had, expression: "variables.before.?annotations.orValue({})"}
+    - {name: has, expression: "variables.after.?annotations.orValue({})"}
   validations:
     - expression: >-
         request.userInfo.username == 'skerry:agent:' + variables.before.labels['skerry.dev/volume-node']
@@ -44,8 +46,8 @@ spec:
         && variables.after.labels == variables.before.labels
         && variables.after.?finalizers == variables.before.?finalizers
         && variables.after.?ownerReferences == variables.before.?ownerReferences
-        && (variables.after.annotations.map(key, key) + variables.before.annotations.map(key, key)).all(key,
-          key == 'skerry.dev/volume-state' || variables.after.annotations[?key] == variables.before.annotations[?key])
+        && (variables.has.map(key, key) + variables.had.map(key, key)).all(key,
+          key == 'skerry.dev/volume-state' || variables.has[?key] == variables.had[?key])
       message: an agent may set only skerry.dev/volume-state, on the volumes of its own node
 ---
 apiVersion: admissionregistration.k8s.io/v1
