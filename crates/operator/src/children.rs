@@ -76,7 +76,11 @@ pub async fn delete_all<S>(context: &Context, owner: &impl Kind) -> Result<Optio
             waiting.push(standing.into());
             continue;
         }
-        let message = if standing.reason == "Releasing" { standing.message } else { "releasing its hosts".into() };
+        let message = match standing.reason.as_str() {
+            "Releasing" => standing.message,
+            _ if state::is_tearing_down(&child) => "releasing its hosts".into(),
+            _ => "checking its hosts for volumes".into(),
+        };
         waiting.push(Verdict::progressing("Releasing", message));
     }
     Ok(Verdict::gravest(waiting).map(Into::into))

@@ -95,15 +95,31 @@ impl Lab {
         assert_eq!(self.test.run(&["--cluster", "c", "kubectl", "get", "pods", "-o", "name"]), "pod/db-0");
     }
 
+    /// Without it, the order on `c` would let the whole cluster go.
+    fn a_volume_that_a_user_made_holds_it_too(&self) {
+        let on_a = json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": ["a"]}]});
+        let spec = json!({
+            "capacity": {"storage": "1Gi"},
+            "accessModes": ["ReadWriteOnce"],
+            "local": {"path": "/srv"},
+            "claimRef": {"namespace": "default", "name": "own"},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [on_a]}},
+        });
+        let volume = json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "own"}, "spec": spec});
+        self.kubectl.run(&["create", "-f", &self.test.file("own.json", volume)]);
+        self.test.wait_for_message(self.object, "HoldsVolumes", "default/own on a");
+    }
+
     fn an_order_lets_the_host_go_within_the_budget(&self) {
         self.annotate("host/c");
-        assert!(self.dry_run(&[]).contains(&format!("erases the volumes {CLAIM} on c")));
+        let plan = self.dry_run(&[]);
+        assert!(plan.contains(&format!("erases the volumes {CLAIM} on c")), "{plan}");
         self.test.apply(&(self.manifest)(&[]));
         self.assert_workers("c=lasttrue;");
         self.kubectl.try_line("delete pdb db").unwrap();
         assert_eq!(self.database.comes_back_empty(&self.test, &self.kubectl).node, "a");
         self.test.wait_for_claims("a");
-        self.test.wait_for_message(self.object, "HoldsVolumes", &format!("{CLAIM} on a"));
+        self.test.wait_for_message(self.object, "HoldsVolumes", &format!("{CLAIM}, default/own on a"));
     }
 
     fn an_order_lets_the_cluster_go_and_its_last_snapshot_stays(&self) {
@@ -125,6 +141,7 @@ impl Lab {
         self.a_pool_that_shrinks_gives_up_the_host_without_volumes();
         self.the_host_of_a_removed_pool_stays();
         self.it_runs_on_and_is_managed_after(deletion);
+        self.a_volume_that_a_user_made_holds_it_too();
         self.an_order_lets_the_host_go_within_the_budget();
         self.an_order_lets_the_cluster_go_and_its_last_snapshot_stays();
     }
