@@ -180,7 +180,7 @@ impl<'a> Installer<'a> {
         let mut server = None;
         // Under the other distributions, a Node that is there before its kubelet would miss what that registers it with.
         if design.distribution() == skerry::Distribution::Vanilla {
-            nodes::register(api, member, design).await?;
+            nodes::register(api, member, self.scope).await?;
         } else if let Some(host) =
             self.members.iter().find(|host| host.name() == api.host && !member.is_control_plane())
         {

@@ -32,6 +32,14 @@ struct Managed {
     /// Each a key and an effect.
     taints: Vec<(String, String)>,
     cordoned: bool,
+    /// How many times etcd had been restored when the Node was last a member's.
+    epoch: u32,
+}
+
+impl Managed {
+    fn of(node: &Node) -> Option<Self> {
+        serde_json::from_str(keys::annotation_of(node, MANAGED)?).ok()
+    }
 }
 
 /// By name.
@@ -64,23 +72,25 @@ pub async fn unfinished_pods(api: &ClusterApi, node: &Node) -> Result<Vec<Pod>> 
 pub async fn sync(scope: &Scope, api: &ClusterApi, nodes: &mut Nodes) -> Result<()> {
     let (client, design, mut members) = (Api::<Node>::all(api.client()), &scope.design, scope.members());
     members.retain(|member| member.membership.is_touched() && design.role(member) != Role::Plain);
+    let epoch = scope.built()?.epoch;
     for member in &members {
         let written = match nodes.get(member.name()) {
-            Some(node) => match wanted(node.clone(), member, design.pool_of(member)) {
+            Some(node) => match wanted(node.clone(), member, design.pool_of(member), epoch) {
                 wanted if wanted == *node => continue,
                 wanted => client.replace(member.name(), &Default::default(), &wanted).await,
             },
             None if member.is_serving() => {
                 let mut node = blank(&member.host);
                 node.spec.get_or_insert_default().pod_cidr = former_range(api, &node, design, nodes).await?;
-                client.create(&Default::default(), &wanted(node, member, design.pool_of(member))).await
+                client.create(&Default::default(), &wanted(node, member, design.pool_of(member), epoch)).await
             }
             None => continue,
         };
         nodes.insert(member.name().into(), written.map_err(|error| api.error(error))?);
     }
     let is_member = |name: &String| members.iter().any(|member| member.name() == name);
-    for (name, _) in Vec::from_iter(nodes.extract_if(.., |name, _| !is_member(name) && has_left(scope, name))) {
+    let is_gone = |name: &String, node: &Node| has_left(scope, name) || is_left_over_from_restore(node, epoch);
+    for (name, _) in Vec::from_iter(nodes.extract_if(.., |name, node| !is_member(name) && is_gone(name, node))) {
         delete(api, &name).await?;
     }
     Ok(())
@@ -96,12 +106,18 @@ fn has_left(Scope { context, cluster, id, .. }: &Scope, name: &str) -> bool {
     !(is_of_slice && claim.id != *id && membership.is_plain && membership.phase < Phase::Releasing)
 }
 
+/// Whether a Node that is no member's has only come back with a snapshot. Its Host may have been deleted since.
+fn is_left_over_from_restore(node: &Node, epoch: u32) -> bool {
+    Managed::of(node).is_some_and(|managed| managed.epoch < epoch) && trouble(node).is_some()
+}
+
 /// Makes a host's Node before its kubelet does, so that it is never seen without its labels and taints. With its address
 /// there, kube-proxy and the agent need not wait for the kubelet.
-pub async fn register(api: &ClusterApi, member: &Member, design: &Design) -> Result<()> {
+pub async fn register(api: &ClusterApi, member: &Member, scope: &Scope) -> Result<()> {
     let address = NodeAddress { type_: "InternalIP".into(), address: member.address()?.to_string() };
     let status = Some(NodeStatus { addresses: Some(vec![address]), ..Default::default() });
-    let node = wanted(Node { status, ..blank(&member.host) }, member, design.pool_of(member));
+    let node =
+        wanted(Node { status, ..blank(&member.host) }, member, scope.design.pool_of(member), scope.built()?.epoch);
     match Api::all(api.client()).create(&Default::default(), &node).await {
         Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
         created => created.map(drop).map_err(|error| api.error(error)),
@@ -144,9 +160,8 @@ pub async fn mark_registered(api: &ClusterApi, name: &str) -> Result<()> {
     annotate(api, name, REGISTERED, "true").await
 }
 
-fn wanted(mut node: Node, member: &Member, pool: Option<&Pool>) -> Node {
-    let recorded = keys::annotation_of(&node, MANAGED).and_then(|text| serde_json::from_str(text).ok());
-    let mut managed: Managed = recorded.unwrap_or_default();
+fn wanted(mut node: Node, member: &Member, pool: Option<&Pool>, epoch: u32) -> Node {
+    let mut managed = Managed { epoch, ..Managed::of(&node).unwrap_or_default() };
     if let Some(pool) = pool {
         set_labels(&mut node, &mut managed, &member.host, pool);
         set_taints(&mut node, &mut managed, member, pool);
@@ -236,22 +251,31 @@ mod tests {
             "taints": [{"key": "ours", "effect": "NoExecute"}],
         }));
 
-        let node = wanted(node, &host, Some(&pool));
+        let node = wanted(node, &host, Some(&pool), 0);
         assert_eq!(json!(node.labels()), json!({"theirs": "1", "ours": "1", label::POOL: "p", label::REGION: "site"}));
         assert_eq!(json!(node.spec)["taints"], json!([theirs, {"key": "ours", "effect": "NoExecute"}]));
-        assert_eq!(wanted(node.clone(), &host, Some(&pool)), node);
+        assert_eq!(wanted(node.clone(), &host, Some(&pool), 0), node);
 
         (pool.labels, pool.taints) = Default::default();
-        let node = wanted(node, &member(json!({}), Phase::Active), Some(&pool));
+        let node = wanted(node, &member(json!({}), Phase::Active), Some(&pool), 0);
         assert_eq!(json!(node.labels()), json!({"theirs": "1", label::POOL: "p"}));
         assert_eq!(json!(node.spec), json!({"taints": [theirs]}));
     }
 
     #[test]
+    fn a_restore_leaves_over_only_silent_nodes_that_were_members_before_it() {
+        let silent = |epoch| wanted(Node::default(), &member(json!({}), Phase::Active), None, epoch);
+        let ready = Node { status: parse(json!({"conditions": [{"type": "Ready", "status": "True"}]})), ..silent(0) };
+        let left_over = [silent(0), silent(1), ready, Node::default()].map(|node| is_left_over_from_restore(&node, 1));
+        assert_eq!(left_over, [true, false, false, false]);
+    }
+
+    #[test]
     fn a_drain_that_is_called_off_lifts_its_own_cordon_only() {
         let is_cordoned = |node: &Node| json!(node.spec)["unschedulable"] == true;
-        let cordon =
-            |node, drains| wanted(node, &member(json!({}), if drains { Phase::Draining } else { Phase::Active }), None);
+        let cordon = |node, drains| {
+            wanted(node, &member(json!({}), if drains { Phase::Draining } else { Phase::Active }), None, 0)
+        };
         let drained = cordon(Node::default(), true);
         assert!(is_cordoned(&drained));
         assert!(!is_cordoned(&cordon(drained, false)));
