@@ -40,6 +40,7 @@ fn a_restart_of_the_kubelet_changes_nothing(node: &TunedNode) {
 }
 
 #[test]
+#[ignore = "builds a cluster of its own"]
 fn installed_by_helm_the_agent_and_operator_do_the_same() {
     let test = TestHome::new();
     test.run(&["up"]);

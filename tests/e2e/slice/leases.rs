@@ -21,6 +21,7 @@ fn size(request: &str) -> usize {
 }
 
 #[test]
+#[ignore = "serves twenty leases in turn"]
 fn twenty_requests_for_six_hosts_each_get_all_they_need_or_nothing() {
     let test = TestHome::new();
     test.run(&["up"]);

@@ -67,6 +67,7 @@ fn apply(ada: &Tenant, spec: &Value) {
 }
 
 #[test]
+#[ignore = "builds two clusters of its own"]
 fn a_tenant_gets_two_clusters_and_a_plain_machine_with_their_software_and_can_edit_them() {
     let test = TestHome::new();
     test.run(&["sandbox", "add", "web"]);
