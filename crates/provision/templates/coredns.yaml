@@ -51,9 +51,11 @@ spec:
       tolerations:
         - {key: CriticalAddonsOnly, operator: Exists}
         - {key: node-role.kubernetes.io/control-plane, effect: NoSchedule}
-      # With a mere preference, both replicas would go to the first node that is ready.
+      # With a mere preference, both replicas would go to the first node that is ready, and without minDomains to the
+      # first that registers.
       topologySpreadConstraints:
         - maxSkew: 1
+          minDomains: {{ dns_replicas }}
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: DoNotSchedule
           labelSelector: {matchLabels: {k8s-app: kube-dns}}

@@ -101,4 +101,15 @@ mod tests {
             assert_eq!(dns_replicas(&spec), replicas, "{pool}");
         }
     }
+
+    #[test]
+    fn a_dns_replica_waits_for_a_node_of_its_own_to_register() {
+        for replicas in [1, 2] {
+            let values = json!({"dns_address": "10.96.0.10", "dns_replicas": replicas, "coredns_image": "coredns"});
+            let objects = render(include_str!("../../templates/coredns.yaml"), &values).unwrap();
+            let deployment = objects.iter().find(|object| object["kind"] == "Deployment").unwrap();
+            let spread = &deployment["spec"]["template"]["spec"]["topologySpreadConstraints"][0];
+            assert_eq!((&spread["maxSkew"], &spread["minDomains"]), (&json!(1), &json!(replicas)));
+        }
+    }
 }
