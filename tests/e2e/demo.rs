@@ -1,6 +1,8 @@
 //! `skerry demo`, from nothing to a pod that answers another.
 
-use crate::harness::TestHome;
+use skerry_api::skerry::Host;
+
+use crate::harness::{TestHome, eventually};
 
 const KINDS: &str = "hosts,clusters,workloadclusters,mlsysopsdatacenters,secrets";
 
@@ -24,6 +26,11 @@ fn a_pod_answers_another_a_second_run_changes_nothing_and_a_purge_leaves_nothing
     );
     assert!(summary.contains("Try next") && !summary.contains("Not ready"), "{summary}");
 
+    // The cluster's routine check writes this, which would pass for the work of the second run.
+    eventually("a Host records the optimizer's volume", || {
+        let host = |name| serde_json::from_value::<Host>(test.get(&format!("host/{name}"))).unwrap();
+        nodes.into_iter().find_map(|name| host(name).membership().volumes).ok_or("neither does")
+    });
     let state = || {
         let versions = "jsonpath={range .items[*]}{.metadata.name}={.metadata.resourceVersion} {end}";
         let pods = test.run(&["--cluster", "demo", "kubectl", "get", "pods", "-o", "jsonpath={..uid} {..startedAt}"]);
