@@ -1,5 +1,9 @@
 //! What real kubelets measure and refuse, and workloads of the kinds that only get advice.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use skerry_api::amounts::{Allocation, MIB};
 use skerry_rightsize::cost::Prices;
@@ -14,6 +18,26 @@ use crate::harness::{Fleet, eventually, extended};
 fn pod_spec(container: Value) -> Value {
     let base = json!({"name": "app", "image": skerry_provision::image::SKERRY, "args": ["probe", "load"]});
     json!({"containers": [extended(base, container)], "nodeSelector": {"kubernetes.io/hostname": Fleet::GENERAL}})
+}
+
+/// Charges 200 MiB of page cache to a container meanwhile, and again whenever the machine has reclaimed it.
+fn with_page_cache(rig: &Rig, container_id: &str, meanwhile: impl FnOnce()) {
+    let (test, file) = (&rig.fleet.test, "/var/lib/kubelet/cached");
+    let fill = format!(
+        "usage=$(find /sys/fs/cgroup -path '*{container_id}*' '(' -name memory.current -o -name memory.usage_in_bytes ')')
+        [ $(cat $usage) -gt 200000000 ] ||
+            sh -c \"echo 0 >${{usage%/*}}/cgroup.procs; dd if=/dev/zero of={file} bs=1M count=200 conv=fsync\""
+    );
+    thread::scope(|scope| {
+        let (_until_dropped, end) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            while end.recv_timeout(Duration::from_millis(500)) == Err(RecvTimeoutError::Timeout) {
+                test.on_host(Fleet::GENERAL, &fill);
+            }
+        });
+        meanwhile();
+    });
+    test.on_host(Fleet::GENERAL, &format!("rm {file}"));
 }
 
 #[test]
@@ -84,32 +108,28 @@ fn a_memory_limit_that_the_kubelet_refuses_for_page_cache_is_withdrawn_and_cpu_c
     let running = rig.wait_for(&name, "/status/containerStatuses/0/state", "running");
     let id =
         running["status"]["containerStatuses"][0]["containerID"].as_str().unwrap().trim_start_matches("containerd://");
-    let fill_cache = format!(
-        "limit=$(find /sys/fs/cgroup -path '*{id}*' '(' -name memory.max -o -name memory.limit_in_bytes ')')
-        sh -c \"echo 0 >${{limit%/*}}/cgroup.procs; dd if=/dev/zero of=/var/lib/kubelet/cached bs=1M count=200 conv=fsync\""
-    );
-    rig.fleet.test.on_host(Fleet::GENERAL, &fill_cache);
-    eventually("the kubelet has measured the cache", || {
-        let summary = rig.kubectl(&format!("get --raw /api/v1/nodes/{}/proxy/metrics/cadvisor", Fleet::GENERAL));
-        let line = summary.lines().find(|it| it.starts_with("container_memory_usage_bytes") && it.contains(id));
-        let bytes = line.and_then(|line| line.rsplit(' ').nth(1)?.parse::<f64>().ok());
-        (bytes > Some(2e8)).then_some(()).ok_or(bytes)
-    });
+    with_page_cache(&rig, id, || {
+        eventually("the kubelet has measured the cache", || {
+            let summary = rig.kubectl(&format!("get --raw /api/v1/nodes/{}/proxy/metrics/cadvisor", Fleet::GENERAL));
+            let line = summary.lines().find(|it| it.starts_with("container_memory_usage_bytes") && it.contains(id));
+            let bytes = line.and_then(|line| line.rsplit(' ').nth(1)?.parse::<f64>().ok());
+            (bytes > Some(2e8)).then_some(()).ok_or(bytes)
+        });
 
-    // What an executor that knew only the working set would have sent.
-    let patch = json!({"spec": {"containers": [{"name": "app", "resources": pinned("50m", "100Mi")}]}});
-    rig.kubectl(&format!("patch {name} --subresource=resize --field-manager=skerry-executor -p {patch}"));
-    let stuck = rig.wait_for(&name, "/status/conditions", "below current usage");
-    assert_eq!(stuck["status"]["containerStatuses"][0]["resources"]["limits"]["cpu"], "200m");
+        // What an executor that knew only the working set would have sent.
+        let patch = json!({"spec": {"containers": [{"name": "app", "resources": pinned("50m", "100Mi")}]}});
+        rig.kubectl(&format!("patch {name} --subresource=resize --field-manager=skerry-executor -p {patch}"));
+        let stuck = rig.wait_for(&name, "/status/conditions", "below current usage");
+        assert_eq!(stuck["status"]["containerStatuses"][0]["resources"]["limits"]["cpu"], "200m");
 
-    rig.scaler("cached", "all", json!({}));
-    rig.install(json!({"enableExecution": true}));
-    rig.import(&rig.token("cluster-admin", true), &["web"], |_| 0.02);
-    rig.wait_for_sizes("web", 1, |size: Allocation| {
-        size.limits.cpu < Some(100) && size.limits.memory == Some(512 * MIB)
+        rig.scaler("cached", "all", json!({}));
+        rig.install(json!({"enableExecution": true}));
+        rig.import(&rig.token("cluster-admin", true), &["web"], |_| 0.02);
+        rig.wait_for_sizes("web", 1, |size: Allocation| {
+            size.limits.cpu < Some(100) && size.limits.memory == Some(512 * MIB)
+        });
+        rig.wait_for(&recommendation("web"), "/status/execution/message", "counts the page cache of app");
     });
-    rig.wait_for(&recommendation("web"), "/status/execution/message", "counts the page cache of app");
-    rig.fleet.test.on_host(Fleet::GENERAL, "rm /var/lib/kubelet/cached");
     rig.wait_for_sizes("web", 1, |size| size.limits.memory < Some(200 * MIB));
 }
 
