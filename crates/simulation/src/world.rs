@@ -150,7 +150,9 @@ impl World {
             return None;
         }
         let reads_only = matches!(call.script, Script::Survey | Script::Download) || call.get("action") == "observe";
-        let mishap = model.mishap.filter(|mishap| !(*mishap == Mishap::FullDisk && reads_only));
+        // The allocator rightly passes over a free host that fails its survey, and the end state would then differ.
+        let is_spared = matches!(call.script, Script::Survey) && model.machine(address).disk.claim.is_none();
+        let mishap = model.mishap.filter(|mishap| !(is_spared || *mishap == Mishap::FullDisk && reads_only));
         let mishap = mishap.filter(|_| model.befallen.insert(label.into()));
         match mishap {
             Some(Mishap::DropsInput) => return None,
