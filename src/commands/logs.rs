@@ -6,16 +6,19 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
+use skerry_api::condition::Conditioned;
 use skerry_api::typos;
 use skerry_local::management::Component;
 use skerry_local::{Home, ManagementCluster};
 use skerry_provision::diagnosis::Journal;
+use skerry_provision::step::Machine;
 
 use crate::output::printable;
 use crate::registry;
 use crate::target::TargetArgs;
 
+const CONSOLE: &str = "console";
 const FILE_POLL: Duration = Duration::from_millis(250);
 /// Each look is a command over SSH.
 const HOST_POLL: Duration = Duration::from_secs(2);
@@ -23,7 +26,7 @@ const HOST_POLL: Duration = Duration::from_secs(2);
 #[derive(clap::Args)]
 pub struct Args {
     /// A part of the embedded management cluster, by default the operator; with --host, a service such as kubelet, by
-    /// default all
+    /// default all, or a VM's console
     part: Option<String>,
     /// Read the journal of Skerry's services on this Host
     #[arg(long, value_name = "NAME")]
@@ -91,7 +94,23 @@ fn read_on(path: &Path, read: &mut u64) -> io::Result<String> {
 
 async fn of_host(name: &str, args: &Args, target: &TargetArgs) -> anyhow::Result<()> {
     let client = target.management_client().await?;
-    let machine = registry::log_in(&client, &registry::named(&client, name).await?).await?;
+    let host = registry::named(&client, name).await?;
+    let login = if args.part.as_deref() == Some(CONSOLE) && host.vm().is_some() {
+        Err(anyhow!("it is asked for"))
+    } else {
+        registry::log_in(&client, &host).await
+    };
+    let machine = match (login, host.vm()) {
+        (Err(why), Some(vm)) if args.part.as_ref().is_none_or(|part| part == CONSOLE) => {
+            eprintln!("Showing its serial console, since {}", printable(&why.to_string()));
+            let hypervisor = registry::log_in(&client, &registry::named(&client, &vm.hypervisor).await?).await?;
+            let service = format!("vm-{}", vm.id);
+            let has_started = Journal::services(&hypervisor).await?.contains(&service);
+            ensure!(has_started, "it has not been started: {}", printable(&host.standing().message));
+            return follow(Journal::new(Some(&service), args.lines), &hypervisor, args).await;
+        }
+        (login, _) => login?,
+    };
     let services = Journal::services(&machine).await?;
     ensure!(
         !services.is_empty(),
@@ -101,9 +120,12 @@ async fn of_host(name: &str, args: &Args, target: &TargetArgs) -> anyhow::Result
     if let Some(service) = service {
         ensure!(services.contains(service), unknown(name, service, services.iter().map(String::as_str)));
     }
-    let mut journal = Journal::new(service, args.lines);
+    follow(Journal::new(service, args.lines), &machine, args).await
+}
+
+async fn follow(mut journal: Journal, machine: &Machine, args: &Args) -> anyhow::Result<()> {
     loop {
-        show(journal.read(&machine).await?)?;
+        show(journal.read(machine).await?)?;
         if !args.follow {
             return Ok(());
         }

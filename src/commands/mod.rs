@@ -21,6 +21,7 @@ mod kubectl;
 mod logs;
 mod operator;
 mod optimizer;
+mod osimage;
 mod power;
 mod probe;
 mod recommend;
@@ -30,6 +31,7 @@ mod status;
 mod supervise;
 mod tenant;
 mod up;
+mod usage;
 mod validate;
 
 use std::process::ExitCode;
@@ -54,10 +56,14 @@ pub enum Command {
     Supervise,
     /// Fill the cache, so that nothing needs a network afterwards
     Fetch(fetch::Args),
-    /// Register machines
+    /// Register machines, and switch them on and off
     Host(host::Args),
+    /// Add the cloud images that VMs are made from
+    Osimage(osimage::Args),
     /// Let others request slices
     Tenant(tenant::Args),
+    /// Show the host-hours, CPU-hours and memory that each request has held
+    Usage(usage::Args),
     /// Run hosts on this machine, to try Skerry without any others
     Sandbox(sandbox::Args),
     /// Check files without a cluster, by schema and by meaning
@@ -116,6 +122,8 @@ impl Command {
             Self::Demo(args) => block_on(demo::run(args)),
             Self::Host(args) => block_on(host::run(args, target)),
             Self::Tenant(args) => block_on(tenant::run(args, target)),
+            Self::Osimage(args) => block_on(osimage::run(args, target)),
+            Self::Usage(args) => block_on(usage::run(args, target)),
             Self::Catalog(args) => block_on(catalog::run(args, target)),
             Self::Validate(args) => validate::run(args),
             Self::Apply(args) => block_on(apply::run(args, target)),

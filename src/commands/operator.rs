@@ -18,6 +18,7 @@ use skerry_local::Home;
 use skerry_operator::{Environment, GoogleSettings, Management, Settings, install};
 use skerry_provision::transport;
 use skerry_provision::vanilla::Depot;
+use skerry_provision::vm::ImageStore;
 use skerry_reconcile::{Starting, Telemetry};
 use tokio::task::block_in_place;
 
@@ -59,6 +60,9 @@ pub struct Args {
     /// How often each cluster's etcd is snapshotted
     #[arg(long, env = "SKERRY_SNAPSHOT_INTERVAL", value_name = "DURATION", default_value = "6h", value_parser = duration::parse)]
     snapshot_interval: SignedDuration,
+    /// How long before its start a booked slice gets its hosts. It must cover cleaning them, and building
+    #[arg(long, env = "SKERRY_BOOKING_LEAD", value_name = "DURATION", default_value = "20m", value_parser = duration::parse)]
+    booking_lead: SignedDuration,
     /// How long an SSH login may take
     #[arg(long, env = "SKERRY_SSH_TIMEOUT", value_name = "DURATION", default_value = "15s", value_parser = super::duration)]
     ssh_timeout: Duration,
@@ -147,6 +151,7 @@ impl Args {
             transport: Box::new(transport::Client { timeout: self.ssh_timeout }),
             depot: Depot::new(home.artifacts()?, home.cache().into()),
             snapshots: home.snapshots(),
+            images: ImageStore::new(home.os_images()),
             clock: Box::new(jiff::Timestamp::now),
         })
     }
@@ -165,6 +170,7 @@ impl Args {
             hosts_per_interval: defaults.hosts_per_interval.filter(|_| self.check_interval.is_none()),
             certificate_lifetime: self.certificate_lifetime,
             snapshot_interval: self.snapshot_interval,
+            booking_lead: self.booking_lead,
             google,
         }
     }

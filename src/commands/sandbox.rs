@@ -1,5 +1,7 @@
 //! `skerry sandbox`: adds, stops, starts, removes and enters hosts on this machine.
 
+mod bmc;
+
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -49,6 +51,8 @@ enum Action {
     Start(Names),
     /// Stop hosts and delete their disks
     Rm(Names),
+    /// Serve a Redfish BMC for the hosts, so that `skerry host power` and repair can switch them
+    Bmc,
     /// Run a command as root inside a host
     Exec {
         name: String,
@@ -87,6 +91,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             each(&hosts.names, |name| sandbox.remove(name))?;
             with_management(&home, async |client| registry::unregister_sandbox(client, &hosts.names).await)?;
         }
+        Action::Bmc => return super::block_on(bmc::run(&home, sandbox)),
         Action::Exec { name, command } => {
             return Err(sandbox.exec(&name, command)?.exec()).context("cannot enter the host");
         }

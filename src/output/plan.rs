@@ -12,7 +12,9 @@ pub fn render(plan: &Plan) -> Vec<String> {
         lines.push(format!("labels {}", plan.members.join(", ")));
     }
     lines.extend(plan.host.iter().map(|host| format!("registers the Host {host}")));
-    lines.extend(plan.lease.iter().map(|lease| format!("lease: {lease} from acceptance")));
+    lines.extend(plan.start.iter().map(|start| format!("booked for {start}")));
+    let from = if plan.start.is_some() { "its start" } else { "acceptance" };
+    lines.extend(plan.lease.iter().map(|lease| format!("lease: {lease} from {from}")));
     lines.extend(plan.clusters.iter().flat_map(cluster));
     lines.extend(plan.waiting.iter().map(|why| format!("would wait: {why}")));
     lines.extend(plan.ignored.iter().map(|field| format!("no effect: {field}")));

@@ -13,6 +13,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
     let mut crds = vec![
         definition::<skerry::Host>(),
         definition::<skerry::Cluster>(),
+        definition::<skerry::OsImage>(),
         definition::<mlsysops::MLSysOpsDatacenter>(),
         definition_with_optional_spec::<tna::WorkloadCluster>(),
         definition_with_optional_spec::<swn::MultiClusterSliceRequest>(),

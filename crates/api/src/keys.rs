@@ -55,6 +55,12 @@ pub mod label {
     pub const FAILURE_DOMAIN: &str = "skerry.dev/failure-domain";
     pub const TYPE: &str = "skerry.dev/type";
     pub const OS_IMAGE: &str = "skerry.dev/os-image";
+    /// On a Host that a ComputeResource stands for: that one's namespace.
+    pub const INVENTORY: &str = "skerry.dev/inventory";
+    /// On a Host that a ComputeResource calls a VM: `"true"`.
+    pub const VM_SLOT: &str = "skerry.dev/vm-slot";
+    /// On a ConfigMap with a part of the usage record: `"true"`.
+    pub const USAGE: &str = "skerry.dev/usage";
     /// On a Host that the local sandbox runs.
     pub const SANDBOX: &str = "skerry.dev/sandbox";
     /// On a Namespace that `skerry tenant add` made.
@@ -104,6 +110,8 @@ pub mod annotation {
     pub const APPLIED: &str = "skerry.dev/applied";
     /// On a claimed Host: its [membership](crate::skerry::Membership).
     pub const MEMBERSHIP: &str = "skerry.dev/membership";
+    /// On a claimed Host: since when it is [held](crate::usage::Hold), and for which request.
+    pub const HOLD: &str = "skerry.dev/hold";
     /// On a Host, a Cluster or what owns one: `"true"` lets hosts leave although that erases volumes.
     pub const ERASE_VOLUMES: &str = "skerry.dev/erase-volumes";
     /// On a Cluster: `"true"` if its owner has given that order, or is a slice that has ended.
@@ -112,6 +120,12 @@ pub mod annotation {
     pub const TEARDOWN: &str = "skerry.dev/teardown";
     /// On a claimed Host, with any value: a spare is to take its place.
     pub const REPLACE: &str = "skerry.dev/replace";
+    /// On a Host: an [order](crate::skerry::PowerOrder) to switch it. The operator removes it when it is done.
+    pub const POWER: &str = "skerry.dev/power";
+    /// On a Host: why the last such order failed.
+    pub const POWER_FAILURE: &str = "skerry.dev/power-failure";
+    /// On a Host that is off by order, and so not dead: since when.
+    pub const SWITCHED_OFF: &str = "skerry.dev/switched-off";
     /// On a Cluster, with any value: a snapshot is to be taken now. The operator then removes it.
     pub const SNAPSHOT: &str = "skerry.dev/snapshot";
     /// On a Cluster: the snapshot to go back to, or `latest`. The operator removes it once the restore has begun.
@@ -124,11 +138,15 @@ pub mod annotation {
     pub const KUBECONFIG_NAMESPACE: &str = "skerry.dev/kubeconfig-namespace";
     /// On a Cluster: the load-balancer pools, comma-separated, that no other cluster of its site may overlap.
     pub const LOAD_BALANCER_POOLS: &str = "skerry.dev/load-balancer-pools";
+    /// On a Cluster with VMs: the floating endpoint that they may use, since nobody else was found to have it.
+    pub const ENDPOINT: &str = "skerry.dev/endpoint";
     /// On a Cluster: `id/revision/size` of the request whose Clusters get their hosts together or not at all.
     pub const GROUP: &str = "skerry.dev/group";
     /// On a Cluster: how long after its start it deletes itself.
     pub const LEASE_DURATION: &str = "skerry.dev/lease-duration";
-    /// On a slice's Cluster: when the slice got its hosts.
+    /// On the Cluster of a slice with a start: its [booking](crate::skerry::Booking).
+    pub const BOOKING: &str = "skerry.dev/booking";
+    /// On a slice's Cluster: the slice's start, or else when it got its hosts.
     pub const LEASE_START: &str = "skerry.dev/lease-start";
     /// On a Cluster from a backup: its lease's duration there. While that is unchanged, its end deletes nothing.
     pub const LEASE_UNCONFIRMED: &str = "skerry.dev/lease-unconfirmed";
@@ -140,10 +158,16 @@ pub mod annotation {
     pub const RESTORING: &str = "skerry.dev/restoring";
     /// On a Namespace: the most hosts that its requests may ask for together.
     pub const MAX_HOSTS: &str = "skerry.dev/max-hosts";
+    /// On a Namespace: the most CPUs that its requests' VMs may have together.
+    pub const MAX_CPUS: &str = "skerry.dev/max-cpus";
+    /// On a Namespace: the most memory that they may have together.
+    pub const MAX_MEMORY: &str = "skerry.dev/max-memory";
     /// On a Namespace: the longest lease.
     pub const MAX_DURATION: &str = "skerry.dev/max-duration";
     /// On a Namespace: the namespaces, comma-separated, whose requests may name it as `usernamespace`.
     pub const ACCEPT_KUBECONFIGS: &str = "skerry.dev/accept-kubeconfigs-from";
+    /// On a ComputeResource: `"true"` once no machine has answered at its address, so that a VM may be made there.
+    pub const EMPTY_SLOT: &str = "skerry.dev/empty-slot";
     /// On a ComputeResource: the Secret with the SSH key for its Host.
     pub const SSH_SECRET: &str = "skerry.dev/ssh-secret";
 }

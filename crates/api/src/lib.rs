@@ -10,6 +10,7 @@ pub mod duration;
 pub mod federatorai;
 pub mod field;
 pub mod keys;
+pub mod limits;
 pub mod mlsysops;
 pub mod names;
 pub mod power;
@@ -18,6 +19,7 @@ pub mod skerry;
 pub mod swn;
 pub mod tna;
 pub mod typos;
+pub mod usage;
 pub mod volumes;
 pub mod wording;
 

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::condition::{Condition, conditioned};
-use crate::skerry::{Kubelet, Maintenance, MaintenanceStatus, Placement, Repair, ScaleDown};
+use crate::skerry::{Kubelet, Maintenance, MaintenanceStatus, Placement, Repair, ScaleDown, Vm};
 
 /// On a pod, with any value: it is a network function, which a scale-down waits for.
 pub const NF_WORKLOAD: &str = "infra.tna.cloud.google.com/nf-workload";
@@ -119,6 +119,9 @@ pub struct ControlPlane {
     /// Which hosts to use. Added by Skerry.
     #[serde(default, skip_serializing_if = "Placement::is_unset")]
     pub placement: Placement,
+    /// Makes these hosts VMs. Added by Skerry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vm: Option<Vm>,
     /// Settings for their kubelets. Added by Skerry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubelet: Option<Kubelet>,
@@ -154,6 +157,9 @@ pub struct NodePool {
     /// Which hosts to use. Its domain is the cluster's site unless it names another. Added by Skerry.
     #[serde(default, skip_serializing_if = "Placement::is_unset")]
     pub placement: Placement,
+    /// Makes these hosts VMs. Added by Skerry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vm: Option<Vm>,
     /// Settings for the pool's kubelets. Added by Skerry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubelet: Option<Kubelet>,

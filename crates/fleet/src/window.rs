@@ -76,6 +76,6 @@ impl Windows {
     }
 }
 
-fn parse_time(text: &str) -> Result<Timestamp, String> {
+pub fn parse_time(text: &str) -> Result<Timestamp, String> {
     text.parse().map_err(|_| format!("{text:?} is not an RFC 3339 time with an offset, like 2027-01-02T03:00:00Z"))
 }

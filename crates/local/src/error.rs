@@ -33,7 +33,7 @@ pub enum Error {
     Damaged { path: PathBuf, cause: String },
 
     #[error("cannot make an SSH key: {0}")]
-    SshKey(russh::keys::ssh_key::Error),
+    SshKey(skerry_provision::transport::keys::Error),
 
     #[error("process {pid} is still there after SIGKILL; it may be waiting on a disk or a mount, so try again later")]
     Unkillable { pid: i32 },

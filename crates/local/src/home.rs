@@ -7,16 +7,16 @@ use std::{env, io};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use skerry_provision::artifacts::Artifacts;
+use skerry_provision::transport::keys;
 
 use crate::error::{Error, IoContext, Result};
 use crate::owner::Owner;
-use crate::ssh_key;
 
 /// The version of the home's layout and of every file in it.
 const FORMAT: u32 = 1;
 const STATE: &str = "state.json";
 /// What a purge deletes beside the state file. `power` stays, since its journals hold simulated trees' original values.
-const ENTRIES: [&str; 6] = ["kubeconfig", "logs", "plane", "sandbox", "snapshots", "ssh"];
+const ENTRIES: [&str; 7] = ["kubeconfig", "logs", "osimages", "plane", "sandbox", "snapshots", "ssh"];
 
 #[derive(Serialize, Deserialize)]
 struct State {
@@ -60,6 +60,11 @@ impl Home {
         self.path.join("snapshots")
     }
 
+    /// Where the operator keeps its copies of OS images. They are not in the cache, since their sources may be gone.
+    pub fn os_images(&self) -> PathBuf {
+        self.path.join("osimages")
+    }
+
     /// The binaries in the cache, which is made for the caller if missing.
     pub fn artifacts(&self) -> Result<Artifacts> {
         self.create_cache()?;
@@ -69,7 +74,7 @@ impl Home {
     /// Skerry's own key for logging in to hosts, made on first use, as OpenSSH text.
     pub fn ssh_private_key(&self) -> Result<String> {
         self.create()?;
-        self.read_or_create(&self.ssh_key_path(), || ssh_key::generate().map_err(Error::SshKey))
+        self.read_or_create(&self.ssh_key_path(), || keys::generate().map_err(Error::SshKey))
     }
 
     /// Makes this the home's key, unless it has one. Sandbox hosts let in only the home's.
@@ -80,7 +85,7 @@ impl Home {
 
     /// The line for `authorized_keys` that lets [`Self::ssh_private_key`] in.
     pub fn ssh_public_key(&self) -> Result<String> {
-        ssh_key::public_half(&self.ssh_private_key()?)
+        keys::public_half(&self.ssh_private_key()?)
             .map_err(|error| Error::Damaged { path: self.ssh_key_path(), cause: error.to_string() })
     }
 

@@ -8,7 +8,6 @@ mod owner;
 mod pins;
 mod process;
 pub mod sandbox;
-mod ssh_key;
 
 pub use error::Error;
 pub use home::Home;

@@ -5,42 +5,113 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use jiff::Timestamp;
+use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
 use serde_json::{Value, json};
-use skerry_api::keys::{self, annotation};
+use skerry_api::keys::{self, FINALIZER, annotation};
 use skerry_api::mlsysops::Site;
-use skerry_api::skerry::{Cluster, Host, Membership};
+use skerry_api::skerry::{Cluster, Host, Membership, OsImage};
+use skerry_api::swn::ComputeResource;
+use skerry_api::usage::Hold;
 use skerry_fleet::allocation::{self, Allocation, Change, Demand, Fleet, Placement};
-use skerry_reconcile::{Error, Queue, Result, Rounds, write_all};
+use skerry_reconcile::{Alarm, Error, Queue, Result, Rounds, write_all};
 
 use crate::context::{Context, id_of};
-use crate::model::{Design, Record, state};
+use crate::inventory;
+use crate::model::{Design, Record, lease, state};
+use crate::settings::Settings;
 use crate::store::Stored;
 
 /// Why a cluster waits reads differently with every host that comes or goes. Each waiting cluster that is to be told so
 /// makes the telling wait this much longer, which bounds the writes however many there are.
 const REWORDING: Duration = Duration::from_millis(100);
 
-pub async fn run(context: &Context, clusters: Queue<Cluster>) {
-    let rounds = Rounds::default().on_change(&context.hosts).on_edit(&context.clusters).on_edit(&context.datacenters);
-    rounds.run("allocator", || round(context, &clusters)).await;
+/// All that a round decides by, but for the Clusters' records.
+#[derive(Clone)]
+pub struct Inputs<'a> {
+    pub hosts: Vec<Arc<Host>>,
+    pub clusters: Vec<Arc<Cluster>>,
+    pub sites: Vec<Site>,
+    pub images: Vec<Arc<OsImage>>,
+    pub resources: Vec<Arc<ComputeResource>>,
+    pub settings: &'a Settings,
+    pub now: Timestamp,
 }
 
-async fn round(context: &Context, queue: &Queue<Cluster>) -> Result<()> {
-    let (hosts, clusters) = (context.hosts.all(), context.clusters.all());
-    let sites: Vec<_> = context.sites.current().accepted().cloned().collect();
-    let Allocation { mut changes, placements } = plan(&hosts, &clusters, &sites, |id| Record::load(context, id));
-    drop((clusters, sites));
+impl<'a> Inputs<'a> {
+    pub fn of(context: &'a Context) -> Self {
+        Self {
+            hosts: context.hosts.all(),
+            clusters: context.clusters.all(),
+            sites: context.sites.current().accepted().cloned().collect(),
+            images: context.images.all(),
+            resources: context.resources.all(),
+            settings: &context.settings,
+            now: context.now(),
+        }
+    }
 
-    let write = |host: Arc<Host>| {
-        let change = changes.remove(host.metadata.name.as_ref()?)?;
-        let patch = patch(&host, &change)?;
-        Some(async move {
-            tracing::info!(host = host.metadata.name, ?change, "allocating");
-            context.hosts.patch(&host, patch).boxed().await
+    /// What a round would do. A dry run asks the same, and so does a request that wants to book.
+    pub fn plan(&self, record: impl Fn(&str) -> Result<Option<Record>, Error>) -> Allocation {
+        let (Self { hosts, sites, images, settings, now, .. }, mut demands, mut frozen) =
+            (self, vec![], BTreeSet::new());
+        let holds_volumes =
+            |id: &str| hosts.iter().any(|host| host.is_claimed_by(id) && host.membership().all_volumes().is_some());
+        for cluster in self.clusters.iter().filter(|cluster| !state::is_tearing_down(cluster)) {
+            // One whose deletion is held back goes on being scaled and repaired.
+            let Some(id) = id_of(cluster).filter(|id| !keys::is_deleting(&**cluster) || holds_volumes(id)) else {
+                continue;
+            };
+            let design = record(id).ok().and_then(|record| Design::parse(&cluster.spec, record.as_ref()).ok());
+            let demand =
+                design.and_then(|design| Demand::of(cluster, design.kubernetes.map(|kubernetes| kubernetes.ranges)));
+            match demand.filter(|_| !keys::is_paused(&**cluster) && !state::awaits_takeover(cluster)) {
+                Some(demand) => demands.push(demand),
+                None => drop(frozen.insert(id.to_owned())),
+            }
+        }
+        let (slots, booking_lead) = (&inventory::slots(&self.resources, settings), settings.booking_lead);
+        allocation::allocate(&Fleet {
+            hosts,
+            demands: &demands,
+            frozen: &frozen,
+            sites,
+            images,
+            slots,
+            now: *now,
+            booking_lead,
         })
+    }
+}
+
+pub async fn run(context: &Context, clusters: Queue<Cluster>) {
+    let rounds = Rounds::default().on_change(&context.hosts).on_edit(&context.clusters).on_edit(&context.datacenters);
+    let rounds = rounds.on_change(&context.images).on_edit(&context.resources);
+    let alarm = rounds.alarm();
+    rounds.run("allocator", || round(context, &clusters, &alarm)).await;
+}
+
+async fn round(context: &Context, queue: &Queue<Cluster>, alarm: &Alarm) -> Result<()> {
+    let _turn = context.allocating.lock().await;
+    let inputs = Inputs::of(context);
+    let Allocation { mut changes, vms, placements, next } = inputs.plan(|id| Record::load(context, id));
+    // The timer does not count the time for which a machine sleeps.
+    alarm.set(next.map(|time| context.time_until(time).unwrap_or_default().min(context.settings.check_interval)));
+
+    let change = |host: Arc<Host>| {
+        let patch = match changes.remove(host.metadata.name.as_ref()?) {
+            Some(change) => {
+                tracing::info!(host = host.metadata.name, ?change, "allocating");
+                patch(context, &host, &change)?
+            }
+            None => first_hold(context, &host)?,
+        };
+        Some(async move { context.hosts.patch(&host, patch).await }.boxed())
     };
-    let written = write_all(hosts.into_iter().filter_map(write).collect()).await;
+    let create = |host| async move { context.hosts.create(&identified(context, host)).await }.boxed();
+    let writes = inputs.hosts.into_iter().filter_map(change).chain(vms.into_values().map(create));
+    let written = write_all(writes.collect()).await;
     announce(context, queue, placements);
     written
 }
@@ -49,7 +120,7 @@ fn announce(context: &Context, queue: &Queue<Cluster>, placements: BTreeMap<Stri
     let before = context.placements.send_replace(placements.clone());
     let (reworded, moved): (Vec<_>, Vec<_>) =
         placements.iter().filter(|(id, placement)| before.get(*id) != Some(placement)).partition(|(id, placement)| {
-            matches!((before.get(*id), placement), (Some(Placement::Short(_)), Placement::Short(_)))
+            matches!((before.get(*id), placement), (Some(Placement::Short { .. }), Placement::Short { .. }))
         });
     let patience = REWORDING.saturating_mul(reworded.len().try_into().unwrap_or(u32::MAX));
     for (changed, delay) in [(moved, Duration::ZERO), (reworded, patience)] {
@@ -59,39 +130,36 @@ fn announce(context: &Context, queue: &Queue<Cluster>, placements: BTreeMap<Stri
     }
 }
 
-/// What a round would do. A dry run asks the same.
-pub fn plan(
-    hosts: &[Arc<Host>],
-    clusters: &[Arc<Cluster>],
-    sites: &[Site],
-    record: impl Fn(&str) -> Result<Option<Record>, Error>,
-) -> Allocation {
-    let (mut demands, mut frozen) = (Vec::new(), BTreeSet::new());
-    let holds_volumes =
-        |id: &str| hosts.iter().any(|host| host.is_claimed_by(id) && host.membership().all_volumes().is_some());
-    for cluster in clusters.iter().filter(|cluster| !state::is_tearing_down(cluster)) {
-        // One whose deletion is held back goes on being scaled and repaired.
-        let Some(id) = id_of(cluster).filter(|id| !keys::is_deleting(&**cluster) || holds_volumes(id)) else {
-            continue;
-        };
-        let design = record(id).ok().and_then(|record| Design::parse(&cluster.spec, record.as_ref()).ok());
-        let demand =
-            design.and_then(|design| Demand::of(cluster, design.kubernetes.map(|kubernetes| kubernetes.ranges)));
-        match demand.filter(|_| !keys::is_paused(&**cluster) && !state::awaits_takeover(cluster)) {
-            Some(demand) => demands.push(demand),
-            None => drop(frozen.insert(id.to_owned())),
-        }
-    }
-    allocation::allocate(&Fleet { hosts, demands: &demands, frozen: &frozen, sites })
+fn hold(context: &Context, host: &Host) -> Option<String> {
+    Some(Hold::new(&*context.claimant(host.claim()?)?, context.now()).to_annotation())
 }
 
-fn patch(host: &Host, change: &Change) -> Option<Value> {
+/// A host that was claimed before usage was recorded counts from the start of its lease, or else from now.
+fn first_hold(context: &Context, host: &Host) -> Option<Value> {
+    let claim =
+        host.claim().filter(|_| keys::annotation_of(host, annotation::HOLD).is_none() && !keys::is_paused(host))?;
+    let cluster = context.claimant(claim)?;
+    let since = lease::start(&cluster).unwrap_or(Timestamp::MAX).min(context.now());
+    Some(json!({"metadata": {"annotations": {annotation::HOLD: Hold::new(&cluster, since).to_annotation()}}}))
+}
+
+fn identified(context: &Context, mut host: Host) -> Host {
+    tracing::info!(host = host.metadata.name, claim = ?host.claim(), "allocating a VM");
+    host.spec.vm.iter_mut().for_each(|vm| vm.id = skerry_api::names::hex(&rand::random::<[u8; 6]>()));
+    let hold = hold(context, &host);
+    host.annotations_mut().extend(hold.map(|hold| (annotation::HOLD.into(), hold)));
+    host.finalizers_mut().push(FINALIZER.into());
+    host
+}
+
+fn patch(context: &Context, host: &Host, change: &Change) -> Option<Value> {
     let mut changed = host.clone();
-    Membership::read(host).ok().map(|_| change.apply_to(&mut changed))?;
+    Membership::read(host).ok().map(|_| change.apply_to(&mut changed, context.now()))?;
     let mut annotations = changed.membership().annotations();
     if matches!(change, Change::Claim(_) | Change::Free) {
         annotations
             .extend([annotation::REPLACE, annotation::WIPE, annotation::ERASE_VOLUMES].map(|order| (order, None)));
+        annotations.insert(annotation::HOLD, hold(context, &changed));
     }
     Some(json!({"metadata": {"annotations": annotations}, "spec": {"claimRef": changed.claim()}}))
 }

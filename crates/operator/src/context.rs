@@ -11,11 +11,13 @@ use kube::runtime::watcher;
 use kube::{Api, Client, ResourceExt};
 use skerry_api::keys::{self, CATALOGUE_CONFIG_MAP, SYSTEM_NAMESPACE, label};
 use skerry_api::mlsysops::MLSysOpsDatacenter;
-use skerry_api::skerry::{ClaimRef, Cluster, Host};
+use skerry_api::skerry::{ClaimRef, Cluster, Host, OsImage};
+use skerry_api::swn::ComputeResource;
 use skerry_fleet::allocation::{Group, Placement};
 use skerry_provision::catalogue::Catalogue;
 use skerry_provision::transport::Transport;
 use skerry_provision::vanilla::Depot;
+use skerry_provision::vm::ImageStore;
 use skerry_reconcile::{Cache, Index, State, Verdict};
 use tokio::sync::watch;
 
@@ -33,6 +35,7 @@ pub struct Environment {
     pub depot: Depot,
     /// Where copies of clusters' snapshots are kept.
     pub snapshots: PathBuf,
+    pub images: ImageStore,
     pub clock: Clock,
 }
 
@@ -43,6 +46,8 @@ pub struct Context {
     pub hosts: Cache<Host>,
     pub clusters: Cache<Cluster>,
     pub datacenters: Cache<MLSysOpsDatacenter>,
+    pub images: Cache<OsImage>,
+    pub resources: Cache<ComputeResource>,
     /// The Secrets of Skerry's own namespace: SSH keys and records.
     pub secrets: Cache<Secret>,
     /// The kubeconfigs that were published, in any namespace.
@@ -53,6 +58,8 @@ pub struct Context {
     pub(crate) tasks: Tasks,
     /// By the id of the Cluster that holds them.
     hosts_by_claim: Index<Host>,
+    /// By the name of their hypervisor.
+    vms_by_hypervisor: Index<Host>,
     /// By the id of the Cluster that borrows them.
     pub hosts_by_loan: Index<Host>,
     pub clusters_by_id: Index<Cluster>,
@@ -64,15 +71,19 @@ pub struct Context {
     pub published_by_owner: Index<Secret>,
     /// The catalogue as last read, with the version of the ConfigMap that it was read from.
     catalogue: Mutex<(Option<String>, Catalogue)>,
+    /// Held by a round of the allocator, and by whatever books hosts, so that no two count on the same.
+    pub allocating: tokio::sync::Mutex<()>,
     /// The allocator's last word on each Cluster, by id. It only explains; nothing is decided by it.
     pub placements: watch::Sender<BTreeMap<String, Placement>>,
 }
 
 impl Context {
     pub async fn start(client: Client, settings: Settings, environment: Environment) -> Self {
-        let (hosts, clusters, datacenters, secrets, published, recipes) = tokio::join!(
+        let (hosts, clusters, datacenters, images, resources, secrets, published, recipes) = tokio::join!(
             Cache::<Host>::start(&client),
             Cache::<Cluster>::start(&client),
+            Cache::start(&client),
+            Cache::start(&client),
             Cache::start(&client),
             Cache::start_with(Api::namespaced(client.clone(), SYSTEM_NAMESPACE), watcher::Config::default()),
             Cache::<Secret>::start_with(Api::all(client.clone()), watcher::Config::default().labels(label::OWNER)),
@@ -87,6 +98,8 @@ impl Context {
             tasks: Tasks::default(),
             hosts_by_loan: hosts.index(|host| Vec::from_iter(host.membership().loan.map(|loan| loan.cluster))),
             hosts_by_claim: hosts.index(|host| term(host.claim().map(|claim| &*claim.id))),
+            vms_by_hypervisor: hosts.index(|host| term(host.vm().map(|vm| &*vm.hypervisor))),
+            allocating: Default::default(),
             clusters_by_id: clusters.index(|cluster| term(id_of(cluster))),
             clusters_by_group: clusters.index(|cluster| Vec::from_iter(Group::of(cluster).map(|group| group.id))),
             clusters_by_owner: clusters
@@ -98,6 +111,8 @@ impl Context {
             hosts,
             clusters,
             datacenters,
+            images,
+            resources,
             secrets,
             published,
             recipes,
@@ -144,6 +159,10 @@ impl Context {
 
     pub fn hosts_of(&self, cluster_id: &str) -> Vec<Arc<Host>> {
         self.hosts_by_claim.find(cluster_id)
+    }
+
+    pub fn vms_on(&self, hypervisor: &str) -> Vec<Arc<Host>> {
+        self.vms_by_hypervisor.find(hypervisor)
     }
 
     /// The very Cluster that made the claim, not a later one of its name.

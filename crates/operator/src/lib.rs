@@ -16,6 +16,7 @@ mod inventory;
 #[cfg(test)]
 mod layering;
 pub mod load_balancer;
+mod machine;
 mod model;
 pub mod power;
 pub mod preview;
@@ -29,6 +30,7 @@ mod slice;
 mod snapshots;
 mod store;
 mod tasks;
+mod usage;
 pub mod volumes;
 mod workload_cluster;
 
@@ -61,6 +63,7 @@ impl Management {
             workload_cluster::run(context),
             slice::run(context),
             inventory::run(context),
+            machine::images::run(context),
         );
     }
 

@@ -17,6 +17,8 @@ pub struct Settings {
     pub hosts_per_interval: Option<NonZeroU32>,
     pub certificate_lifetime: SignedDuration,
     pub snapshot_interval: SignedDuration,
+    /// So long before its start is a booked slice built.
+    pub booking_lead: SignedDuration,
     pub google: GoogleSettings,
 }
 
@@ -53,6 +55,7 @@ impl Default for Settings {
             hosts_per_interval: NonZeroU32::new(500),
             certificate_lifetime: skerry_provision::pki::DEFAULT_LIFETIME,
             snapshot_interval: SignedDuration::from_hours(6),
+            booking_lead: SignedDuration::from_mins(20),
             google: GoogleSettings::default(),
         }
     }

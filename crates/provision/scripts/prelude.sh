@@ -43,6 +43,10 @@ apt_get() {
 }
 
 install_packages() {
+  # At a machine's first boot, cloud-init may yet change where packages come from.
+  if [[ -e /run/cloud-init/status.json && ! -e /run/cloud-init/result.json ]]; then
+    timeout 120 cloud-init status --wait &>/dev/null || true
+  fi
   if has apt-get; then
     apt_get update
     apt_get install --no-install-recommends "$@"

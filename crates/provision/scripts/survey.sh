@@ -15,7 +15,9 @@ echo "arrival=${arrival:-}"
 echo "claim=$(cat "$claim_file" 2>/dev/null)"
 [[ -z $(ls -A "$set_aside" 2>/dev/null) ]] || echo set_aside=yes
 ip -o -4 address show scope global | while read -r _ link _ address _; do
-  [[ $link == skerry0 ]] || echo "address=$address"
+  [[ $link != skerry0 ]] || continue
+  echo "address=$address"
+  ip -o link show dev "$link" | sed -n "s,.* link/ether \([^ ]*\).*,mac=${address%/*} \1,p"
 done
 
 if [[ -f /sys/fs/cgroup/cgroup.controllers ]]; then

@@ -1,4 +1,4 @@
-//! SSH, certificates, artifacts and distributions.
+//! SSH, certificates, artifacts, distributions, VMs and power switches.
 
 pub mod artifacts;
 pub mod catalogue;
@@ -13,11 +13,13 @@ pub mod pki;
 pub mod software;
 pub mod step;
 pub mod survey;
+pub mod switch;
 mod tarball;
 pub mod template;
 pub mod tls;
 pub mod transport;
 pub mod vanilla;
+pub mod vm;
 
 pub fn distribution_of(name: skerry_api::skerry::Distribution) -> &'static dyn distribution::Distribution {
     use skerry_api::skerry::Distribution;

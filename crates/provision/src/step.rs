@@ -153,6 +153,11 @@ impl Machine {
         Self { shell, sudo: login != "root" }
     }
 
+    /// For scripts that need no more than the login's own rights.
+    pub fn unprivileged(shell: Box<dyn Shell>) -> Self {
+        Self { shell, sudo: false }
+    }
+
     pub fn uses_sudo(&self) -> bool {
         self.sudo
     }

@@ -73,6 +73,7 @@ impl Survey {
             swap: report.has("swap"),
             sudo,
             node_address,
+            mac: report.all("mac").find_map(|pair| Some(pair.strip_prefix(&format!("{node_address} "))?.into())),
             networks,
         };
         let warnings = report.all("firewall").map(|firewall| {

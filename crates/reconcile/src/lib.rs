@@ -27,7 +27,7 @@ pub use election::{Election, Lost};
 pub use events::Events;
 pub use metrics::Metric;
 pub use outcome::{Error, Outcome, Result, State, Verdict};
-pub use rounds::Rounds;
+pub use rounds::{Alarm, Rounds};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use telemetry::{Series, Starting, Telemetry};

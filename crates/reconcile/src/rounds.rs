@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
@@ -23,6 +23,21 @@ const ROUNDS: Metric<2> = Metric::counter("skerry_rounds_total", "Rounds over ma
 pub struct Rounds {
     due: Arc<Notify>,
     interval: Option<Duration>,
+    alarm: Alarm,
+}
+
+/// Lets a round say when the next is due at the latest.
+#[derive(Clone, Default)]
+pub struct Alarm(Arc<Mutex<Option<Duration>>>);
+
+impl Alarm {
+    pub fn set(&self, delay: Option<Duration>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = delay;
+    }
+
+    fn take(&self) -> Option<Duration> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
 }
 
 impl Rounds {
@@ -38,6 +53,10 @@ impl Rounds {
     /// For work that also depends on what no watch shows.
     pub fn at_least_every(self, interval: Duration) -> Self {
         Self { interval: Some(interval), ..self }
+    }
+
+    pub fn alarm(&self) -> Alarm {
+        self.alarm.clone()
     }
 
     fn when<K: Kind>(self, cache: &Cache<K>, matters: fn(&Change<K>) -> bool) -> Self {
@@ -58,7 +77,8 @@ impl Rounds {
             match result {
                 Ok(()) => {
                     ROUNDS.count([name, "done"]);
-                    let _ = tokio::time::timeout(self.interval.unwrap_or(Duration::MAX), self.due.notified()).await;
+                    let patience = self.interval.into_iter().chain(self.alarm.take()).min();
+                    let _ = tokio::time::timeout(patience.unwrap_or(Duration::MAX), self.due.notified()).await;
                 }
                 Err(Error::Conflict) => ROUNDS.count([name, "conflict"]),
                 Err(error) => {

@@ -57,8 +57,8 @@ impl Transport for Relay {
         Ok(session(Login(route.host.address.parse().unwrap(), Mutex::new(Line::new(stream)))))
     }
 
-    async fn tunnel(&self, _: &Route, _: u16) -> Result<Option<Tunnel>, Error> {
-        Ok(None)
+    async fn forward(&self, route: &Route, _: &str, _: u16) -> Result<Tunnel, Error> {
+        Err(unreachable(route))
     }
 }
 

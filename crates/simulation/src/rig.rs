@@ -16,6 +16,7 @@ use skerry_local::{Home, ManagementCluster};
 use skerry_operator::{Environment, Management, Settings};
 use skerry_provision::transport::Transport;
 use skerry_provision::vanilla::Depot;
+use skerry_provision::vm::ImageStore;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
 
@@ -43,8 +44,9 @@ pub async fn operate(
     depot: Depot,
     snapshots: PathBuf,
 ) {
+    let images = ImageStore::new(snapshots.with_file_name("osimages"));
     let environment =
-        Environment { transport: Box::new(transport), depot, snapshots, clock: Box::new(jiff::Timestamp::now) };
+        Environment { transport: Box::new(transport), depot, snapshots, images, clock: Box::new(jiff::Timestamp::now) };
     let management = Management::start(client, settings, environment).await;
     tokio::join!(management.run(), management.run_sites());
 }
@@ -70,7 +72,7 @@ impl Tap for Watchman {
             // Ids, and the names of Events, differ from run to run.
             let path = Vec::from_iter(write.path.split('/').map(|part| match part.split_once('-') {
                 _ if write.path.ends_with(&format!("/events/{part}")) => "repeated",
-                Some((stem @ ("cluster" | "files" | "lease"), _)) => stem,
+                Some((stem @ ("cluster" | "files" | "lease" | "usage"), _)) => stem,
                 _ => part,
             }));
             self.world.fuse.note(format!("{} {}", write.method, path.join("/"))).await;

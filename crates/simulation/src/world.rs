@@ -214,8 +214,8 @@ impl Transport for World {
         Ok(session(Login(self.clone(), address)))
     }
 
-    async fn tunnel(&self, _: &Route, _: u16) -> Result<Option<Tunnel>, Error> {
-        Ok(None)
+    async fn forward(&self, route: &Route, _: &str, _: u16) -> Result<Tunnel, Error> {
+        Err(unreachable(route))
     }
 }
 

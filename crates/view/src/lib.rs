@@ -7,6 +7,7 @@ pub mod nodes;
 mod objects;
 pub mod rightsizing;
 mod sight;
+pub mod usage;
 pub mod workloads;
 
 use kube::{Client, Resource, ResourceExt};

@@ -3,7 +3,8 @@
 operator:
   cluster:
     - {apiGroups: [skerry.dev], resources: [hosts, clusters], verbs: [list, watch, create, update, patch, delete]}
-    - {apiGroups: [skerry.dev], resources: [hosts/status, clusters/status], verbs: [update]}
+    - {apiGroups: [skerry.dev], resources: [osimages], verbs: [list, watch, patch]}
+    - {apiGroups: [skerry.dev], resources: [hosts/status, clusters/status, osimages/status], verbs: [update]}
     # Users' requests, which it marks but never makes or deletes. Some API servers let an object be named as an owner
     # only by those who may update its finalizers.
     - {apiGroups: [infra.tna.cloud.google.com], resources: [workloadclusters], verbs: [list, watch, patch]}
@@ -33,6 +34,7 @@ operator:
       resourceNames:
         - hosts.skerry.dev
         - clusters.skerry.dev
+        - osimages.skerry.dev
         - workloadclusters.infra.tna.cloud.google.com
         - multiclusterslicerequests.swn.uom.gr
         - slicerequests.swn.uom.gr
@@ -47,6 +49,8 @@ operator:
       verbs: [list, watch]
   system:
     - {apiGroups: [""], resources: [configmaps], resourceNames: [skerry-recipes], verbs: [list, watch]}
+    # For the usage record.
+    - {apiGroups: [""], resources: [configmaps], verbs: [create, patch]}
   google:
     - {apiGroups: [container.cnrm.cloud.google.com], resources: *gke, verbs: [create, patch, delete]}
     - {apiGroups: [edgecontainer.cnrm.cloud.google.com], resources: *gdce, verbs: [create, patch, delete]}

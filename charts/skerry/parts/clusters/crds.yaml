@@ -25,6 +25,14 @@ spec:
     - jsonPath: .spec.claimRef.pool
       name: Pool
       type: string
+    - jsonPath: .spec.vm.hypervisor
+      name: Hypervisor
+      priority: 1
+      type: string
+    - jsonPath: .status.power.state
+      name: Power
+      priority: 1
+      type: string
     - jsonPath: .status.facts.os
       name: OS
       priority: 1
@@ -70,11 +78,109 @@ spec:
                 - namespace
                 - pool
                 type: object
+              hypervisor:
+                description: Makes the host run VMs. It is then not itself given to clusters.
+                properties:
+                  addresses:
+                    description: "Free addresses for its VMs: CIDRs, FIRST-LAST ranges or single addresses. Without any, it runs only the VMs of ComputeResources."
+                    items:
+                      type: string
+                    type: array
+                  bridge:
+                    description: >-
+                      The bridge for its VMs; by default the interface on their subnet. One that is
+                      no bridge is shared by macvtap.
+                    type: string
+                  cpus:
+                    description: >-
+                      Virtual CPUs for all its VMs; by default all its CPUs but one. More than it has
+                      overcommits them.
+                    format: int64
+                    maximum: 65535.0
+                    minimum: 1.0
+                    type: integer
+                  disk:
+                    description: Disk for all its VMs; by default what is free in /var/lib/skerry-vms, less 5Gi.
+                    type: string
+                  emulate:
+                    description: >-
+                      Emulates the VMs' CPUs instead of using KVM. That is many times slower, and
+                      isolates them less well.
+                    type: boolean
+                  gateway:
+                    description: The VMs' router; by default the host's own on that subnet.
+                    type: string
+                  memory:
+                    description: Memory for all its VMs; by default all but 1Gi and a sixteenth.
+                    type: string
+                  nameservers:
+                    description: The VMs' DNS servers; by default the host's own.
+                    items:
+                      type: string
+                    maxItems: 3
+                    type: array
+                  subnet:
+                    description: The VMs' subnet, for a bridge on which the host itself has no address.
+                    type: string
+                type: object
               nodeAddress:
                 description: >-
                   The IPv4 address for cluster traffic. By default, the one that the SSH
                   connection arrives at.
                 type: string
+              power:
+                description: How the machine is switched on and off.
+                properties:
+                  ipmi:
+                    description: A BMC that speaks IPMI 2.0.
+                    properties:
+                      address:
+                        description: The BMC's address, which :PORT may follow.
+                        type: string
+                      secretRef:
+                        description: A Secret in skerry-system with username and password.
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - address
+                    - secretRef
+                    type: object
+                  redfish:
+                    description: A BMC that speaks Redfish.
+                    properties:
+                      caBundle:
+                        description: "In PEM: the BMC's own certificate, or its CA's. If absent, the system's CAs are trusted."
+                        type: string
+                      secretRef:
+                        description: A Secret in skerry-system with username and password.
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      url:
+                        description: The BMC, or one of its systems.
+                        type: string
+                    required:
+                    - secretRef
+                    - url
+                    type: object
+                  via:
+                    description: >-
+                      A Host that reaches the BMC, or sends the packet. By default the BMC is reached
+                      as this host is.
+                    type: string
+                  wakeOnLan:
+                    description: A packet from a host on the same subnet switches it on.
+                    type: object
+                type: object
               ssh:
                 description: How to log in.
                 properties:
@@ -129,6 +235,67 @@ spec:
               unschedulable:
                 description: Keeps the host from being claimed. A cluster that has it keeps it.
                 type: boolean
+              vm:
+                description: Present if the host is a VM that Skerry makes. Written by the allocator.
+                properties:
+                  cpus:
+                    description: Virtual CPUs.
+                    format: int64
+                    maximum: 4294967295.0
+                    minimum: 0.0
+                    type: integer
+                  diskBytes:
+                    description: Disk.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  hypervisor:
+                    description: The Host that runs it.
+                    type: string
+                  id:
+                    description: What its hypervisor knows it by. Names are reused, and this is not.
+                    pattern: ^[0-9a-f]{12}$
+                    type: string
+                  image:
+                    description: The name of the OSImage that it was made from.
+                    type: string
+                  imageSha256:
+                    description: The hash that this had then.
+                    pattern: ^[0-9a-f]{64}$
+                    type: string
+                  interfaces:
+                    description: The first is for SSH and cluster traffic.
+                    items:
+                      properties:
+                        address:
+                          description: With the length of its subnet's prefix.
+                          type: string
+                        mac:
+                          description: As 02:53:c0:00:02:32.
+                          pattern: ^([0-9a-f]{2}:){5}[0-9a-f]{2}$
+                          type: string
+                      required:
+                      - address
+                      - mac
+                      type: object
+                    maxItems: 2
+                    minItems: 1
+                    type: array
+                  memoryBytes:
+                    description: Memory.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                required:
+                - cpus
+                - diskBytes
+                - hypervisor
+                - id
+                - image
+                - imageSha256
+                - interfaces
+                - memoryBytes
+                type: object
             required:
             - address
             type: object
@@ -205,6 +372,9 @@ spec:
                   kernel:
                     description: The kernel's release.
                     type: string
+                  mac:
+                    description: The MAC address of the interface that has that address.
+                    type: string
                   machineId:
                     description: From /etc/machine-id.
                     type: string
@@ -244,13 +414,101 @@ spec:
                 - sudo
                 - swap
                 type: object
+              hypervisor:
+                description: For a hypervisor.
+                properties:
+                  capacity:
+                    description: What it has for all its VMs.
+                    properties:
+                      cpus:
+                        description: Virtual CPUs.
+                        format: int64
+                        maximum: 4294967295.0
+                        minimum: 0.0
+                        type: integer
+                      diskBytes:
+                        description: Disk.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      memoryBytes:
+                        description: Memory.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                    required:
+                    - cpus
+                    - diskBytes
+                    - memoryBytes
+                    type: object
+                  nameservers:
+                    description: Its VMs' DNS servers.
+                    items:
+                      type: string
+                    type: array
+                  subnets:
+                    description: The subnets that its VMs can be on.
+                    items:
+                      properties:
+                        gateway:
+                          description: Its router, if it has one.
+                          type: string
+                        interface:
+                          description: The bridge or other interface that leads there.
+                          type: string
+                        network:
+                          description: As 192.0.2.0/24.
+                          type: string
+                      required:
+                      - interface
+                      - network
+                      type: object
+                    type: array
+                required:
+                - capacity
+                - nameservers
+                - subnets
+                type: object
               observedGeneration:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              power:
+                description: For a host with a power switch.
+                properties:
+                  state:
+                    description: Whether the machine is on.
+                    enum:
+                    - "On"
+                    - "Off"
+                    - Unknown
+                    type: string
+                  watts:
+                    description: What it draws, where its BMC says.
+                    format: int64
+                    maximum: 4294967295.0
+                    minimum: 0.0
+                    type: integer
+                required:
+                - state
+                type: object
               reachable:
                 description: Whether the last attempt to log in succeeded.
                 type: boolean
+              vm:
+                description: For a VM, once it has been made.
+                properties:
+                  revision:
+                    description: The fingerprint of the settings that its hypervisor has for it.
+                    type: string
+                  started:
+                    description: When it was first seen to be started.
+                    format: date-time
+                    type: string
+                required:
+                - revision
+                - started
+                type: object
             type: object
         required:
         - spec
@@ -496,6 +754,25 @@ spec:
                       Whether ordinary pods may run on these hosts. If absent, they may for as long
                       as the cluster has no workers.
                     type: boolean
+                  vm:
+                    description: Makes these hosts VMs.
+                    properties:
+                      cpus:
+                        description: 2 if absent.
+                        format: int64
+                        maximum: 255.0
+                        minimum: 1.0
+                        type: integer
+                      disk:
+                        description: 20Gi if absent.
+                        type: string
+                      image:
+                        description: The name of an OSImage. In a slice, osimage names it if this does not.
+                        type: string
+                      memory:
+                        description: 4Gi if absent.
+                        type: string
+                    type: object
                 type: object
               kubernetes:
                 description: The Kubernetes to build. If absent, the hosts stay plain Linux machines.
@@ -781,6 +1058,25 @@ spec:
                         - key
                         type: object
                       type: array
+                    vm:
+                      description: Makes these hosts VMs.
+                      properties:
+                        cpus:
+                          description: 2 if absent.
+                          format: int64
+                          maximum: 255.0
+                          minimum: 1.0
+                          type: integer
+                        disk:
+                          description: 20Gi if absent.
+                          type: string
+                        image:
+                          description: The name of an OSImage. In a slice, osimage names it if this does not.
+                          type: string
+                        memory:
+                          description: 4Gi if absent.
+                          type: string
+                      type: object
                   required:
                   - count
                   - name
@@ -943,6 +1239,137 @@ spec:
                 type: array
               version:
                 description: The Kubernetes version that runs.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: osimages.skerry.dev
+spec:
+  group: skerry.dev
+  names:
+    categories:
+    - skerry
+    kind: OSImage
+    plural: osimages
+    singular: osimage
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.format
+      name: Format
+      type: string
+    - jsonPath: .spec.sha256
+      name: SHA256
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: A cloud image that VMs are made from.
+        properties:
+          spec:
+            description: A cloud image that VMs are made from.
+            properties:
+              sha256:
+                description: The file's hash.
+                pattern: ^[0-9a-f]{64}$
+                type: string
+              source:
+                description: "Where the operator gets it if it has no copy: an HTTP or HTTPS URL, or an absolute path on the operator's machine."
+                type: string
+            required:
+            - sha256
+            - source
+            type: object
+          status:
+            properties:
+              conditions:
+                description: Ready means that the operator has a copy with the right hash.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The field or host concerned, the cause and the remedy.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that this describes.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              diskBytes:
+                description: The size of the disk in it, which is the least that a VM can have.
+                format: int64
+                minimum: 0.0
+                type: integer
+              fileBytes:
+                description: The size of the file.
+                format: int64
+                minimum: 0.0
+                type: integer
+              format:
+                description: How the file holds the disk.
+                enum:
+                - qcow2
+                - raw
+                type: string
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              sha256:
+                description: The hash of the copy that the operator has.
                 type: string
             type: object
         required:
@@ -1127,6 +1554,25 @@ spec:
                     - DISALLOWED
                     - ALLOWED
                     type: string
+                  vm:
+                    description: Makes these hosts VMs. Added by Skerry.
+                    properties:
+                      cpus:
+                        description: 2 if absent.
+                        format: int64
+                        maximum: 255.0
+                        minimum: 1.0
+                        type: integer
+                      disk:
+                        description: 20Gi if absent.
+                        type: string
+                      image:
+                        description: The name of an OSImage. In a slice, osimage names it if this does not.
+                        type: string
+                      memory:
+                        description: 4Gi if absent.
+                        type: string
+                    type: object
                 type: object
               defaultMaxPodsPerNode:
                 description: >-
@@ -1294,6 +1740,25 @@ spec:
                       description: When that grace period started.
                       format: date-time
                       type: string
+                    vm:
+                      description: Makes these hosts VMs. Added by Skerry.
+                      properties:
+                        cpus:
+                          description: 2 if absent.
+                          format: int64
+                          maximum: 255.0
+                          minimum: 1.0
+                          type: integer
+                        disk:
+                          description: 20Gi if absent.
+                          type: string
+                        image:
+                          description: The name of an OSImage. In a slice, osimage names it if this does not.
+                          type: string
+                        memory:
+                          description: 4Gi if absent.
+                          type: string
+                      type: object
                   required:
                   - name
                   - nodeCount
@@ -1634,15 +2099,36 @@ spec:
                                   type: string
                               type: object
                             mastertype:
-                              description: The type that a Host must have, if it declares one.
+                              description: >-
+                                vm asks for VMs. Any other is the type that a Host must have, if it declares
+                                one.
                               type: string
                             osaccount:
                               default: user
-                              description: The SSH login, for Hosts that name none.
+                              description: The SSH login, for VMs and for Hosts that name none.
                               type: string
                             osimage:
-                              description: The image that a Host must have, if it declares one.
+                              description: The image that VMs are made from, or that a Host must have if it declares one.
                               type: string
+                            vm:
+                              description: Makes these hosts VMs of this size.
+                              properties:
+                                cpus:
+                                  description: 2 if absent.
+                                  format: int64
+                                  maximum: 255.0
+                                  minimum: 1.0
+                                  type: integer
+                                disk:
+                                  description: 20Gi if absent.
+                                  type: string
+                                image:
+                                  description: The name of an OSImage. In a slice, osimage names it if this does not.
+                                  type: string
+                                memory:
+                                  description: 4Gi if absent.
+                                  type: string
+                              type: object
                           type: object
                         nodes:
                           description: Plain Linux machines. With Kubernetes and no masters, the first is the master.
@@ -1652,15 +2138,36 @@ spec:
                               format: int64
                               type: integer
                             nodetype:
-                              description: The type that a Host must have, if it declares one.
+                              description: >-
+                                vm asks for VMs. Any other is the type that a Host must have, if it declares
+                                one.
                               type: string
                             osaccount:
                               default: user
-                              description: The SSH login, for Hosts that name none.
+                              description: The SSH login, for VMs and for Hosts that name none.
                               type: string
                             osimage:
-                              description: The image that a Host must have, if it declares one.
+                              description: The image that VMs are made from, or that a Host must have if it declares one.
                               type: string
+                            vm:
+                              description: Makes these hosts VMs of this size.
+                              properties:
+                                cpus:
+                                  description: 2 if absent.
+                                  format: int64
+                                  maximum: 255.0
+                                  minimum: 1.0
+                                  type: integer
+                                disk:
+                                  description: 20Gi if absent.
+                                  type: string
+                                image:
+                                  description: The name of an OSImage. In a slice, osimage names it if this does not.
+                                  type: string
+                                memory:
+                                  description: 4Gi if absent.
+                                  type: string
+                              type: object
                           type: object
                         repair:
                           description: If set, a host that stays dead is replaced by a spare.
@@ -1694,13 +2201,34 @@ spec:
                               type: object
                             osaccount:
                               default: user
-                              description: The SSH login, for Hosts that name none.
+                              description: The SSH login, for VMs and for Hosts that name none.
                               type: string
                             osimage:
-                              description: The image that a Host must have, if it declares one.
+                              description: The image that VMs are made from, or that a Host must have if it declares one.
                               type: string
+                            vm:
+                              description: Makes these hosts VMs of this size.
+                              properties:
+                                cpus:
+                                  description: 2 if absent.
+                                  format: int64
+                                  maximum: 255.0
+                                  minimum: 1.0
+                                  type: integer
+                                disk:
+                                  description: 20Gi if absent.
+                                  type: string
+                                image:
+                                  description: The name of an OSImage. In a slice, osimage names it if this does not.
+                                  type: string
+                                memory:
+                                  description: 4Gi if absent.
+                                  type: string
+                              type: object
                             workertype:
-                              description: The type that a Host must have, if it declares one.
+                              description: >-
+                                vm asks for VMs. Any other is the type that a Host must have, if it declares
+                                one.
                               type: string
                           type: object
                       type: object
@@ -1784,7 +2312,9 @@ spec:
                 - balanced
                 type: string
               duration:
-                description: The lease, from acceptance, such as 90m, 2h30m or 7d. Empty means no end.
+                description: >-
+                  The lease, from start or else from acceptance, such as 90m, 2h30m or 7d. Empty
+                  means no end.
                 type: string
               multiclustering:
                 description: How the clusters are joined to each other.
@@ -1803,6 +2333,11 @@ spec:
                 type: object
               name:
                 description: A display name. The default is `metadata.name`.
+                type: string
+              start:
+                description: >-
+                  Books the slice for this time, in RFC 3339. Empty means as soon as it can be
+                  had.
                 type: string
               status:
                 default: defined
@@ -1971,13 +2506,29 @@ spec:
                 format: date-time
                 type: string
               leaseStart:
-                description: When the hosts were reserved.
+                description: The booked start, or else when the hosts were reserved.
                 format: date-time
                 type: string
               observedGeneration:
                 description: The generation that the conditions describe.
                 format: int64
                 type: integer
+              queue:
+                description: Where it stands while it waits for hosts that others will give back.
+                properties:
+                  expectedStart:
+                    description: When it should get its hosts, if no lease changes. Absent if that is not known.
+                    format: date-time
+                    type: string
+                  position:
+                    description: 1 for the oldest.
+                    format: int64
+                    maximum: 4294967295.0
+                    minimum: 0.0
+                    type: integer
+                required:
+                - position
+                type: object
             type: object
         type: object
     served: true
@@ -2131,7 +2682,9 @@ spec:
                 - balanced
                 type: string
               duration:
-                description: The lease, from acceptance, such as 90m, 2h30m or 7d. Empty means no end.
+                description: >-
+                  The lease, from start or else from acceptance, such as 90m, 2h30m or 7d. Empty
+                  means no end.
                 type: string
               infrastructure:
                 description: The hosts.
@@ -2163,15 +2716,36 @@ spec:
                             type: string
                         type: object
                       mastertype:
-                        description: The type that a Host must have, if it declares one.
+                        description: >-
+                          vm asks for VMs. Any other is the type that a Host must have, if it declares
+                          one.
                         type: string
                       osaccount:
                         default: user
-                        description: The SSH login, for Hosts that name none.
+                        description: The SSH login, for VMs and for Hosts that name none.
                         type: string
                       osimage:
-                        description: The image that a Host must have, if it declares one.
+                        description: The image that VMs are made from, or that a Host must have if it declares one.
                         type: string
+                      vm:
+                        description: Makes these hosts VMs of this size.
+                        properties:
+                          cpus:
+                            description: 2 if absent.
+                            format: int64
+                            maximum: 255.0
+                            minimum: 1.0
+                            type: integer
+                          disk:
+                            description: 20Gi if absent.
+                            type: string
+                          image:
+                            description: The name of an OSImage. In a slice, osimage names it if this does not.
+                            type: string
+                          memory:
+                            description: 4Gi if absent.
+                            type: string
+                        type: object
                     type: object
                   nodes:
                     description: Plain Linux machines. With Kubernetes and no masters, the first is the master.
@@ -2181,15 +2755,36 @@ spec:
                         format: int64
                         type: integer
                       nodetype:
-                        description: The type that a Host must have, if it declares one.
+                        description: >-
+                          vm asks for VMs. Any other is the type that a Host must have, if it declares
+                          one.
                         type: string
                       osaccount:
                         default: user
-                        description: The SSH login, for Hosts that name none.
+                        description: The SSH login, for VMs and for Hosts that name none.
                         type: string
                       osimage:
-                        description: The image that a Host must have, if it declares one.
+                        description: The image that VMs are made from, or that a Host must have if it declares one.
                         type: string
+                      vm:
+                        description: Makes these hosts VMs of this size.
+                        properties:
+                          cpus:
+                            description: 2 if absent.
+                            format: int64
+                            maximum: 255.0
+                            minimum: 1.0
+                            type: integer
+                          disk:
+                            description: 20Gi if absent.
+                            type: string
+                          image:
+                            description: The name of an OSImage. In a slice, osimage names it if this does not.
+                            type: string
+                          memory:
+                            description: 4Gi if absent.
+                            type: string
+                        type: object
                     type: object
                   repair:
                     description: If set, a host that stays dead is replaced by a spare.
@@ -2223,13 +2818,34 @@ spec:
                         type: object
                       osaccount:
                         default: user
-                        description: The SSH login, for Hosts that name none.
+                        description: The SSH login, for VMs and for Hosts that name none.
                         type: string
                       osimage:
-                        description: The image that a Host must have, if it declares one.
+                        description: The image that VMs are made from, or that a Host must have if it declares one.
                         type: string
+                      vm:
+                        description: Makes these hosts VMs of this size.
+                        properties:
+                          cpus:
+                            description: 2 if absent.
+                            format: int64
+                            maximum: 255.0
+                            minimum: 1.0
+                            type: integer
+                          disk:
+                            description: 20Gi if absent.
+                            type: string
+                          image:
+                            description: The name of an OSImage. In a slice, osimage names it if this does not.
+                            type: string
+                          memory:
+                            description: 4Gi if absent.
+                            type: string
+                        type: object
                       workertype:
-                        description: The type that a Host must have, if it declares one.
+                        description: >-
+                          vm asks for VMs. Any other is the type that a Host must have, if it declares
+                          one.
                         type: string
                     type: object
                 type: object
@@ -2286,6 +2902,11 @@ spec:
                 type: object
               name:
                 description: A display name. The default is `metadata.name`.
+                type: string
+              start:
+                description: >-
+                  Books the slice for this time, in RFC 3339. Empty means as soon as it can be
+                  had.
                 type: string
               status:
                 default: defined
@@ -2454,13 +3075,29 @@ spec:
                 format: date-time
                 type: string
               leaseStart:
-                description: When the hosts were reserved.
+                description: The booked start, or else when the hosts were reserved.
                 format: date-time
                 type: string
               observedGeneration:
                 description: The generation that the conditions describe.
                 format: int64
                 type: integer
+              queue:
+                description: Where it stands while it waits for hosts that others will give back.
+                properties:
+                  expectedStart:
+                    description: When it should get its hosts, if no lease changes. Absent if that is not known.
+                    format: date-time
+                    type: string
+                  position:
+                    description: 1 for the oldest.
+                    format: int64
+                    maximum: 4294967295.0
+                    minimum: 0.0
+                    type: integer
+                required:
+                - position
+                type: object
             type: object
         type: object
     served: true

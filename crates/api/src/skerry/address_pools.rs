@@ -49,6 +49,10 @@ impl AddressPools {
         self.0.iter().any(|span| span.contains(&address))
     }
 
+    pub fn spans(&self) -> &[Span] {
+        &self.0
+    }
+
     /// Every address once, in the order written.
     pub fn addresses(&self) -> impl Iterator<Item = Ipv4Addr> {
         self.0.iter().cloned().flatten()

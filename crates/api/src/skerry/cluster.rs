@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Account, Application, ApplicationStatus, Fabric, Maintenance, MaintenanceStatus, Placement, Repair, ScaleDown,
+    Account, Application, ApplicationStatus, Fabric, Maintenance, MaintenanceStatus, Placement, Repair, ScaleDown, Vm,
 };
 use crate::condition::{Condition, conditioned};
 
@@ -122,6 +122,9 @@ pub struct ControlPlane {
     /// Which hosts to use.
     #[serde(default, skip_serializing_if = "Placement::is_unset")]
     pub placement: Placement,
+    /// Makes these hosts VMs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vm: Option<Vm>,
     /// Settings for their kubelets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubelet: Option<Kubelet>,
@@ -147,6 +150,9 @@ pub struct Pool {
     /// Which hosts to use.
     #[serde(default, skip_serializing_if = "Placement::is_unset")]
     pub placement: Placement,
+    /// Makes these hosts VMs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vm: Option<Vm>,
     /// The time that pods get to leave a node before it is drained. None if absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scale_down: Option<ScaleDown>,
@@ -311,6 +317,7 @@ impl ControlPlane {
             labels: self.labels,
             taints: if self.schedulable == Some(true) { vec![] } else { vec![taint] },
             placement: self.placement,
+            vm: self.vm,
             scale_down: None,
             kubelet: self.kubelet,
         }

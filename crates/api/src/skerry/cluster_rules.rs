@@ -25,6 +25,7 @@ impl ClusterSpec {
             }
             names::check_labels(&control_plane.labels, "spec.controlPlane.labels", &mut errors);
             control_plane.placement.check("spec.controlPlane.placement", &mut errors);
+            control_plane.vm.iter().for_each(|vm| vm.check("spec.controlPlane.vm", &mut errors));
             check_kubelet(control_plane.kubelet.as_ref(), "spec.controlPlane.kubelet", &mut errors);
         }
         let mut taken = BTreeSet::from([CONTROL_PLANE]);
@@ -77,6 +78,7 @@ impl Pool {
             names::check_labels(&as_label, &format!("{path}.taints[{index}]"), errors);
         }
         self.placement.check(&format!("{path}.placement"), errors);
+        self.vm.iter().for_each(|vm| vm.check(&format!("{path}.vm"), errors));
         if let Some(scale_down) = &self.scale_down {
             scale_down.parse(&format!("{path}.scaleDown"), errors);
         }

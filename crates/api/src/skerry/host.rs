@@ -7,7 +7,10 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CONTROL_PLANE, Cluster, Membership, Phase};
+use super::{
+    CONTROL_PLANE, Cluster, Hypervisor, HypervisorStatus, Membership, Phase, PowerStatus, PowerSwitch, VirtualMachine,
+    VmStatus,
+};
 use crate::condition::{self, Condition, Conditioned, READY, conditioned};
 use crate::field::FieldErrors;
 use crate::keys::{self, annotation, label};
@@ -27,6 +30,8 @@ use crate::names;
     printcolumn = r#"{"name":"Site","type":"string","jsonPath":".metadata.labels.skerry\\.dev/site"}"#,
     printcolumn = r#"{"name":"Cluster","type":"string","jsonPath":".spec.claimRef.name"}"#,
     printcolumn = r#"{"name":"Pool","type":"string","jsonPath":".spec.claimRef.pool"}"#,
+    printcolumn = r#"{"name":"Hypervisor","type":"string","jsonPath":".spec.vm.hypervisor","priority":1}"#,
+    printcolumn = r#"{"name":"Power","type":"string","jsonPath":".status.power.state","priority":1}"#,
     printcolumn = r#"{"name":"OS","type":"string","jsonPath":".status.facts.os","priority":1}"#
 )]
 #[serde(rename_all = "camelCase")]
@@ -42,6 +47,15 @@ pub struct HostSpec {
     /// Keeps the host from being claimed. A cluster that has it keeps it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unschedulable: bool,
+    /// How the machine is switched on and off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub power: Option<PowerSwitch>,
+    /// Makes the host run VMs. It is then not itself given to clusters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hypervisor: Option<Hypervisor>,
+    /// Present if the host is a VM that Skerry makes. Written by the allocator.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vm: Option<VirtualMachine>,
     /// The cluster that holds the host. Written by the allocator.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claim_ref: Option<ClaimRef>,
@@ -117,6 +131,15 @@ pub struct HostStatus {
     /// What the machine last said of itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub facts: Option<Facts>,
+    /// For a host with a power switch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub power: Option<PowerStatus>,
+    /// For a hypervisor.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hypervisor: Option<HypervisorStatus>,
+    /// For a VM, once it has been made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vm: Option<VmStatus>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -145,6 +168,9 @@ pub struct Facts {
     /// The address used for cluster traffic.
     #[schemars(with = "String")]
     pub node_address: Ipv4Addr,
+    /// The MAC address of the interface that has that address.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mac: Option<String>,
     /// The IPv4 networks on the machine's own interfaces.
     #[schemars(with = "Vec<String>")]
     pub networks: Vec<Ipv4Net>,
@@ -177,6 +203,33 @@ impl Host {
 
     pub fn facts(&self) -> Option<&Facts> {
         self.status.as_ref()?.facts.as_ref()
+    }
+
+    pub fn vm(&self) -> Option<&VirtualMachine> {
+        self.spec.vm.as_ref()
+    }
+
+    pub fn can_be_switched(&self) -> bool {
+        self.spec.power.is_some() || self.spec.vm.is_some()
+    }
+
+    /// Whether it is off by order, or has an order that is yet to be carried out.
+    pub fn is_being_switched(&self) -> bool {
+        [annotation::POWER, annotation::SWITCHED_OFF].iter().any(|key| keys::annotation_of(self, key).is_some())
+    }
+
+    /// Those that are known of it.
+    pub fn addresses(&self) -> impl Iterator<Item = Ipv4Addr> {
+        let of_vm = self.vm().into_iter().flat_map(|vm| &vm.interfaces).map(|interface| interface.address.addr());
+        // A tenant could make its VM report any.
+        let reported = self.facts().filter(|_| self.vm().is_none()).map(|facts| facts.node_address);
+        of_vm.chain(self.spec.address.parse()).chain(reported)
+    }
+
+    /// The subnet of its cluster traffic, which for a VM is known before the VM runs.
+    pub fn subnet(&self) -> Option<Ipv4Net> {
+        let planned = self.vm().and_then(|vm| vm.interfaces.first()).map(|interface| interface.address.trunc());
+        planned.or_else(|| self.facts()?.subnet())
     }
 
     /// Whether the machine was Ready when last surveyed. Unlike its standing, this outlasts the edit that claims it.
@@ -243,6 +296,11 @@ impl HostSpec {
         }
         if let Some(secret) = self.ssh.secret_ref.as_ref().filter(|secret| !names::is_dns_subdomain(&secret.name)) {
             errors.push("spec.ssh.secretRef.name", format!("{:?} is not the name of a Secret", secret.name));
+        }
+        self.power.iter().for_each(|power| power.check(&mut errors));
+        self.hypervisor.iter().for_each(|hypervisor| drop(hypervisor.parse(&mut errors)));
+        if self.vm.is_some() && (self.hypervisor.is_some() || self.power.is_some()) {
+            errors.push("spec.vm", "a VM can be neither a hypervisor nor have a power switch; remove that field");
         }
         let node_address = self.node_address.as_ref().and_then(|text| {
             errors.check("spec.nodeAddress", text.parse().map_err(|_| format!("{text:?} is not an IPv4 address")))

@@ -35,6 +35,9 @@ pub struct Membership {
     /// Its release keeps the volumes that it finds.
     #[serde(rename = "setsVolumesAside", skip_serializing_if = "std::ops::Not::not")]
     pub sets_volumes_aside: bool,
+    /// When repair last had it switched off and on.
+    #[serde(rename = "powerCycled", skip_serializing_if = "Option::is_none")]
+    pub power_cycled: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loan: Option<Box<Loan>>,
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Application;
 use crate::schema::{keep_default, nullable};
-use crate::skerry::{Kubelet, Repair};
+use crate::skerry::{Kubelet, Repair, Vm};
 
 /// One cluster of a slice.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -52,15 +52,18 @@ pub struct Nodes {
     /// How many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub count: Option<i64>,
-    /// The image that a Host must have, if it declares one.
+    /// The image that VMs are made from, or that a Host must have if it declares one.
     #[serde(rename = "osimage", default, skip_serializing_if = "String::is_empty")]
     pub os_image: String,
-    /// The SSH login, for Hosts that name none.
+    /// The SSH login, for VMs and for Hosts that name none.
     #[serde(rename = "osaccount", default = "default_account")]
     pub os_account: String,
-    /// The type that a Host must have, if it declares one.
+    /// vm asks for VMs. Any other is the type that a Host must have, if it declares one.
     #[serde(rename = "nodetype", default, skip_serializing_if = "String::is_empty")]
     pub host_type: String,
+    /// Makes these hosts VMs of this size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vm: Option<Vm>,
 }
 
 /// Control plane hosts.
@@ -69,15 +72,18 @@ pub struct Masters {
     /// How many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub count: Option<i64>,
-    /// The image that a Host must have, if it declares one.
+    /// The image that VMs are made from, or that a Host must have if it declares one.
     #[serde(rename = "osimage", default, skip_serializing_if = "String::is_empty")]
     pub os_image: String,
-    /// The SSH login, for Hosts that name none.
+    /// The SSH login, for VMs and for Hosts that name none.
     #[serde(rename = "osaccount", default = "default_account")]
     pub os_account: String,
-    /// The type that a Host must have, if it declares one.
+    /// vm asks for VMs. Any other is the type that a Host must have, if it declares one.
     #[serde(rename = "mastertype", default, skip_serializing_if = "String::is_empty")]
     pub host_type: String,
+    /// Makes these hosts VMs of this size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vm: Option<Vm>,
     /// Settings for their kubelets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubelet: Option<Kubelet>,
@@ -92,15 +98,18 @@ pub struct Workers {
     /// How many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub count: Option<i64>,
-    /// The image that a Host must have, if it declares one.
+    /// The image that VMs are made from, or that a Host must have if it declares one.
     #[serde(rename = "osimage", default, skip_serializing_if = "String::is_empty")]
     pub os_image: String,
-    /// The SSH login, for Hosts that name none.
+    /// The SSH login, for VMs and for Hosts that name none.
     #[serde(rename = "osaccount", default = "default_account")]
     pub os_account: String,
-    /// The type that a Host must have, if it declares one.
+    /// vm asks for VMs. Any other is the type that a Host must have, if it declares one.
     #[serde(rename = "workertype", default, skip_serializing_if = "String::is_empty")]
     pub host_type: String,
+    /// Makes these hosts VMs of this size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vm: Option<Vm>,
     /// Settings for their kubelets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubelet: Option<Kubelet>,

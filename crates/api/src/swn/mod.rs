@@ -12,7 +12,7 @@ pub use compute_resource::{
 };
 pub use request::{
     Approach, Credentials, DeploymentStrategy, MultiClusterSliceRequest, MultiClusterSliceRequestSpec, Multiclustering,
-    RequestState, SliceClusterStatus, SliceRequest, SliceRequestSpec, SliceStatus,
+    QueueStatus, RequestState, SliceClusterStatus, SliceRequest, SliceRequestSpec, SliceStatus,
 };
 
 crate::condition::conditioned!(ComputeResource, MultiClusterSliceRequest, SliceRequest);

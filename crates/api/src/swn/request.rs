@@ -30,7 +30,10 @@ pub struct MultiClusterSliceRequestSpec {
     /// A display name. The default is `metadata.name`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
-    /// The lease, from acceptance, such as 90m, 2h30m or 7d. Empty means no end.
+    /// Books the slice for this time, in RFC 3339. Empty means as soon as it can be had.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub start: String,
+    /// The lease, from start or else from acceptance, such as 90m, 2h30m or 7d. Empty means no end.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub duration: String,
     /// The namespace that receives the kubeconfigs.
@@ -71,7 +74,10 @@ pub struct SliceRequestSpec {
     /// A display name. The default is `metadata.name`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
-    /// The lease, from acceptance, such as 90m, 2h30m or 7d. Empty means no end.
+    /// Books the slice for this time, in RFC 3339. Empty means as soon as it can be had.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub start: String,
+    /// The lease, from start or else from acceptance, such as 90m, 2h30m or 7d. Empty means no end.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub duration: String,
     /// The namespace that receives the kubeconfig.
@@ -204,7 +210,10 @@ pub struct SliceStatus {
     /// spec.name, or else metadata.name.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub display_name: String,
-    /// When the hosts were reserved.
+    /// Where it stands while it waits for hosts that others will give back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue: Option<QueueStatus>,
+    /// The booked start, or else when the hosts were reserved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lease_start: Option<Time>,
     /// When they are, or were, released.
@@ -213,6 +222,17 @@ pub struct SliceStatus {
     /// The clusters that it holds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub clusters: Vec<SliceClusterStatus>,
+}
+
+/// A request's place among those that wait.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct QueueStatus {
+    /// 1 for the oldest.
+    pub position: u32,
+    /// When it should get its hosts, if no lease changes. Absent if that is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected_start: Option<Time>,
 }
 
 /// The progress of one cluster of a slice.

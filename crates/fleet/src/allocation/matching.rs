@@ -8,36 +8,58 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use ipnet::Ipv4Net;
 use skerry_api::keys::{self, label};
 use skerry_api::names::to_label_value;
-use skerry_api::skerry::{ClaimRef, Facts, Host, Point, Pool};
+use skerry_api::skerry::{ClaimRef, Host, Pool};
 
-use super::Demand;
 use super::atlas::Atlas;
+use super::demand::Demand;
 use super::fit::{self, Availability, Filter, Rejection};
 
-/// A demand with the hosts that each of its pools keeps.
+/// A demand, with what each of its pools has so far.
+#[derive(Clone)]
 pub struct Need<'a> {
     pub demand: &'a Demand,
     pub kept: Vec<Vec<usize>>,
+    /// How many VMs are to be made.
+    pub planned: Vec<usize>,
+    /// That of the first of those.
+    pub subnet: Option<Ipv4Net>,
 }
 
-impl Need<'_> {
-    pub fn is_met(&self) -> bool {
-        self.demand.pools.iter().zip(&self.kept).all(|(pool, kept)| kept.len() >= pool.count as usize)
+impl<'a> Need<'a> {
+    pub fn new(demand: &'a Demand) -> Self {
+        Self { demand, kept: vec![vec![]; demand.pools.len()], planned: vec![0; demand.pools.len()], subnet: None }
     }
+
+    pub fn lacking(&self, pool: usize) -> usize {
+        (self.demand.pools[pool].count as usize).saturating_sub(self.kept[pool].len() + self.planned[pool])
+    }
+
+    pub fn is_met(&self) -> bool {
+        (0..self.kept.len()).all(|pool| self.lacking(pool) == 0)
+    }
+
+    /// The subnet that the cluster is on already.
+    pub fn home(&self, atlas: &Atlas) -> Option<Ipv4Net> {
+        self.kept.iter().flatten().find_map(|host| atlas.hosts[*host].subnet()).or(self.subnet)
+    }
+}
+
+/// `is_one_of_several` is whether to say which of the group's clusters it is.
+pub fn name_of(demand: &Demand, pool: &Pool, is_one_of_several: bool) -> String {
+    if is_one_of_several { format!("pool {} of {}", pool.name, demand.name) } else { format!("pool {}", pool.name) }
 }
 
 /// The claim for each chosen host, by index, or why there are too few. Hosts up to `reach` may be used.
 pub fn assign<'a>(
     atlas: &'a Atlas<'a>,
-    needs: &'a [Need],
+    needs: &[Need<'a>],
     view: &[Availability],
     reach: Availability,
 ) -> Result<Vec<(usize, ClaimRef)>, Box<Shortfall<'a>>> {
     let mut matching = Matching { atlas, slots: vec![], taken: BTreeMap::new() };
     for need in needs {
-        let wanting = need.demand.pools.iter().zip(&need.kept).filter(|(pool, kept)| kept.len() < pool.count as usize);
-        let slots: Vec<_> =
-            wanting.map(|(pool, kept)| Slots::new(atlas, need.demand, pool, kept, view, reach)).collect();
+        let wanting = (0..need.kept.len()).filter(|pool| need.lacking(*pool) > 0);
+        let slots = Vec::from_iter(wanting.map(|pool| Slots::new(atlas, need, pool, view, reach)));
         let mut closest: Option<Box<Shortfall>> = None;
         for scope in scopes(atlas, need, &slots) {
             match matching.clone().extended(&slots, &scope) {
@@ -63,43 +85,30 @@ pub fn assign<'a>(
 struct Slots<'a> {
     demand: &'a Demand,
     pool: &'a Pool,
-    kept: &'a [usize],
+    kept: Vec<usize>,
+    lacking: usize,
     /// The hosts that may serve, best first.
     options: Vec<usize>,
 }
 
 impl<'a> Slots<'a> {
-    fn new(
-        atlas: &Atlas,
-        demand: &'a Demand,
-        pool: &'a Pool,
-        kept: &'a [usize],
-        view: &[Availability],
-        reach: Availability,
-    ) -> Self {
+    fn new(atlas: &Atlas, need: &Need<'a>, at: usize, view: &[Availability], reach: Availability) -> Self {
+        let (demand, pool) = (need.demand, &need.demand.pools[at]);
         let filter = Filter::new(pool, demand.ranges, reach);
-        let can_serve = |host: &usize| view[*host] <= reach && filter.check(&atlas.hosts[*host], view[*host]).is_ok();
+        let can_serve = |host: &usize| view[*host] <= reach && filter.check(atlas, *host, view[*host]).is_ok();
         let mut options = Vec::from_iter(atlas.within_reach_of(pool).iter().copied().filter(can_serve));
-        let near = pool.placement.near.as_deref().and_then(|numbers| Point::parse(numbers).ok());
         options.sort_by_cached_key(|index| {
             let host = &*atlas.hosts[*index];
-            let site = atlas.site_of(host);
-            let metres =
-                near.zip(site.and_then(|site| site.location)).map(|(a, b)| (a.kilometres_to(b) * 1000.0) as u64);
             let is_ours = view[*index] == Availability::Reserved
                 && host.claim().is_some_and(|claim| claim.id == demand.id && claim.pool == pool.name);
-            (!is_ours, view[*index], metres.unwrap_or(u64::MAX), site.is_none_or(|site| site.cluster != demand.name))
+            let is_elsewhere = atlas.site_of(host).is_none_or(|site| site.cluster != demand.name);
+            (!is_ours, view[*index], atlas.metres_from(pool, host), is_elsewhere)
         });
-        Self { demand, pool, kept, options }
-    }
-
-    fn lacking(&self) -> usize {
-        self.pool.count as usize - self.kept.len()
+        Self { demand, pool, kept: need.kept[at].clone(), lacking: need.lacking(at), options }
     }
 
     fn claim(&self) -> ClaimRef {
-        let Demand { namespace, name, id, .. } = self.demand.clone();
-        ClaimRef { namespace, name, id, pool: self.pool.name.clone() }
+        self.demand.claim(self.pool)
     }
 }
 
@@ -113,13 +122,9 @@ struct Scope<'a> {
 
 impl Scope<'_> {
     fn admits(&self, host: &Host, pool: &Pool) -> bool {
-        self.subnet.is_none_or(|subnet| subnet_of(host) == Some(subnet))
+        self.subnet.is_none_or(|subnet| host.subnet() == Some(subnet))
             && (!pool.placement.pack || place_of(host).starts_with(&self.place))
     }
-}
-
-fn subnet_of(host: &Host) -> Option<Ipv4Net> {
-    host.facts().and_then(Facts::subnet)
 }
 
 fn place_of(host: &Host) -> [Option<&str>; 2] {
@@ -132,8 +137,8 @@ fn scopes<'a>(atlas: &Atlas<'a>, need: &Need, slots: &[Slots]) -> Vec<Scope<'a>>
     let host = |index: &usize| &*atlas.hosts[*index];
     let members = || need.kept.iter().flatten().map(host);
     let candidates = || members().chain(slots.iter().flat_map(|slots| &slots.options).map(host));
-    let home = members().find_map(subnet_of);
-    let subnet = |host: &Host| home.or(subnet_of(host)).filter(|_| need.demand.needs_one_subnet);
+    let home = need.home(atlas);
+    let subnet = |host: &Host| home.or(host.subnet()).filter(|_| need.demand.needs_one_subnet);
 
     let mut scopes = Vec::new();
     if slots.iter().any(|slots| slots.pool.placement.pack) {
@@ -151,7 +156,7 @@ fn scopes<'a>(atlas: &Atlas<'a>, need: &Need, slots: &[Slots]) -> Vec<Scope<'a>>
     scopes
 }
 
-fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
+pub fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut seen = HashSet::new();
     items.filter(|item| seen.insert(item.clone())).collect()
 }
@@ -171,10 +176,9 @@ impl<'a> Matching<'a> {
             within.options.retain(|host| scope.admits(&self.atlas.hosts[*host], slots.pool));
             let index = self.slots.len();
             self.slots.push(within);
-            if !(0..slots.lacking()).all(|_| self.fill(index, &mut HashSet::new())) {
+            if !(0..slots.lacking).all(|_| self.fill(index, &mut HashSet::new())) {
                 let found = self.hosts_of(index).collect();
-                let Slots { demand, pool, kept, .. } = *slots;
-                let slots = Slots { demand, pool, kept, options: vec![] };
+                let slots = Slots { kept: slots.kept.clone(), options: vec![], ..*slots };
                 return Err(Box::new(Shortfall { slots, scope: scope.clone(), found, placed: self.taken.len() }));
             }
         }
@@ -222,21 +226,25 @@ pub struct Shortfall<'a> {
 }
 
 impl Shortfall<'_> {
-    /// `named` is whether to say which of the group's clusters it is.
-    pub fn explain(&self, atlas: &Atlas, view: &[Availability], reach: Availability, named: bool) -> String {
+    pub fn explain(
+        &self,
+        atlas: &Atlas,
+        view: &[Availability],
+        reach: Availability,
+        is_one_of_several: bool,
+    ) -> String {
         let Self { slots, scope, found, .. } = self;
         let (filter, mut counts) = (Filter::new(slots.pool, slots.demand.ranges, reach), BTreeMap::new());
         let others = atlas.within_reach_of(slots.pool).iter().filter(|host| !found.contains(host));
         for index in others.filter(|host| !slots.kept.contains(host)) {
             let host = &atlas.hosts[*index];
             let usable = || if scope.admits(host, slots.pool) { Rejection::OtherPool } else { Rejection::OtherSubnet };
-            *counts.entry(filter.check(host, view[*index]).err().unwrap_or_else(usable)).or_default() += 1;
+            *counts.entry(filter.check(atlas, *index, view[*index]).err().unwrap_or_else(usable)).or_default() += 1;
         }
         let outside = atlas.hosts.len() - found.len() - slots.kept.len() - counts.values().sum::<usize>();
         if let Some(domain) = slots.pool.placement.domain.as_ref().filter(|_| outside > 0) {
             counts.insert(Rejection::Domain(to_label_value(domain)), outside);
         }
-        let cluster = if named { format!(" of {}", slots.demand.name) } else { String::new() };
-        fit::explain(&format!("pool {}{cluster}", slots.pool.name), slots.lacking(), found.len(), &counts)
+        fit::explain(&name_of(slots.demand, slots.pool, is_one_of_several), slots.lacking, found.len(), &counts)
     }
 }

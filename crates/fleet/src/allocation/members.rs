@@ -5,8 +5,9 @@ use std::sync::Arc;
 use skerry_api::keys;
 use skerry_api::skerry::{CONTROL_PLANE, Host, Phase, Pool};
 
+use super::demand::Demand;
 use super::fit::Filter;
-use super::{Change, Demand};
+use super::result::Change;
 
 /// Hosts are given by their index in the fleet.
 pub struct Members {
@@ -35,7 +36,10 @@ impl Members {
         });
 
         let mut members = Self { kept: vec![vec![]; demand.pools.len()], changes: vec![] };
-        let is_own = |host: &Host, pool: &Pool| pool.name == host.pool();
+        // A tenant's quota counts the VMs that it asks for, so it keeps no others.
+        let is_as_asked = |host: &Host, pool: &Pool| host.vm().is_none_or(|vm| pool.vm.iter().any(|it| vm.is_like(it)));
+        let is_own =
+            |host: &Host, pool: &Pool| pool.name == host.pool() && (demand.group.is_none() || is_as_asked(host, pool));
         candidates.retain(|index| !members.keep(*index, &hosts[*index], demand, is_own));
         let can_move = |host: &Host, pool: &Pool| can_move(host, pool, demand);
         candidates.retain(|index| !members.keep(*index, &hosts[*index], demand, can_move));

@@ -47,6 +47,8 @@ pub enum Action {
         phase: Phase,
     },
     MarkLeaving,
+    /// Orders the host switched off and on.
+    PowerCycle,
     MarkDead {
         is_dead: bool,
     },
@@ -135,6 +137,7 @@ impl Action {
             Self::Bootstrap { .. } | Self::Join { .. } => "Joining",
             Self::Enter { phase: Phase::Active } | Self::Probe | Self::RestartKubelet => "Verifying",
             Self::Enter { phase: Phase::Draining } | Self::MarkLeaving | Self::Release { .. } => "Draining",
+            Self::PowerCycle => "Repairing",
             Self::MarkDead { .. } => "Allocating",
             _ => "Updating",
         }

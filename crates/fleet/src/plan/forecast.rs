@@ -65,6 +65,7 @@ pub fn assume(observed: &mut Observed, step: &Step, now: Timestamp) {
     match &step.action {
         Action::Enter { phase } => host.membership.enter(*phase, now),
         Action::MarkLeaving => host.membership.is_leaving = true,
+        Action::PowerCycle => host.membership.power_cycled = Some(now),
         Action::MarkDead { is_dead } => {
             (host.replacement, host.may_erase_volumes) = (is_dead.then_some(Replacement::Dead), *is_dead);
         }

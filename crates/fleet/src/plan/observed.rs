@@ -80,6 +80,7 @@ pub struct HostState {
     pub silent_since: Option<Timestamp>,
     /// Whether no host of its site answers either.
     pub is_site_silent: bool,
+    pub can_be_switched: bool,
     pub replacement: Option<Replacement>,
     /// Whether it may leave although it holds volumes.
     pub may_erase_volumes: bool,

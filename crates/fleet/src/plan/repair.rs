@@ -1,4 +1,5 @@
-//! Marks one dead host at a time for replacement. The allocator then claims a spare, and only then does it leave.
+//! Repairs one dead host at a time. It is switched off and on if it can be, and else, or if that does not help, marked
+//! for replacement. The allocator then claims a spare, and only then does the host leave.
 
 use jiff::Timestamp;
 use skerry_api::skerry::Phase;
@@ -14,7 +15,7 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
     let is_own =
         |host: &&HostState| host.pool.is_some() && (Phase::Installing..Phase::Draining).contains(&host.phase());
     let hosts = observed.hosts.iter().filter(is_own);
-    let due = |host: &HostState| dead_since(host)?.checked_add(spec.repair?).ok();
+    let due = |host: &HostState| cycled(host).or(dead_since(host))?.checked_add(spec.repair?).ok();
     for host in hosts.clone().filter(|host| host.replacement == Some(Replacement::Dead) && due(host).is_none()) {
         plan.step(host, Action::MarkDead { is_dead: false }, "it is no longer to be replaced");
     }
@@ -37,9 +38,17 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
         hold(format!("{silent} of its {all} hosts have failed together"));
     } else if due > now {
         plan.wake_at(due);
+    } else if host.can_be_switched && host.replacement.is_none() && cycled(host).is_none() {
+        plan.step(host, Action::PowerCycle, "it is dead, and is switched off and on");
     } else if !hosts.clone().any(is_under_way) {
         plan.step(host, Action::MarkDead { is_dead: true }, "it is dead, and a spare is to replace it");
     }
+}
+
+/// When it was switched off and on, if that was since it last answered.
+fn cycled(host: &HostState) -> Option<Timestamp> {
+    let silent_since = dead_since(host).and(host.silent_since)?;
+    host.membership.power_cycled.filter(|cycled| *cycled >= silent_since)
 }
 
 /// Since when it has answered neither SSH nor, if it is a node, its cluster.

@@ -43,6 +43,9 @@ mknod -m 666 dev/full c 1 7
 mknod -m 666 dev/random c 1 8
 mknod -m 666 dev/urandom c 1 9
 mknod -m 666 dev/tty c 5 0
+# For a host that runs VMs.
+mkdir dev/net
+mknod -m 666 dev/net/tun c 10 200
 # The kubelet insists on reading the kernel's log, and systemd would write to it. This is the null device.
 mknod -m 644 dev/kmsg c 1 3
 mkdir dev/pts

@@ -5,12 +5,13 @@ use std::net::Ipv4Addr;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use skerry_provision::transport::keys;
+
 use super::{state, tool};
 use crate::error::{Error, IoContext, Result};
 use crate::home::{self, Home};
 use crate::owner::Owner;
 use crate::process::Process;
-use crate::ssh_key;
 
 const SCRIPT: &str = include_str!("make-disk.sh");
 
@@ -27,10 +28,10 @@ pub(super) fn create(folder: &Path, image: &Path, name: &str, address: Ipv4Addr)
     script.current_dir(folder).arg(image).args([name, &address.to_string(), &machine_id]);
     tool::run("make the host's disk", &mut script)?;
 
-    let key = ssh_key::generate().map_err(Error::SshKey)?;
+    let key = keys::generate().map_err(Error::SshKey)?;
     let path = folder.join("upper/etc/ssh/ssh_host_ed25519_key");
     Owner::this_process().write(&path, key.as_bytes()).cannot("write", path)?;
-    ssh_key::public_half(&key).map_err(Error::SshKey)
+    keys::public_half(&key).map_err(Error::SshKey)
 }
 
 /// Lets a key log in as root on a running host.

@@ -15,7 +15,7 @@ use skerry_reconcile::{Error, Result, Verdict};
 use tokio::sync::Mutex;
 
 use crate::context::{Context, id_of};
-use crate::model::{Member, Scope};
+use crate::model::{Member, Scope, sources};
 use crate::remote::api;
 use crate::report::Report;
 
@@ -23,16 +23,40 @@ use crate::report::Report;
 static ADMISSION: Mutex<()> = Mutex::const_new(());
 
 /// A cluster's sites are those of its hosts, so this decides nothing until it has some. Returns whether it has recorded
-/// new pools.
+/// new addresses.
 pub async fn admit(context: &Context, cluster: &Cluster) -> Result<bool> {
+    Ok(admit_endpoint(context, cluster).await? || admit_pools(context, cluster).await?)
+}
+
+/// VMs can send only from the addresses that are let in here.
+async fn admit_endpoint(context: &Context, cluster: &Cluster) -> Result<bool> {
+    let asked = sources::floating_endpoint(cluster).filter(|_| sources::has_vms(cluster));
+    if asked == sources::admitted_endpoint(cluster) || sites_of(context, cluster).is_empty() {
+        return Ok(false);
+    }
+    let _turn = ADMISSION.lock().await;
+    if let Some((address, whose)) = asked.and_then(|it| Some((it, sources::holder_of(context, cluster, it)?))) {
+        return Err(Error::stalled(
+            "AddressesTaken",
+            format!("the endpoint {address} is {whose}; choose a free address"),
+        ));
+    }
+    context
+        .clusters
+        .annotate(cluster, annotation::ENDPOINT, asked.map(|it| it.to_string()).as_deref())
+        .await
+        .map(|_| true)
+}
+
+async fn admit_pools(context: &Context, cluster: &Cluster) -> Result<bool> {
     let (asked, sites) = (cluster.spec.network.load_balancer_pools.join(","), sites_of(context, cluster));
     if asked == admitted(cluster) || sites.is_empty() {
         return Ok(false);
     }
     let _turn = ADMISSION.lock().await;
-    let pools = parse(&asked);
+    let pools = AddressPools::parse(&cluster.spec.network.load_balancer_pools, "", &mut FieldErrors::default());
     for other in context.clusters.filter(|other| other.uid() != cluster.uid()) {
-        let shared = pools.overlap(&parse(admitted(&other)));
+        let shared = pools.overlap(&sources::load_balancer_pools(&other));
         if let Some(address) = shared.filter(|_| !sites.is_disjoint(&sites_of(context, &other))) {
             let holder = format!("{}/{}", other.namespace().unwrap_or_default(), other.name_any());
             let message = format!(
@@ -80,23 +104,19 @@ pub async fn check(scope: &Scope, members: &[Member], observed: &Observed) -> Re
     report
 }
 
-/// The spec, with the pools that were let in last.
+/// The spec, with the addresses that were let in last.
 pub fn as_admitted(cluster: &Cluster) -> ClusterSpec {
     let mut spec = cluster.spec.clone();
-    spec.network.load_balancer_pools = entries(admitted(cluster));
+    spec.network.load_balancer_pools = sources::admitted_pools(cluster);
+    if sources::has_vms(cluster) && sources::floating_endpoint(cluster).is_some() {
+        let endpoint = sources::admitted_endpoint(cluster).map(|address| address.to_string());
+        spec.control_plane.iter_mut().for_each(|control_plane| control_plane.endpoint.clone_from(&endpoint));
+    }
     spec
-}
-
-fn entries(record: &str) -> Vec<String> {
-    record.split_terminator(',').map(str::to_owned).collect()
 }
 
 fn admitted(cluster: &Cluster) -> &str {
     keys::annotation_of(cluster, annotation::LOAD_BALANCER_POOLS).unwrap_or_default()
-}
-
-fn parse(record: &str) -> AddressPools {
-    AddressPools::parse(&entries(record), "", &mut FieldErrors::default())
 }
 
 /// Hosts that are in no site count as one.

@@ -95,6 +95,7 @@ impl Executor<'_> {
         match &step.action {
             Action::Enter { phase } => enter(*phase).await?,
             Action::MarkLeaving => host()?.advance(context, |membership| membership.is_leaving = true).await?,
+            Action::PowerCycle => host()?.order_power_cycle(context).await?,
             Action::MarkDead { is_dead } => {
                 context.hosts.annotate(&host()?.host, annotation::REPLACE, is_dead.then_some(DEAD)).await?;
             }

@@ -100,6 +100,7 @@ pub fn describe(
             is_reachable: host.is_reachable(),
             silent_since: ready.filter(|ready| ready.reason == UNREACHABLE).map(|ready| ready.last_transition_time.0),
             is_site_silent: false,
+            can_be_switched: host.can_be_switched(),
             replacement: (host.is_being_replaced() && !member.is_borrowed).then_some(replacement),
             may_erase_volumes: host.may_erase_volumes(cluster),
             wanted,

@@ -70,10 +70,11 @@ async fn converge(mut scope: Scope, has_record: bool, status: &mut Status) -> Re
         return Ok(());
     }
     let has_reserved = members.iter().any(|member| member.membership.phase == Phase::Reserved);
-    let is_allocated = has_reserved && group::is_claimed(&context, &scope.cluster);
-    if is_allocated {
+    let is_claimed = has_reserved && group::is_claimed(&context, &scope.cluster);
+    if is_claimed {
         scope = start(scope, has_record).await?;
     }
+    let is_allocated = is_claimed && group::is_up(&context, &scope.cluster);
     if is_started && scope.built.is_some() {
         let updated = update_record(&scope, &mut status.hosts).await;
         scope = status.hosts.tolerate(updated)?.unwrap_or(scope);
@@ -83,7 +84,7 @@ async fn converge(mut scope: Scope, has_record: bool, status: &mut Status) -> Re
     let restore = if is_vanilla { status.hosts.tolerate(snapshots::requested(&scope))?.flatten() } else { None };
     status.ignored.extend(unsupported_orders(&scope));
 
-    status.note_unreachable(&members);
+    status.note_hosts(&scope, &members);
     let mut inside = status.hosts.tolerate(observe::inside(&scope).await)?.flatten();
     if let Some(found) = &mut inside {
         // Nothing is drained by a view of the cluster whose cordons and volumes are not in order.

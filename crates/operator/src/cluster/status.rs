@@ -14,7 +14,7 @@ use skerry_fleet::plan::{Observed, Plan, Role, SETTINGS_KEPT, Severity, Wait};
 use skerry_reconcile::{Outcome, Result, State, Verdict};
 
 use crate::applications;
-use crate::model::{Member, Scope};
+use crate::model::{Member, Scope, lease};
 use crate::remote::api::Server;
 use crate::report::Report;
 use crate::snapshots::SnapshotStore;
@@ -30,6 +30,7 @@ pub struct Status {
     waits: Vec<Verdict>,
     deferred: Option<String>,
     not_ready: BTreeSet<String>,
+    awaits_hosts: bool,
 }
 
 /// Names all the hosts that one message holds for in front of it.
@@ -49,7 +50,27 @@ impl Status {
         Report::of(report).map(|report| self.parts.push((condition, report)))
     }
 
-    pub fn note_unreachable(&mut self, members: &[Member]) {
+    pub fn note_hosts(&mut self, scope: &Scope, members: &[Member]) {
+        let coming = members.iter().filter(|it| it.membership.phase == Phase::Reserved && !it.host.is_fit());
+        let coming = group_by_message(coming.map(|it| (Some(it.name().into()), last_word(&it.host))));
+        self.awaits_hosts = !coming.is_empty();
+        self.hosts.findings.extend(coming);
+        for member in members {
+            let asked = scope.design.pool_of(member).filter(|pool| pool.count > 0).map(|pool| &pool.vm);
+            if let Some((vm, asked)) =
+                member.host.vm().zip(asked).filter(|(vm, asked)| !asked.iter().any(|it| vm.is_like(it)))
+            {
+                let (name, what) = (
+                    member.name(),
+                    if asked.is_some() { "new VMs get the new settings" } else { "its pool asks for servers" },
+                );
+                let reason = format!(
+                    "{name} stays a VM of {} with {}, though {what}; to replace it, annotate its Host skerry.dev/replace=true",
+                    vm.image, vm.size
+                );
+                self.ignored.push(IgnoredField::new("spec", reason));
+            }
+        }
         for member in members.iter().filter(|it| it.is_present() && !it.is_borrowed && !it.host.is_reachable()) {
             let ready = condition::find(member.host.conditions(), READY);
             let why = ready.map_or("it does not answer", |ready| &ready.message);
@@ -60,8 +81,10 @@ impl Status {
     pub fn note_plan(&mut self, scope: &Scope, observed: &Observed, plan: &Plan) {
         let unverified = observed.nodes().filter(|host| observed.api_answers && !host.is_verified());
         self.not_ready = unverified.map(|host| host.name.clone()).collect();
-        self.waits =
-            group_by_message(plan.waits.iter().map(|wait| (wait.host.clone(), verdict(scope, observed, wait))));
+        // Hosts that are chosen, and yet to come up, say so themselves.
+        let is_told = |wait: &&Wait| wait.reason == "Allocating" && self.awaits_hosts;
+        let waits = plan.waits.iter().filter(|wait| !is_told(wait));
+        self.waits = group_by_message(waits.map(|wait| (wait.host.clone(), verdict(scope, observed, wait))));
         let kept = plan.waits.iter().filter(|wait| wait.reason == SETTINGS_KEPT);
         self.ignored.extend(kept.map(|wait| IgnoredField::new("spec", &wait.message)));
         self.deferred.clone_from(&plan.deferred);
@@ -132,6 +155,14 @@ impl Status {
     }
 }
 
+/// Where a host stood when it was last looked at.
+fn last_word(host: &Host) -> Verdict {
+    let ready = condition::find(host.conditions(), READY);
+    ready.map_or(Verdict::progressing("Allocating", "waiting for it"), |it| {
+        Verdict::progressing(&it.reason, &it.message)
+    })
+}
+
 fn verdict(scope: &Scope, observed: &Observed, wait: &Wait) -> Verdict {
     let state = match wait.severity {
         Severity::Notice => State::Ready,
@@ -141,7 +172,13 @@ fn verdict(scope: &Scope, observed: &Observed, wait: &Wait) -> Verdict {
     };
     let is_packaged = scope.design.distribution() != Distribution::Vanilla;
     match (wait.reason, scope.context.placements.borrow().get(&scope.id)) {
-        ("Allocating", Some(Placement::Short(why))) => Verdict::progressing("WaitingForHosts", why),
+        ("Allocating", Some(Placement::Booked(_))) => {
+            let start = lease::start(&scope.cluster).unwrap_or_default();
+            Verdict::progressing("Booked", format!("its hosts are booked, and it will be built for {start:.0}"))
+        }
+        ("Allocating", Some(placement)) if let Some(why) = placement.shortage() => {
+            Verdict::progressing("WaitingForHosts", why)
+        }
         ("WaitingForEtcd", _) if is_packaged => Verdict::progressing("WaitingForMasters", &wait.message),
         ("NoQuorum", _) if is_packaged && observed.control_planes().all(|host| host.membership.installed.is_none()) => {
             Verdict::stalled("NoMaster", "no master holds the cluster's data; delete it, and make it anew")

@@ -1,10 +1,12 @@
-//! What a survey means for a Host.
+//! What its spec and a survey mean for a Host.
 
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use kube::ResourceExt;
-use skerry_api::field;
+use skerry_api::field::{self, FieldError, FieldErrors};
 use skerry_api::keys::{self, annotation};
+use skerry_api::names;
 use skerry_api::skerry::{Facts, Host, Phase};
 use skerry_api::volumes::SET_ASIDE;
 use skerry_api::wording::count;
@@ -27,8 +29,19 @@ pub enum Finding {
     MayWipeForeign(String),
 }
 
+/// Checks a Host, and gives the address that it names for cluster traffic.
+pub fn parse(host: &Host) -> Result<Option<Ipv4Addr>, FieldErrors> {
+    let node_address = host.spec.parse()?;
+    if !names::is_label_value(&host.name_any()) {
+        let message = "becomes the Node's name, so it can have at most 63 characters";
+        return Err(FieldError::new("metadata.name", message).into());
+    }
+    Ok(node_address)
+}
+
+/// That of a VM says nothing: its image may have one, and its tenant can write any.
 pub fn machine_id(host: &Host) -> Option<&str> {
-    host.facts().map(|facts| facts.machine_id.as_str()).filter(|id| !id.is_empty())
+    host.facts().map(|facts| facts.machine_id.as_str()).filter(|id| !id.is_empty() && host.vm().is_none())
 }
 
 /// `twins` are the Hosts with the surveyed machine's id. `has_claimant` is whether the Host's Cluster exists.

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::Namespace;
 use kube::{Api, Resource, ResourceExt};
 use skerry_api::keys::{self, DEFAULT_SSH_SECRET, SYSTEM_NAMESPACE, annotation};
 use skerry_api::skerry::Host;
-use skerry_provision::transport::{AuthorizedKey, DEFAULT_PORT, Revocation, Route};
+use skerry_provision::transport::{AuthorizedKey, DEFAULT_PORT, Revocation};
 use skerry_reconcile::{Events, Result};
 
 use super::assess::machine_id;
@@ -96,7 +96,7 @@ impl Revoker {
         if keys::annotation_of(host, annotation::KEEP_KEY) == Some("true") || is_uninstalling(context).await? {
             return Ok(());
         }
-        let to_bastion = route.bastion.clone().map(|host| Route { host, bastion: None, ..route.clone() });
+        let to_bastion = route.to_bastion();
         // The machine comes first, since the way to it leads through the bastion.
         for (hop, route) in [(Hop::Machine, Some(route)), (Hop::Bastion, to_bastion)] {
             let is_last =

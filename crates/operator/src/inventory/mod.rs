@@ -1,4 +1,9 @@
 //! ComputeResource: registers a machine of ClusterSlice's inventory as a Host, and mirrors that Host's claim.
+//!
+//! A VM's entry may stand for a machine that runs, or for a slot in which to make one. It is registered like any other,
+//! and becomes a slot if its domain has a hypervisor and nothing has ever answered at its address.
+
+mod translate;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,30 +12,34 @@ use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
 use serde_json::{Value, json};
 use skerry_api::condition::Conditioned;
-use skerry_api::field::{FieldError, FieldErrors, IgnoredField};
 use skerry_api::keys::{self, annotation, label};
-use skerry_api::names::{spelling, to_label_value};
-use skerry_api::skerry::{CONTROL_PLANE, Host, HostSpec, Phase, SecretRef, Ssh, check_address};
-use skerry_api::swn::{ComputeResource, ComputeResourceStatus, Manager, ResourceState, ResourceType, Testbed};
-use skerry_reconcile::{Cache, Driver, Error, Outcome, Reconciler, Result, Verdict};
+use skerry_api::skerry::{Host, Phase, SecretRef};
+use skerry_api::swn::{ComputeResource, ComputeResourceStatus, ResourceState};
+use skerry_fleet::allocation::VmSlot;
+use skerry_reconcile::{Driver, Error, Outcome, Reconciler, Result, Verdict};
+use translate::{LABELS, Translation, is_empty_slot};
+pub use translate::{is_of_a_slot, translate};
 
 use crate::access;
 use crate::applications::is_application;
 use crate::context::Context;
+use crate::failure::UNREACHABLE;
+use crate::machine::vm;
 use crate::settings::Settings;
 
-/// On a Host: the namespace of the ComputeResource, of the same name, that it stands for.
-const INVENTORY: &str = "skerry.dev/inventory";
-const LABELS: [&str; 3] = [label::ROLE, label::DOMAIN, label::TYPE];
-
 pub async fn run(context: &Arc<Context>) {
-    let cache = Cache::<ComputeResource>::start(&context.client).await;
-    let (by_name, by_key) = (cache.index(|resource| vec![resource.name_any()]), cache.clone());
+    let cache = &context.resources;
+    let (by_name, by_key, by_hypervisor) =
+        (cache.index(|resource| vec![resource.name_any()]), cache.clone(), cache.clone());
     let references =
         |resources: Vec<Arc<ComputeResource>>| resources.into_iter().map(|found| ObjectRef::from_obj(&*found));
-    Driver::new(Inventory { context: context.clone(), cache: cache.clone() }, &cache)
+    Driver::new(Inventory { context: context.clone() }, cache)
         .watches(&context.hosts, move |change| {
             references(change.sides().take(1).flat_map(|host| by_name.find(&host.name_any())).collect())
+        })
+        .watches(&context.hosts, move |change| {
+            let matters = change.is_edit() && change.sides().any(|host| host.spec.hypervisor.is_some());
+            references(if matters { by_hypervisor.all() } else { vec![] })
         })
         .watches(&context.secrets, move |_| {
             references(by_key.filter(|resource| resource.standing().reason == access::NO_KEY))
@@ -39,56 +48,15 @@ pub async fn run(context: &Arc<Context>) {
         .await;
 }
 
-/// The Host that a ComputeResource stands for, and the fields that have no part in it.
-pub fn translate(resource: &ComputeResource, settings: &Settings) -> Result<(Host, Vec<IgnoredField>), FieldErrors> {
-    let (spec, namespace) = (&resource.spec, resource.namespace().unwrap_or_default());
-    if !settings.inventory_namespaces.contains(&namespace) {
-        let trusted = settings.inventory_namespaces.join(", ");
-        return Err(FieldError::new(
-            "metadata.namespace",
-            format!("machines are taken only from: {trusted}; move it there"),
-        )
-        .into());
-    }
-    let role = match spec.resource_type {
-        Some(ResourceType::MasterNode | ResourceType::MasterVm) => CONTROL_PLANE,
-        Some(ResourceType::WorkerNode | ResourceType::WorkerVm) => "worker",
-        other => {
-            let what = match other {
-                Some(ResourceType::CloudServer | ResourceType::Testbed) => "Skerry does not create machines on a",
-                _ => "no slice can be given a",
-            };
-            let kind = other.map_or("machine without one".into(), |kind| spelling(&kind));
-            let remedy = "list each running machine as masternode, workernode, mastervm or workervm";
-            return Err(FieldError::new("spec.resourcetype", format!("{what} {kind}; {remedy}")).into());
-        }
-    };
-    check_address(&spec.ip).map_err(|why| FieldError::new("spec.ip", why))?;
-
-    let secret_ref = keys::annotation_of(resource, annotation::SSH_SECRET).map(|name| SecretRef { name: name.into() });
-    let ssh = Ssh { secret_ref, ..Default::default() };
-    let mut host = Host::new(&resource.name_any(), HostSpec { address: spec.ip.clone(), ssh, ..Default::default() });
-    let labels = LABELS.into_iter().zip([role, &spec.domain, &spec.node_type]).chain([(INVENTORY, &*namespace)]);
-    let labels = labels.filter(|(_, value)| !["", "none"].contains(value));
-    host.labels_mut().extend(labels.map(|(key, value)| (key.into(), to_label_value(value))));
-
-    let unused = [
-        ("spec.mac", !spec.mac.is_empty()),
-        ("spec.secondaryip", !spec.secondary_ip.is_empty()),
-        ("spec.secondarymac", !spec.secondary_mac.is_empty()),
-        ("spec.site", spec.site != Testbed::Unset),
-        ("spec.operator", ![Manager::Unset, Manager::Resource].contains(&spec.operator)),
-    ];
-    let ignored = unused
-        .into_iter()
-        .filter(|(_, set)| *set)
-        .map(|(path, _)| IgnoredField::new(path, "it serves to create machines"));
-    Ok((host, ignored.collect()))
+/// The slots in which VMs may be made.
+pub fn slots(resources: &[Arc<ComputeResource>], settings: &Settings) -> Vec<VmSlot> {
+    let is_open =
+        |it: &&Arc<ComputeResource>| is_empty_slot(it) && !keys::is_deleting(&***it) && !keys::is_paused(&***it);
+    resources.iter().filter(is_open).filter_map(|resource| translate(resource, settings).ok()?.slot).collect()
 }
 
 struct Inventory {
     context: Arc<Context>,
-    cache: Cache<ComputeResource>,
 }
 
 impl Reconciler for Inventory {
@@ -97,16 +65,37 @@ impl Reconciler for Inventory {
     const FINALIZES: bool = true;
 
     async fn reconcile(&self, resource: &ComputeResource) -> Result<Outcome<ComputeResourceStatus>> {
-        let (wanted, ignored) = translate(resource, &self.context.settings)?;
-        let host = self.register(resource, wanted).await?;
-        let mirror = self.mirror(&host);
-        let spec = json!(resource.spec);
+        let Translation { host: wanted, mut ignored, .. } = translate(resource, &self.context.settings)?;
+        let domain = keys::label_of(&wanted, label::DOMAIN);
+        let is_its_hypervisor =
+            |host: &Host| host.spec.hypervisor.is_some() && keys::label_of(host, label::DOMAIN) == domain;
+        let has_hypervisor = || !self.context.hosts.filter(is_its_hypervisor).is_empty();
+        let host = if is_empty_slot(resource) {
+            ignored.retain(|field| !is_of_a_slot(field));
+            self.occupant(resource).await?
+        } else {
+            let host = self.register(resource, wanted.clone()).await?;
+            if keys::label_of(&host, label::VM_SLOT).is_some() && has_never_answered(&host) && has_hypervisor() {
+                self.context.resources.annotate(resource, annotation::EMPTY_SLOT, Some("true")).await?;
+                return Ok(Outcome::superseded());
+            }
+            Some(Arc::new(host))
+        };
+
+        let (mirror, spec) = (self.mirror(host.as_deref()), json!(resource.spec));
         if mirror.iter().any(|(field, value)| spec[field] != *value) {
-            self.cache.patch(resource, json!({"spec": mirror})).await?;
+            self.context.resources.patch(resource, json!({"spec": mirror})).await?;
             return Ok(Outcome::superseded());
         }
-        let status = ComputeResourceStatus { host: Some(host.name_any()), ..Default::default() };
-        Ok(Verdict::from(host.standing()).with(status).ignoring(ignored))
+        let verdict = match &host {
+            Some(host) => host.standing().into(),
+            None if has_hypervisor() => Verdict::ready("a free slot for a VM"),
+            None => {
+                Verdict::stalled("NoHypervisor", "it is a slot for a VM, and its domain has no cloudserver; add one")
+            }
+        };
+        let status = ComputeResourceStatus { host: host.map(|host| host.name_any()), ..Default::default() };
+        Ok(verdict.with(status).ignoring(ignored))
     }
 
     async fn finalize(&self, resource: &ComputeResource) -> Result<Option<Outcome<ComputeResourceStatus>>> {
@@ -118,14 +107,45 @@ impl Reconciler for Inventory {
     }
 }
 
+fn state_of(host: &Host) -> ResourceState {
+    match (host.claim(), host.phase()) {
+        (_, Phase::Reserved) if host.vm().is_some() && !host.is_fit() => match host.standing().reason.as_str() {
+            vm::BOOTING => ResourceState::Booting,
+            vm::FAILED => ResourceState::Failed,
+            _ => ResourceState::CreatingVm,
+        },
+        _ if !host.is_reachable() => ResourceState::Down,
+        (None, _) if !host.is_fit() => ResourceState::Failed,
+        (None, _) if host.spec.hypervisor.is_some() => ResourceState::Up,
+        (None, _) => ResourceState::Free,
+        (Some(_), Phase::Reserved | Phase::Installing) => ResourceState::Reserved,
+        (Some(_), _) => ResourceState::Allocated,
+    }
+}
+
+fn has_never_answered(host: &Host) -> bool {
+    host.spec.ssh.host_key.is_none() && host.claim().is_none() && host.standing().reason == UNREACHABLE
+}
+
 impl Inventory {
     fn host_of(&self, resource: &ComputeResource) -> Result<Option<Arc<Host>>> {
         match self.context.hosts.get(None, &resource.name_any()) {
-            Some(host) if keys::label_of(&*host, INVENTORY) != resource.metadata.namespace.as_deref() => Err(
+            Some(host) if keys::label_of(&*host, label::INVENTORY) != resource.metadata.namespace.as_deref() => Err(
                 Error::stalled("NameTaken", "a Host of this name was registered in another way; delete one of the two"),
             ),
             host => Ok(host),
         }
+    }
+
+    /// The Host in an empty slot. The one that has only served to look for a machine there is deleted.
+    async fn occupant(&self, resource: &ComputeResource) -> Result<Option<Arc<Host>>> {
+        let host = self.host_of(resource)?;
+        if let Some(unused) = host.as_ref().filter(|it| it.spec.ssh.host_key.is_none() && it.claim().is_none())
+            && !keys::is_deleting(&**unused)
+        {
+            self.context.hosts.delete(unused).await?;
+        }
+        Ok(host)
     }
 
     /// Sets what the inventory says, and leaves the rest of the Host, such as its login and its claim.
@@ -135,33 +155,34 @@ impl Inventory {
             return self.context.hosts.create(&wanted).await;
         };
         let mut updated = Host::clone(&host);
+        if host.vm().is_some() {
+            return Ok(updated);
+        }
         updated.labels_mut().retain(|key, _| !LABELS.contains(&key.as_str()));
         updated.labels_mut().extend(wanted.labels().clone());
         if keys::annotation_of(resource, annotation::SSH_SECRET).is_some() {
             updated.spec.ssh.secret_ref = Some(SecretRef { name: access::secret_name(&wanted).into() });
         }
         updated.spec.address = wanted.spec.address;
+        updated.spec.hypervisor =
+            wanted.spec.hypervisor.map(|default| updated.spec.hypervisor.take().unwrap_or(default));
         if updated == *host { Ok(updated) } else { self.context.hosts.replace(&updated).await }
     }
 
-    fn mirror(&self, host: &Host) -> BTreeMap<&'static str, Value> {
-        let cluster = host.claim().and_then(|claim| self.context.claimant(claim));
+    fn mirror(&self, host: Option<&Host>) -> BTreeMap<&'static str, Value> {
+        let claim = host.and_then(Host::claim);
+        let cluster = claim.and_then(|claim| self.context.claimant(claim));
         let request = cluster.as_ref().and_then(|cluster| cluster.owner_references().first());
-        let slice = request.map(|request| &request.name).or(host.claim().map(|claim| &claim.name));
+        let slice = request.map(|request| &request.name).or(claim.map(|claim| &claim.name));
         let kubeconfigs =
             cluster.as_ref().and_then(|cluster| keys::annotation_of(&**cluster, annotation::KUBECONFIG_NAMESPACE));
-        let state = match (host.claim(), host.phase()) {
-            _ if !host.is_reachable() => ResourceState::Down,
-            (None, _) if !host.is_fit() => ResourceState::Failed,
-            (None, _) => ResourceState::Free,
-            (Some(_), Phase::Reserved | Phase::Installing) => ResourceState::Reserved,
-            (Some(_), _) => ResourceState::Allocated,
-        };
-        let applications = host.membership().software.into_keys().filter(|name| is_application(name));
+        let state = host.map_or(ResourceState::Free, state_of);
+        let software = host.map(|host| host.membership().software).unwrap_or_default();
+        let applications = software.into_keys().filter(|name| is_application(name));
         BTreeMap::from([
             ("status", json!(state)),
             ("slice", json!(slice.map_or("", String::as_str))),
-            ("usernamespace", json!(kubeconfigs.or(host.claim().map(|claim| &*claim.namespace)).unwrap_or_default())),
+            ("usernamespace", json!(kubeconfigs.or(claim.map(|claim| &*claim.namespace)).unwrap_or_default())),
             ("apps", json!(Vec::from_iter(applications).join(","))),
         ])
     }

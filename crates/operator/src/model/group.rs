@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use skerry_api::keys::{self, label};
-use skerry_api::skerry::Cluster;
+use skerry_api::skerry::{Cluster, Phase};
 use skerry_fleet::allocation::Group;
 
 use crate::context::{Context, id_of};
@@ -29,6 +29,13 @@ pub fn is_claimed(context: &Context, cluster: &Cluster) -> bool {
     let (group, mut members) = (Group::of(cluster), members(context, cluster));
     members.retain(|other| Group::of(other) == group);
     members.len() == group.map_or(1, |group| group.size) && members.iter().all(|member| is_filled(member))
+}
+
+/// Whether no host that is reserved for the request is yet to come up, as a new VM is.
+pub fn is_up(context: &Context, cluster: &Cluster) -> bool {
+    let members = members(context, cluster);
+    let mut hosts = members.iter().filter_map(|member| id_of(member)).flat_map(|id| context.hosts_of(id));
+    hosts.all(|host| host.phase() != Phase::Reserved || host.is_fit())
 }
 
 /// What its request calls the Cluster.

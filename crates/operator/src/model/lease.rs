@@ -1,23 +1,19 @@
 //! A Cluster's lease. It is kept on the Cluster, which tenants cannot write, so that it ends on time whatever they do
 //! to their request.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use kube::ResourceExt;
-use skerry_api::duration;
 use skerry_api::keys::{self, annotation};
 use skerry_api::skerry::Cluster;
+use skerry_fleet::allocation::Lease;
 use skerry_reconcile::Verdict;
 
 pub fn start(cluster: &Cluster) -> Option<Timestamp> {
-    keys::annotation_of(cluster, annotation::LEASE_START)?.parse().ok()
-}
-
-pub fn duration(cluster: &Cluster) -> Option<SignedDuration> {
-    duration::parse(keys::annotation_of(cluster, annotation::LEASE_DURATION)?).ok()
+    Lease::of(cluster).start
 }
 
 pub fn end(cluster: &Cluster) -> Option<Timestamp> {
-    start(cluster)?.checked_add(duration(cluster)?).ok()
+    Lease::of(cluster).end()
 }
 
 /// Whether all that is known of its duration comes from a backup, after which it may have been prolonged.

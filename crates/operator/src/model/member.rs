@@ -7,7 +7,8 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use kube::ResourceExt;
 use serde_json::json;
-use skerry_api::skerry::{Host, Membership, Phase};
+use skerry_api::keys::annotation;
+use skerry_api::skerry::{Host, Membership, Phase, PowerAction, PowerOrder};
 use skerry_provision::claim::Claimed;
 use skerry_reconcile::{Error, Result};
 
@@ -145,6 +146,14 @@ impl Member {
             membership.software.extend(fingerprint.map(|fingerprint| (name.into(), fingerprint.into())));
         })
         .await
+    }
+
+    /// The order and the note of it are one write, so that no host is cycled twice for one death.
+    pub async fn order_power_cycle(&self, context: &Context) -> Result<()> {
+        let mut annotations = Membership { power_cycled: Some(context.now()), ..self.host.membership() }.annotations();
+        annotations
+            .insert(annotation::POWER, Some(PowerOrder { action: PowerAction::Cycle, is_forced: true }.to_string()));
+        context.hosts.patch(&self.host, json!({"metadata": {"annotations": annotations}})).await.map(drop)
     }
 
     /// The cluster is done with it. A borrowed host goes back to its own.

@@ -9,6 +9,7 @@ pub mod member;
 mod packaged;
 mod record;
 mod scope;
+pub mod sources;
 pub mod state;
 
 pub use blueprint::Blueprint;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use kube::ResourceExt;
 use serde::Serialize;
 use skerry_api::field::{FieldError, FieldErrors, IgnoredField};
@@ -24,6 +25,8 @@ pub struct Plan {
     pub members: Vec<String>,
     /// For a ComputeResource: the Host that it would become.
     pub host: Option<String>,
+    /// For a slice that is booked.
+    pub start: Option<Timestamp>,
     /// For a slice: how long it would last, unless it has no end.
     pub lease: Option<String>,
     pub clusters: Vec<ClusterPlan>,
@@ -73,8 +76,12 @@ impl From<FieldErrors> for Plan {
 impl Plan {
     pub(super) fn place(&mut self, hosts: &[Arc<Host>], allocation: &Allocation) {
         for cluster in &mut self.clusters {
-            if let Some(Placement::Short(why)) = allocation.placements.get(&cluster.id) {
-                self.waiting.get_or_insert_with(|| why.clone());
+            let placement = allocation.placements.get(&cluster.id);
+            self.waiting = self.waiting.take().or(placement.and_then(Placement::shortage));
+            for pool in &mut cluster.pools {
+                let is_its = |vm: &&Host| vm.is_claimed_by(&cluster.id) && vm.pool() == pool.name;
+                let vms = Vec::from_iter(allocation.vms.values().filter(is_its).map(Host::name_any));
+                pool.add.extend(vms);
             }
             let mut pools: BTreeMap<_, _> =
                 cluster.pools.iter().enumerate().map(|(at, pool)| (pool.name.clone(), at)).collect();

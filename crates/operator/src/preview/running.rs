@@ -53,10 +53,10 @@ pub fn allocated(hosts: &[Arc<Host>], allocation: &Allocation) -> Vec<Arc<Host>>
             .changes
             .get(&host.name_any())
             .into_iter()
-            .for_each(|change: &Change| change.apply_to(Arc::make_mut(&mut host)));
+            .for_each(|change: &Change| change.apply_to(Arc::make_mut(&mut host), Timestamp::now()));
         host
     };
-    hosts.iter().cloned().map(change).collect()
+    hosts.iter().cloned().map(change).chain(allocation.vms.values().cloned().map(Arc::new)).collect()
 }
 
 pub fn forecast(cluster: &Cluster, id: &str, record: &Record, hosts: &[Arc<Host>], running: Option<&Running>) -> Plan {

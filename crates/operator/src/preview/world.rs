@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::{Api, Client, ResourceExt};
@@ -10,7 +11,7 @@ use serde_json::Value;
 use skerry_api::field::{FieldError, FieldErrors, IgnoredField};
 use skerry_api::keys::{self, CATALOGUE_CONFIG_MAP, SYSTEM_NAMESPACE, annotation, label};
 use skerry_api::mlsysops::MLSysOpsDatacenter;
-use skerry_api::skerry::{Cluster, Host};
+use skerry_api::skerry::{Cluster, Host, OsImage};
 use skerry_api::swn::{ComputeResource, MultiClusterSliceRequest, SliceRequest};
 use skerry_api::tna::{Backend, WorkloadCluster};
 use skerry_fleet::sites::{Refusal, Sites};
@@ -21,12 +22,13 @@ use skerry_reconcile::Kind;
 
 use super::plan::{ClusterPlan, Plan, PoolPlan};
 use super::running::{self, Running};
+use crate::allocator::Inputs;
 use crate::context::id_of;
 use crate::model::{Design, Record};
 use crate::settings::Settings;
-use crate::slice::{self, Request};
+use crate::slice::{self, Edit, Request, Vms};
 use crate::store::Stored;
-use crate::{allocator, host, inventory, workload_cluster};
+use crate::{host, inventory, workload_cluster};
 
 /// The management cluster, as far as the caller may read it.
 pub struct World {
@@ -34,6 +36,8 @@ pub struct World {
     hosts: Option<Vec<Arc<Host>>>,
     pub(super) clusters: Vec<Arc<Cluster>>,
     datacenters: Vec<Arc<MLSysOpsDatacenter>>,
+    images: Vec<Arc<OsImage>>,
+    resources: Vec<Arc<ComputeResource>>,
     secrets: Vec<Arc<Secret>>,
     pub(super) namespaces: Vec<Arc<Namespace>>,
     pub(super) catalogue: Catalogue,
@@ -44,12 +48,15 @@ pub struct World {
 
 impl World {
     pub(super) fn empty(catalogue: Catalogue) -> Self {
-        let (hosts, clusters, datacenters, secrets, namespaces, settings, running) = Default::default();
-        Self { hosts, clusters, datacenters, secrets, namespaces, catalogue, settings, running }
+        let (hosts, clusters, datacenters, images, resources, secrets, namespaces, settings, running) =
+            Default::default();
+        Self { hosts, clusters, datacenters, images, resources, secrets, namespaces, catalogue, settings, running }
     }
 
     pub async fn read(client: &Client) -> kube::Result<Self> {
-        let (hosts, clusters, datacenters, secrets, namespaces, catalogue) = tokio::try_join!(
+        let (hosts, clusters, datacenters, images, resources, secrets, namespaces, catalogue) = tokio::try_join!(
+            list(Api::all(client.clone())),
+            list(Api::all(client.clone())),
             list(Api::all(client.clone())),
             list(Api::all(client.clone())),
             list(Api::all(client.clone())),
@@ -67,7 +74,8 @@ impl World {
             None => Api::all(client.clone()).get(own).await.map(Arc::new).into_iter().collect(),
         };
         let (datacenters, secrets) = (datacenters.unwrap_or_default(), secrets.unwrap_or_default());
-        Ok(Self { hosts, clusters, datacenters, secrets, namespaces, ..Self::empty(catalogue) })
+        let (images, resources) = (images.unwrap_or_default(), resources.unwrap_or_default());
+        Ok(Self { hosts, clusters, datacenters, images, resources, secrets, namespaces, ..Self::empty(catalogue) })
     }
 
     /// Looks into the running clusters that the objects name. For one that does not answer, what its Hosts say stands.
@@ -96,11 +104,10 @@ impl World {
         }
         let mut plans =
             Vec::from_iter(objects.iter().map(|object| self.plan(object, &sites).unwrap_or_else(Plan::from)));
-        if let Some(hosts) = &self.hosts {
-            let sites: Vec<_> = sites.accepted().cloned().collect();
-            let allocation = allocator::plan(hosts, &self.clusters, &sites, |id| Ok(self.record(id)));
-            plans.iter_mut().for_each(|plan| plan.place(hosts, &allocation));
-            let hosts = running::allocated(hosts, &allocation);
+        if let Some(fleet) = self.fleet(&sites) {
+            let allocation = fleet.plan(|id| Ok(self.record(id)));
+            plans.iter_mut().for_each(|plan| plan.place(&fleet.hosts, &allocation));
+            let hosts = running::allocated(&fleet.hosts, &allocation);
             for plan in plans.iter_mut().flat_map(|plan| &mut plan.clusters) {
                 let cluster = self.clusters.iter().find(|cluster| id_of(cluster) == Some(&plan.id));
                 let Some((cluster, record)) = cluster.zip(self.record(&plan.id)) else { continue };
@@ -111,6 +118,18 @@ impl World {
         plans
     }
 
+    fn fleet(&self, sites: &Sites) -> Option<Inputs<'_>> {
+        Some(Inputs {
+            hosts: self.hosts.clone()?,
+            clusters: self.clusters.clone(),
+            sites: sites.accepted().cloned().collect(),
+            images: self.images.clone(),
+            resources: self.resources.clone(),
+            settings: &self.settings,
+            now: Timestamp::now(),
+        })
+    }
+
     /// Adds the objects that the plans of others depend on.
     pub(super) fn take_in(&mut self, objects: &[Value]) -> Sites {
         objects.iter().filter_map(read).for_each(|datacenter| put(&mut self.datacenters, datacenter));
@@ -119,6 +138,11 @@ impl World {
             known.for_each(|known| {
                 drop(Arc::make_mut(known).annotations_mut().insert(annotation::ERASE_VOLUMES.into(), "true".into()))
             });
+        }
+        for image in objects.iter().filter_map(read::<OsImage>) {
+            if self.images.iter().all(|known| known.metadata.name != image.metadata.name) {
+                self.images.push(image.into());
+            }
         }
         objects.iter().filter_map(read).for_each(|namespace| put(&mut self.namespaces, namespace));
         Sites::resolve(&self.datacenters, &self.settings.site_namespaces)
@@ -136,12 +160,15 @@ impl World {
             faults.or(())?;
             return Ok(Plan { clusters: vec![self.adopt(cluster, false)?], ignored, ..Plan::default() });
         } else if let Some(request) = try_read::<MultiClusterSliceRequest>(object)? {
-            return self.plan_slice(&request);
+            return self.plan_slice(&request, sites);
         } else if let Some(request) = try_read::<SliceRequest>(object)? {
-            return self.plan_slice(&request);
+            return self.plan_slice(&request, sites);
         } else if let Some(resource) = try_read::<ComputeResource>(object)? {
-            let (host, ignored) = inventory::translate(&resource, &self.settings)?;
-            return Ok(Plan { host: host.metadata.name, ignored, ..Plan::default() });
+            let mut translation = inventory::translate(&resource, &self.settings)?;
+            translation.ignored.retain(|field| translation.slot.is_none() || !inventory::is_of_a_slot(field));
+            return Ok(Plan { host: translation.host.metadata.name, ignored: translation.ignored, ..Plan::default() });
+        } else if let Some(image) = try_read::<OsImage>(object)? {
+            image.spec.check()?;
         } else if let Some(owner) = try_read::<WorkloadCluster>(object)? {
             if workload_cluster::origin::of(&owner)?.backend == Backend::Google {
                 return Ok(Plan { ignored: workload_cluster::google::check(&owner)?.ignored, ..Plan::default() });
@@ -156,9 +183,24 @@ impl World {
         Ok(Plan::default())
     }
 
-    fn plan_slice(&mut self, request: &impl Request) -> Result<Plan, FieldErrors> {
+    fn plan_slice(&mut self, request: &impl Request, sites: &Sites) -> Result<Plan, FieldErrors> {
         let id = keys::id_of(request).map_or_else(|| keys::new_id(0, request), str::to_owned);
-        let translation = slice::translate(request, &id, self)?;
+        let mut translation = slice::translate(request, &id, self)?;
+        let own = Vec::from_iter(self.clusters.iter().filter(|it| keys::is_owned_by(&***it, request)).cloned());
+        if let Some(fleet) = self.fleet(sites) {
+            let has_hosts =
+                own.iter().filter_map(|it| id_of(it)).any(|id| fleet.hosts.iter().any(|it| it.is_claimed_by(id)));
+            let edit = Edit::of(&translation, &own, has_hosts, fleet.now)?;
+            edit.admit(&mut translation.clusters, &own, fleet, |id| Ok(self.record(id)))?;
+            for cluster in translation.clusters.iter_mut().filter(|_| edit == Edit::None) {
+                let existing =
+                    own.iter().filter(|it| it.name_any() == cluster.name_any()).flat_map(|it| it.annotations());
+                let terms =
+                    existing.filter(|(key, _)| [annotation::LEASE_START, annotation::BOOKING].contains(&key.as_str()));
+                let terms = Vec::from_iter(terms.map(|(key, value)| (key.clone(), value.clone())));
+                cluster.annotations_mut().extend(terms);
+            }
+        }
         self.clusters.retain(|cluster| {
             !keys::is_owned_by(&**cluster, request)
                 || translation.clusters.iter().any(|wanted| wanted.metadata.name == cluster.metadata.name)
@@ -169,7 +211,7 @@ impl World {
             .map(|cluster| self.adopt(cluster, keys::may_erase_volumes(request)))
             .collect::<Result<_, _>>()?;
         let lease = translation.lease.map(skerry_api::duration::format);
-        Ok(Plan { clusters, lease, ignored: translation.ignored, ..Plan::default() })
+        Ok(Plan { clusters, start: translation.start, lease, ignored: translation.ignored, ..Plan::default() })
     }
 
     fn plan_site(&self, datacenter: &MLSysOpsDatacenter, sites: &Sites) -> Result<Plan, FieldErrors> {
@@ -199,8 +241,7 @@ impl World {
             cluster.annotations_mut().insert(annotation::ERASE_VOLUMES.into(), "true".into());
         }
         let id = existing.and_then(id_of).map_or_else(|| keys::new_id(0, &cluster), str::to_owned);
-        cluster.metadata.creation_timestamp =
-            existing.map_or(Some(Time(jiff::Timestamp::MAX)), Cluster::creation_timestamp);
+        cluster.metadata.creation_timestamp = existing.map_or(Some(Time(Timestamp::MAX)), Cluster::creation_timestamp);
         cluster.labels_mut().insert(label::ID.into(), id.clone());
         let design = Design::parse(&cluster.spec, self.record(&id).as_ref())?;
         let plan = ClusterPlan {
@@ -238,6 +279,14 @@ impl World {
 }
 
 impl slice::Surroundings for World {
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+
+    fn vms(&self) -> Vms {
+        self.hosts.as_ref().map_or(Vms::Unknown, |hosts| Vms::of(&self.images, hosts, &self.resources))
+    }
+
     fn catalogue(&self) -> Catalogue {
         self.catalogue.clone()
     }

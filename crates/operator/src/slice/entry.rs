@@ -7,6 +7,7 @@ use skerry_api::keys::label;
 use skerry_api::names::{spelling, to_label_value};
 use skerry_api::skerry::{
     Application, ClusterSpec, ControlPlane, Distribution, Fabric, Kubernetes, MAX_POOL_SIZE, Network, Placement, Pool,
+    VM_TYPE, Vm,
 };
 use skerry_api::swn::{self, DeploymentStrategy, KubernetesType, SliceCluster};
 
@@ -23,6 +24,8 @@ pub struct Entry {
     pub origins: Vec<(String, String)>,
     /// The path in the request of each application.
     pub application_paths: Vec<String>,
+    /// The paths of the pools that ask for VMs by nothing but ClusterSlice's type.
+    pub vms_by_type: Vec<String>,
 }
 
 /// `nodes`, `masters` or `workers`.
@@ -31,6 +34,8 @@ struct Machines {
     field: &'static str,
     count: u32,
     placement: Placement,
+    vm: Option<Vm>,
+    is_vm_by_type: bool,
 }
 
 /// Where a translation's findings go.
@@ -42,8 +47,8 @@ pub struct Findings {
 
 impl Entry {
     pub fn new(asked: &SliceCluster, path: String, strategy: DeploymentStrategy, findings: &mut Findings) -> Self {
-        let (spec, origins, application_paths) = Default::default();
-        let mut entry = Self { name: asked.name.clone(), path, spec, origins, application_paths };
+        let (spec, origins, application_paths, vms_by_type) = Default::default();
+        let mut entry = Self { name: asked.name.clone(), path, spec, origins, application_paths, vms_by_type };
         if let Some(kubernetes) = &asked.kubernetes {
             entry.set_kubernetes(kubernetes, findings);
         }
@@ -54,8 +59,9 @@ impl Entry {
         entry
     }
 
-    /// Says that the hosts of the pool at `pool` are those that the request's `field` asks for.
-    fn hosts_come_from(&mut self, pool: &str, field: &str) {
+    /// Says that the hosts of the pool at `pool` are these of the request.
+    fn hosts_come_from(&mut self, pool: &str, &Machines { field, is_vm_by_type, .. }: &Machines) {
+        self.vms_by_type.extend(is_vm_by_type.then(|| pool.into()));
         self.comes_from(format!("{pool}.placement.login"), format_args!("infrastructure.{field}.osaccount"));
         self.comes_from(pool, format_args!("infrastructure.{field}"));
     }
@@ -131,16 +137,27 @@ impl Entry {
         self.comes_from("spec.repair", "infrastructure.repair");
         let (nodes, masters, workers) =
             (nodes.unwrap_or_default(), masters.unwrap_or_default(), workers.unwrap_or_default());
-        let mut machines = |field, count: Option<i64>, image: &str, host_type: &str, login: &str| {
+        let mut machines = |field, count: Option<i64>, image: &str, host_type: &str, login: &str, size: &Option<Vm>| {
             let count = u32::try_from(count.unwrap_or(0)).ok().filter(|count| *count <= MAX_POOL_SIZE);
             let count = count.ok_or(format!("is outside 0 to {MAX_POOL_SIZE}"));
             let count = errors.check(format!("{}.infrastructure.{field}.count", self.path), count).unwrap_or(1);
-            Machines { field, count, placement: placement(asked, strategy, image, host_type, login) }
+            if size.is_some() && !["", "none", VM_TYPE].contains(&host_type) {
+                errors.push(
+                    format!("{}.infrastructure.{field}.vm", self.path),
+                    format!("contradicts the type {host_type}; remove one"),
+                );
+            }
+            // In ClusterSlice, the image `none` asks for a machine that is there already.
+            let is_vm_by_type = size.is_none() && host_type == VM_TYPE && image != "none";
+            let mut vm = size.clone().or(is_vm_by_type.then(Vm::default));
+            vm.iter_mut().filter(|vm| vm.image.is_empty()).for_each(|vm| vm.image = image.trim().into());
+            Machines { field, count, placement: placement(asked, strategy, image, host_type, login), vm, is_vm_by_type }
         };
-        let mut plain = machines("nodes", nodes.count, &nodes.os_image, &nodes.host_type, &nodes.os_account);
+        let mut plain = machines("nodes", nodes.count, &nodes.os_image, &nodes.host_type, &nodes.os_account, &nodes.vm);
         let mut control_plane =
-            machines("masters", masters.count, &masters.os_image, &masters.host_type, &masters.os_account);
-        let pool = machines("workers", workers.count, &workers.os_image, &workers.host_type, &workers.os_account);
+            machines("masters", masters.count, &masters.os_image, &masters.host_type, &masters.os_account, &masters.vm);
+        let pool =
+            machines("workers", workers.count, &workers.os_image, &workers.host_type, &workers.os_account, &workers.vm);
 
         let has_kubernetes = self.spec.kubernetes.is_some();
         let nodes_join = has_kubernetes && control_plane.count == 0 && plain.count > 0;
@@ -155,6 +172,9 @@ impl Entry {
         let without_hosts = [
             ("masters", "kubelet", control_plane.count == 0 && masters.kubelet.is_some()),
             ("masters", "endpoint", control_plane.count == 0 && masters.endpoint.is_some()),
+            ("masters", "vm", masters.vm.is_some() && (nodes_join || control_plane.count == 0)),
+            ("nodes", "vm", nodes.vm.is_some() && !nodes_join && plain.count == 0),
+            ("workers", "vm", workers.vm.is_some() && pool.count == 0),
             ("workers", "kubelet", pool.count == 0 && workers.kubelet.is_some()),
         ];
         for (group, field, _) in without_hosts.into_iter().filter(|(.., is_idle)| *is_idle) {
@@ -163,11 +183,12 @@ impl Entry {
         }
         if control_plane.count > 0 {
             let has_workers = pool.count > 0 || (nodes_join && plain.count > 0);
-            self.hosts_come_from("spec.controlPlane", control_plane.field);
+            self.hosts_come_from("spec.controlPlane", &control_plane);
             self.spec.control_plane = Some(ControlPlane {
                 count: Some(control_plane.count),
                 schedulable: (has_kubernetes && !has_workers).then_some(true),
                 placement: control_plane.placement,
+                vm: control_plane.vm,
                 kubelet: masters.kubelet,
                 endpoint: masters.endpoint,
                 ..Default::default()
@@ -177,12 +198,19 @@ impl Entry {
         let plain_name = if nodes_join { "joined-nodes" } else { "nodes" };
         let pools =
             [("workers", pool, false, workers.kubelet), (plain_name, plain, has_kubernetes && !nodes_join, None)];
-        for (name, Machines { field, count, placement }, plain, kubelet) in
-            pools.into_iter().filter(|pool| pool.1.count > 0)
-        {
+        for (name, machines, plain, kubelet) in pools.into_iter().filter(|pool| pool.1.count > 0) {
             let pool = format!("spec.pools[{}]", self.spec.pools.len());
-            self.hosts_come_from(&pool, field);
-            self.spec.pools.push(Pool { name: name.into(), count, plain, placement, kubelet, ..Default::default() });
+            self.hosts_come_from(&pool, &machines);
+            let Machines { count, placement, vm, .. } = machines;
+            self.spec.pools.push(Pool {
+                name: name.into(),
+                count,
+                plain,
+                placement,
+                vm,
+                kubelet,
+                ..Default::default()
+            });
         }
         if self.spec.host_count() == 0 {
             errors.push(

@@ -1,18 +1,21 @@
 //! MultiClusterSliceRequest and SliceRequest: own one Cluster for each entry, for as long as the lease lasts.
 
+mod booking;
 mod entry;
 mod lease;
-mod limits;
 mod parameters;
 mod report;
 mod request;
 #[cfg(test)]
 mod tests;
 mod translate;
+mod vms;
 mod wiring;
 
 use std::sync::Arc;
 
+pub use booking::Edit;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
@@ -21,16 +24,18 @@ pub use request::Request;
 use serde_json::json;
 use skerry_api::field::IgnoredField;
 use skerry_api::keys::{self, annotation};
-use skerry_api::skerry::Cluster;
+use skerry_api::skerry::{Cluster, Host};
 use skerry_api::swn::{MultiClusterSliceRequest, RequestState, SliceRequest, SliceStatus};
 use skerry_provision::catalogue::Catalogue;
-use skerry_reconcile::{Cache, Driver, Outcome, Reconciler, Result, State, Verdict};
+use skerry_reconcile::{Cache, Driver, Error, Index, Outcome, Reconciler, Result, State, Verdict};
 use tokio::sync::Mutex;
-use translate::{Refusal, Translation};
+use translate::Refusal;
 pub use translate::{Surroundings, translate};
+pub use vms::Vms;
 
+use crate::allocator::Inputs;
 use crate::children;
-use crate::context::Context;
+use crate::context::{self, Context};
 use crate::model::Record;
 use crate::model::lease::is_unconfirmed;
 use crate::store::Stored;
@@ -40,7 +45,8 @@ const MANAGED: [&str; 3] = [annotation::GROUP, annotation::LEASE_DURATION, annot
 
 pub async fn run(context: &Arc<Context>) {
     let namespaces = Cache::start(&context.client).await;
-    let shared = Arc::new(Shared { context: context.clone(), namespaces, admission: Mutex::default() });
+    let hypervisors = context.hosts.index(|host| context::term(host.spec.hypervisor.as_ref().map(|_| "")));
+    let shared = Arc::new(Shared { context: context.clone(), namespaces, hypervisors, admission: Mutex::default() });
     tokio::join!(drive::<MultiClusterSliceRequest>(&shared), drive::<SliceRequest>(&shared));
 }
 
@@ -55,7 +61,7 @@ async fn drive<R: Request>(shared: &Arc<Shared>) {
             Vec::from_iter(requests.iter().map(|request| ObjectRef::from_obj(&**request)))
         }
     };
-    let (by_quota, by_namespace, by_recipes) = (declined.clone(), declined.clone(), declined);
+    let (by_quota, by_namespace, by_recipes) = (declined.clone(), declined.clone(), declined.clone());
     Driver::new(Requests { shared: shared.clone(), cache: cache.clone() }, &cache)
         .owns(&context.clusters)
         .watches(&context.clusters, move |change| match change.old {
@@ -66,6 +72,7 @@ async fn drive<R: Request>(shared: &Arc<Shared>) {
         })
         .watches(&shared.namespaces, move |_| by_namespace(None))
         .watches(&context.recipes, move |_| by_recipes(None))
+        .watches(&context.images, move |_| declined(None))
         .max_backoff(context.settings.check_interval)
         .run()
         .await;
@@ -74,11 +81,22 @@ async fn drive<R: Request>(shared: &Arc<Shared>) {
 struct Shared {
     context: Arc<Context>,
     namespaces: Cache<Namespace>,
+    /// All are under the empty term.
+    hypervisors: Index<Host>,
     /// Held from counting a namespace's hosts until the Clusters are written, so that no two requests pass one quota.
     admission: Mutex<()>,
 }
 
 impl Surroundings for Shared {
+    fn now(&self) -> Timestamp {
+        self.context.now()
+    }
+
+    fn vms(&self) -> Vms {
+        let Context { images, resources, .. } = &*self.context;
+        Vms::of(&images.all(), &self.hypervisors.find(""), &resources.all())
+    }
+
     fn catalogue(&self) -> Catalogue {
         self.context.catalogue()
     }
@@ -159,8 +177,12 @@ impl<R: Request> Reconciler for Requests<R> {
             ),
             _ => verdict,
         };
-        let outcome =
-            verdict.with(report::status(request, id, lease, &clusters)).ignoring(admitted.unwrap_or_default());
+        let status =
+            SliceStatus { queue: report::queue(context, &clusters), ..report::status(request, id, lease, &clusters) };
+        let mut outcome = verdict.with(status);
+        // Room may come free in any namespace.
+        outcome.recheck = matches!(admitted, Err(Refusal::NoRoom(_))).then_some(context.settings.check_interval);
+        let outcome = outcome.ignoring(admitted.unwrap_or_default());
         let turns = [warning, end].into_iter().flatten().filter_map(|time| context.time_until(time));
         // The timer does not count the time for which a machine sleeps.
         Ok(turns.fold(outcome, |outcome, delay| outcome.recheck_in(delay.min(context.settings.check_interval))))
@@ -189,23 +211,47 @@ impl<R: Request> Requests<R> {
         lease: &mut Option<Lease>,
     ) -> Result<Result<Vec<IgnoredField>, Refusal>> {
         let (context, _turn) = (&*self.shared.context, self.shared.admission.lock().await);
-        let Translation { clusters, lease: duration, ignored } = match translate(request, id, &*self.shared) {
-            Ok(translation) => translation,
+        let own = children::all(context, request);
+        let has_hosts = || own.iter().filter_map(|it| context::id_of(it)).any(|id| !context.hosts_of(id).is_empty());
+        let decide = || {
+            let wanted = translate(request, id, &*self.shared)?;
+            Edit::of(&wanted, &own, has_hosts(), context.now()).map(|edit| (wanted, edit))
+        };
+        let (mut wanted, edit) = match decide() {
+            Ok(decided) => decided,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        for child in children::all(context, request) {
-            if !keys::is_deleting(&*child) && clusters.iter().all(|wanted| wanted.metadata.name != child.metadata.name)
-            {
-                context.clusters.delete(&child).await?;
+        let _round = if edit == Edit::None { None } else { Some(context.allocating.lock().await) };
+        let mut managed = MANAGED.to_vec();
+        match edit {
+            Edit::None => {}
+            // Its time has come while this waited for the allocator.
+            Edit::Book(_) | Edit::Unbook if has_hosts() => return Err(Error::Conflict),
+            Edit::Unbook => {
+                Lease::delete(context, id).await?;
+                managed.extend([annotation::LEASE_START, annotation::BOOKING]);
+                *lease = None;
+            }
+            Edit::Book(start) | Edit::Extend(start) => {
+                let tried = edit.admit(&mut wanted.clusters, &own, Inputs::of(context), |id| Record::load(context, id));
+                if let Err(refusal) = tried {
+                    return Ok(Err(refusal));
+                }
+                *lease = Some(Lease { start, end: None });
             }
         }
-        for mut cluster in clusters {
+
+        let is_wanted = |child: &Cluster| wanted.clusters.iter().any(|it| it.metadata.name == child.metadata.name);
+        for child in own.iter().filter(|child| !keys::is_deleting(&***child) && !is_wanted(child)) {
+            context.clusters.delete(child).await?;
+        }
+        for mut cluster in wanted.clusters {
             let start = lease.map(|lease| (annotation::LEASE_START.into(), lease.start.to_string()));
             cluster.annotations_mut().extend(start);
-            children::ensure(context, request, cluster, &MANAGED).await?;
+            children::ensure(context, request, cluster, &managed).await?;
         }
-        *lease = lease.map(|lease| lease.lasting(duration));
-        Ok(Ok(ignored))
+        *lease = lease.map(|lease| lease.lasting(wanted.lease));
+        Ok(Ok(wanted.ignored))
     }
 }
 
@@ -213,6 +259,7 @@ fn declined(refusal: &Refusal, is_running: bool) -> Verdict {
     let rest = if is_running { "; meanwhile the slice runs on as it was" } else { "" };
     match refusal {
         Refusal::Invalid(errors) => Verdict::stalled("InvalidSpec", format!("{errors}{rest}")),
+        Refusal::NoRoom(error) => Verdict::stalled("NoRoom", format!("{error}{rest}")),
         Refusal::OverQuota(error) => Verdict::stalled("OverQuota", format!("{error}{rest}")),
     }
 }

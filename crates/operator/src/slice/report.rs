@@ -6,19 +6,21 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
 use skerry_api::condition::{Conditioned, Phase, Standing};
 use skerry_api::skerry::Cluster;
-use skerry_api::swn::{RequestState, SliceClusterStatus, SliceStatus};
+use skerry_api::swn::{QueueStatus, RequestState, SliceClusterStatus, SliceStatus};
 use skerry_api::wording::count;
+use skerry_fleet::allocation::{Placement, Turn};
 use skerry_fleet::plan::{HOLDS_VOLUMES, SETTINGS_KEPT};
 use skerry_reconcile::Verdict;
 
 use super::lease::Lease;
 use super::request::Request;
 use crate::children;
+use crate::context::{Context, id_of};
 use crate::model::group;
 
 const WAITING: &str = "WaitingForHosts";
 /// The reasons for which a Cluster retries a step that went wrong.
-const FAILURES: [&str; 4] = ["StepFailed", "DownloadFailed", "ApplicationFailed", "InternalError"];
+const FAILURES: [&str; 5] = ["VmFailed", "StepFailed", "DownloadFailed", "ApplicationFailed", "InternalError"];
 
 /// The state is `None` in the moments between two others.
 pub fn standing(clusters: &[Arc<Cluster>], is_accepted: bool) -> (Option<RequestState>, Verdict) {
@@ -41,6 +43,15 @@ pub fn standing(clusters: &[Arc<Cluster>], is_accepted: bool) -> (Option<Request
     let hosts: u64 = clusters.iter().map(|cluster| cluster.spec.host_count()).sum();
     let ready = Verdict::ready(format!("{} on {}", count(clusters.len(), "cluster"), count(hosts, "host")));
     (is_accepted.then_some(RequestState::Accepted), Verdict::gravest(busy).unwrap_or(ready))
+}
+
+pub fn queue(context: &Context, clusters: &[Arc<Cluster>]) -> Option<QueueStatus> {
+    match context.placements.borrow().get(id_of(clusters.first()?)?)? {
+        Placement::Short { turn: Some(Turn { position, expected }), .. } => {
+            Some(QueueStatus { position: *position, expected_start: expected.map(Time) })
+        }
+        _ => None,
+    }
 }
 
 pub fn status(request: &impl Request, id: &str, lease: Option<Lease>, clusters: &[Arc<Cluster>]) -> SliceStatus {

@@ -52,6 +52,7 @@ impl Request for SliceRequest {
         };
         Cow::Owned(MultiClusterSliceRequestSpec {
             name: spec.name,
+            start: spec.start,
             duration: spec.duration,
             user_namespace: spec.user_namespace,
             deployment_strategy: spec.deployment_strategy,

@@ -8,6 +8,14 @@ use super::*;
 struct World;
 
 impl Surroundings for World {
+    fn now(&self) -> Timestamp {
+        Timestamp::UNIX_EPOCH
+    }
+
+    fn vms(&self) -> Vms {
+        Vms::From(["debian-13".into()].into())
+    }
+
     fn catalogue(&self) -> Catalogue {
         let any = "{format: 1, summary: s, script: x, parameters: {hub: {about: a, default: ''}, managed_clusters: {about: a, default: ''}}}";
         let names = ["ocm-hub-init", "ocm-hub-approve", "ocm-managed", "submariner", "own"];

@@ -3,21 +3,23 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
 use skerry_api::field::{FieldError, FieldErrors, IgnoredField};
 use skerry_api::keys::{self, annotation, label};
+use skerry_api::limits::{self, Limits, Share};
 use skerry_api::skerry::{Account, Application, Cluster, Scope, is_password_hash};
 use skerry_api::swn::{Credentials, MultiClusterSliceRequestSpec};
 use skerry_api::{duration, names};
-use skerry_fleet::allocation::Group;
+use skerry_fleet::allocation::{Group, Lease};
+use skerry_fleet::window::parse_time;
 use skerry_provision::catalogue::{Catalogue, UPDATES};
 use skerry_provision::vanilla::fingerprint;
 
 use super::entry::{Entry, Findings};
-use super::limits::{self, Limits};
 use super::request::Request;
+use super::vms::{self, Vms};
 use super::wiring;
 use crate::children;
 use crate::model::{Design, Record};
@@ -30,6 +32,8 @@ const ACCOUNT_ORIGINS: [(&str, &str); 2] =
 
 /// What a translation needs to know of the management cluster.
 pub trait Surroundings {
+    fn now(&self) -> Timestamp;
+    fn vms(&self) -> Vms;
     fn catalogue(&self) -> Catalogue;
     fn namespace(&self, name: &str) -> Option<Arc<Namespace>>;
     fn clusters_in(&self, namespace: &str) -> Vec<Arc<Cluster>>;
@@ -39,6 +43,7 @@ pub trait Surroundings {
 #[derive(Debug)]
 pub struct Translation {
     pub clusters: Vec<Cluster>,
+    pub start: Option<Timestamp>,
     /// `None` is without end.
     pub lease: Option<SignedDuration>,
     pub ignored: Vec<IgnoredField>,
@@ -48,13 +53,14 @@ pub struct Translation {
 pub enum Refusal {
     Invalid(FieldErrors),
     OverQuota(FieldError),
+    NoRoom(FieldError),
 }
 
 impl From<Refusal> for FieldErrors {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::Invalid(errors) => errors,
-            Refusal::OverQuota(error) => error.into(),
+            Refusal::OverQuota(error) | Refusal::NoRoom(error) => error.into(),
         }
     }
 }
@@ -66,6 +72,8 @@ pub fn translate<R: Request>(request: &R, id: &str, world: &impl Surroundings) -
         world.clusters_in(&namespace).into_iter().partition(|cluster| keys::is_owned_by(&**cluster, request));
     let asked = Some(&spec.duration).filter(|text| !text.trim().is_empty());
     let asked = asked.and_then(|text| findings.errors.check("spec.duration", duration::parse(text)));
+    let start = Some(spec.start.trim()).filter(|text| !text.is_empty());
+    let start = start.and_then(|text| findings.errors.check("spec.start", parse_time(text)));
     let kubeconfigs_to = Some(&spec.user_namespace).filter(|name| !name.is_empty() && **name != namespace);
     if let Some(name) = kubeconfigs_to
         && !world.namespace(name).is_some_and(|target| limits::accepts_kubeconfigs(&target, &namespace))
@@ -75,8 +83,8 @@ pub fn translate<R: Request>(request: &R, id: &str, world: &impl Surroundings) -
         findings.errors.push("spec.usernamespace", format!("{name:?} takes no kubeconfigs from here; {remedy}"));
     }
 
-    let (catalogue, mut clusters) = (world.catalogue(), Vec::new());
-    for (entry, asked) in entries::<R>(&spec, &mut findings).into_iter().zip(&spec.clusters) {
+    let (catalogue, offer, mut clusters) = (world.catalogue(), world.vms(), Vec::new());
+    for (mut entry, asked) in entries::<R>(&spec, &mut findings).into_iter().zip(&spec.clusters) {
         let name = request.cluster_name(asked);
         if name.len() > MAX_CLUSTER_NAME {
             findings
@@ -87,7 +95,9 @@ pub fn translate<R: Request>(request: &R, id: &str, world: &impl Surroundings) -
                 .errors
                 .push(&entry.path, format!("the Cluster {name} belongs to something else; choose another name"));
         }
-        let record = own.iter().find(|child| child.name_any() == name).and_then(|child| world.record(child));
+        let child = own.iter().find(|child| child.name_any() == name).map(|child| &**child);
+        vms::settle(&mut entry, child, &offer, &mut findings);
+        let record = child.and_then(|child| world.record(child));
         check(&entry, record.as_ref(), &catalogue, &mut findings);
         let mut cluster = Cluster::new(&name, entry.spec);
         cluster.metadata.namespace = Some(namespace.clone());
@@ -99,14 +109,23 @@ pub fn translate<R: Request>(request: &R, id: &str, world: &impl Surroundings) -
 
     let limits = Limits::of(world.namespace(&namespace).as_deref()).map_err(Refusal::OverQuota)?;
     let lease = limits.lease(asked).map_err(Refusal::OverQuota)?;
-    let hosts = |clusters: &[Arc<Cluster>]| clusters.iter().map(|cluster| cluster.spec.host_count()).sum();
-    let wanted = clusters.iter().map(|cluster| cluster.spec.host_count()).sum();
-    // Those that are on their way out cannot be kept, so they give no claim to hosts beyond the limit.
-    let staying = Vec::from_iter(own.into_iter().filter(|child| !skerry_api::keys::is_deleting(&**child)));
-    limits.check_hosts(wanted, hosts(&staying), hosts(&others)).map_err(Refusal::OverQuota)?;
+    let begun = own.iter().find_map(|child| Lease::of(child).start);
+    let term = Lease { start: start.or(begun).or(Some(world.now())), duration: lease };
+    // Those that are on their way out, or are moved to another time, give no claim to more than the limits.
+    let staying = own.iter().filter(|child| !keys::is_deleting(&***child) && start.is_none_or(|it| begun == Some(it)));
+    let at_the_same_time = others.iter().filter(|other| may_overlap(term, Lease::of(other)));
+    let [held, of_others] = [Vec::from_iter(staying), Vec::from_iter(at_the_same_time)]
+        .map(|clusters| clusters.iter().map(|cluster| Share::of(&cluster.spec)).sum());
+    let wanted = clusters.iter().map(|cluster| Share::of(&cluster.spec)).sum();
+    limits.check(wanted, held, of_others).map_err(Refusal::OverQuota)?;
 
     annotate(&mut clusters, id, lease, kubeconfigs_to);
-    Ok(Translation { clusters, lease, ignored })
+    Ok(Translation { clusters, start, lease, ignored })
+}
+
+fn may_overlap(one: Lease, other: Lease) -> bool {
+    let precedes = |first: Lease, second: Lease| first.end().zip(second.start).is_some_and(|(end, start)| end <= start);
+    !precedes(one, other) && !precedes(other, one)
 }
 
 /// Makes the Clusters one group, and gives each the request's terms.
@@ -179,6 +198,10 @@ fn check(entry: &Entry, record: Option<&Record>, catalogue: &Catalogue, findings
     let mut origins = entry.origins.clone();
     origins.extend(ACCOUNT_ORIGINS.map(|(field, origin)| (field.into(), origin.into())));
     origins.push(("spec".into(), entry.path.clone()));
+    // What is wrong with an image's name has been said, in the request's own terms.
+    let is_said =
+        |path: &str| path.ends_with(".vm.image") && findings.errors.0.iter().any(|it| it.path.ends_with(".osimage"));
+    faults.0.retain(|fault| !is_said(&fault.path));
     findings.errors.0.extend(children::rename(faults, &origins).0);
     for field in ignored {
         findings.ignored.push(IgnoredField { path: children::restate(&field.path, &origins), ..field });

@@ -91,6 +91,7 @@ fn to_cluster_spec(object: &WorkloadCluster, errors: &mut FieldErrors) -> Cluste
         plain: false,
         taints: vec![],
         placement: in_site(&pool.placement),
+        vm: pool.vm.clone(),
         scale_down: pool.scale_down(),
         kubelet: pool.kubelet.clone(),
     });
@@ -108,6 +109,7 @@ fn to_cluster_spec(object: &WorkloadCluster, errors: &mut FieldErrors) -> Cluste
             extra_sans: spec.nat_gateway_ip.iter().filter(|address| !address.is_empty()).cloned().collect(),
             labels: region,
             placement: in_site(&control_plane.placement),
+            vm: control_plane.vm,
             kubelet: control_plane.kubelet,
         }),
         network: Network {
@@ -140,6 +142,7 @@ fn compact(spec: &mut ClusterSpec) {
     labels.append(&mut control_plane.labels);
     control_plane.labels = labels;
     control_plane.kubelet = control_plane.kubelet.take().or(pool.kubelet.clone());
+    control_plane.vm = control_plane.vm.take().or(pool.vm.clone());
     let in_site = Placement { domain: control_plane.placement.domain.clone(), ..Default::default() };
     if control_plane.placement == in_site {
         control_plane.placement = Placement { domain: in_site.domain, ..pool.placement.clone() };

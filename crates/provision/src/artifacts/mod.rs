@@ -4,6 +4,7 @@
 //! a [`Source`] delivers it, and the cache keeps both the package and the binaries unpacked from it.
 
 mod binary;
+mod body;
 mod cache;
 mod error;
 mod pins;
@@ -19,6 +20,7 @@ use std::io::BufReader;
 use std::path::PathBuf;
 
 pub use binary::{Arch, Binary};
+pub(crate) use body::{Body, root_cause};
 pub use error::Error;
 pub use source::Source;
 pub use version::{KubernetesVersion, RequestedVersion, UnknownVersion};

@@ -4,20 +4,17 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{env, fmt};
 
 use rattler_conda_types::{Channel, ChannelConfig};
 use reqwest::Url;
-use tokio::io::AsyncReadExt;
 
 use super::Error;
+use super::body::Body;
 use super::cache::Partial;
 use super::pins::Pin;
 
 const CHANNEL: &str = "conda-forge";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-const STALL_TIMEOUT: Duration = Duration::from_secs(120);
 /// Ten times the largest package, so that a source that never ends cannot fill the disk.
 const MAX_PACKAGE_BYTES: u64 = 1 << 30;
 
@@ -90,23 +87,11 @@ impl Source {
     }
 
     async fn open(&self, pin: &Pin) -> Result<Body, String> {
-        let url = match &self.location {
-            Location::Folder(folder) => {
-                return tokio::fs::File::open(folder.join(&pin.file)).await.map(Body::File).map_err(|e| e.to_string());
-            }
-            Location::Url(mirror) => below(mirror.clone(), &pin.file),
-            Location::Publisher => published_at(pin)?,
-        };
-
-        crate::tls::install_provider();
-        let client = reqwest::Client::builder()
-            .user_agent(concat!("skerry/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(STALL_TIMEOUT)
-            .build()
-            .map_err(root_cause)?;
-        let response = client.get(url).send().await.and_then(reqwest::Response::error_for_status);
-        response.map(Body::Http).map_err(root_cause)
+        match &self.location {
+            Location::Folder(folder) => Body::open(&folder.join(&pin.file)).await,
+            Location::Url(mirror) => Body::get(below(mirror.clone(), &pin.file)).await,
+            Location::Publisher => Body::get(published_at(pin)?).await,
+        }
     }
 }
 
@@ -122,34 +107,6 @@ pub(super) fn published_at(pin: &Pin) -> Result<Url, String> {
 fn below(mut url: Url, file: &str) -> Url {
     url.set_path(&format!("{}/{file}", url.path().trim_end_matches('/')));
     url
-}
-
-enum Body {
-    File(tokio::fs::File),
-    Http(reqwest::Response),
-}
-
-impl Body {
-    async fn chunk(&mut self) -> Result<Option<Vec<u8>>, String> {
-        match self {
-            Self::File(file) => {
-                let mut chunk = Vec::with_capacity(1 << 20);
-                let length = file.read_buf(&mut chunk).await.map_err(|error| error.to_string())?;
-                Ok((length > 0).then_some(chunk))
-            }
-            Self::Http(response) => Ok(response.chunk().await.map_err(root_cause)?.map(Vec::from)),
-        }
-    }
-}
-
-/// The innermost error is the one that says what happened. The URL is left out, since it may hold a token.
-fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut cause: &dyn std::error::Error = &error;
-    while let Some(deeper) = cause.source() {
-        cause = deeper;
-    }
-    cause.to_string()
 }
 
 /// Names the source without its credentials, which a URL may carry in any part but its origin.

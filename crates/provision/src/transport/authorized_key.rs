@@ -22,6 +22,12 @@ pub enum Revocation {
     StillClaimed,
 }
 
+impl std::fmt::Display for AuthorizedKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 impl AuthorizedKey {
     pub fn of(private_key: &str) -> Result<Self, super::Error> {
         let unreadable = |cause: String| super::Error::BadPrivateKey(cause);

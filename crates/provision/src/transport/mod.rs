@@ -4,6 +4,7 @@
 //! [`Client`] does this over SSH. The traits let tests, and the user's own `ssh`, stand in for it.
 
 mod authorized_key;
+pub mod keys;
 mod process;
 mod ssh;
 
@@ -43,6 +44,12 @@ pub struct Route {
     pub bastion: Option<Endpoint>,
     /// In OpenSSH's or PEM form.
     pub private_key: String,
+}
+
+impl Route {
+    pub fn to_bastion(&self) -> Option<Self> {
+        Some(Self { host: self.bastion.clone()?, bastion: None, private_key: self.private_key.clone() })
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -90,7 +97,7 @@ pub struct Session {
     pub bastion_key: Option<String>,
 }
 
-/// A port on loopback that leads to a port behind a bastion, for as long as this lives.
+/// A port on loopback that leads to a port behind another machine, for as long as this lives.
 pub struct Tunnel {
     pub local: SocketAddr,
     task: tokio::task::AbortHandle,
@@ -106,6 +113,12 @@ impl Drop for Tunnel {
 pub trait Transport: Send + Sync {
     async fn dial(&self, route: &Route) -> Result<Session, Error>;
 
+    /// Forwards to an address and port as the route's host reaches them.
+    async fn forward(&self, route: &Route, address: &str, port: u16) -> Result<Tunnel, Error>;
+
     /// Forwards to `port` on the route's host. `None` where the route has no bastion, and the port can be dialled.
-    async fn tunnel(&self, route: &Route, port: u16) -> Result<Option<Tunnel>, Error>;
+    async fn tunnel(&self, route: &Route, port: u16) -> Result<Option<Tunnel>, Error> {
+        let Some(to_bastion) = route.to_bastion() else { return Ok(None) };
+        self.forward(&to_bastion, &route.host.address, port).await.map(Some)
+    }
 }

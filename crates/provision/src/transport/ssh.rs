@@ -29,40 +29,43 @@ struct Login {
     handle: Handle<KeyCheck>,
     host_key: String,
     /// The login that this one travels through.
-    _bastion: Option<Box<Login>>,
+    bastion: Option<Box<Login>>,
 }
 
 #[async_trait]
 impl Transport for Client {
     async fn dial(&self, route: &Route) -> Result<Session, Error> {
+        let login = self.follow(route).await?;
+        let bastion_key = login.bastion.as_ref().map(|bastion| bastion.host_key.clone());
+        Ok(Session { host_key: login.host_key.clone(), bastion_key, shell: Box::new(login) })
+    }
+
+    async fn forward(&self, route: &Route, address: &str, port: u16) -> Result<Tunnel, Error> {
+        let login = self.follow(route).await?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(lost)?;
+        let (local, address) = (listener.local_addr().map_err(lost)?, address.to_owned());
+        let task = tokio::spawn(async move {
+            let mut copies = JoinSet::new();
+            while let Ok((mut near, _)) = listener.accept().await {
+                if let Ok(mut far) = login.forward(&address, port).await {
+                    copies.spawn(async move { tokio::io::copy_bidirectional(&mut near, &mut far).await });
+                }
+            }
+        });
+        Ok(Tunnel { local, task: task.abort_handle() })
+    }
+}
+
+impl Client {
+    async fn follow(&self, route: &Route) -> Result<Login, Error> {
         let key = private_key(route)?;
         let bastion = match &route.bastion {
             Some(bastion) => Some(self.login(bastion, &key, None).await?),
             None => None,
         };
-        let bastion_key = bastion.as_ref().map(|bastion| bastion.host_key.clone());
-        let login = self.login(&route.host, &key, bastion).await?;
-        Ok(Session { host_key: login.host_key.clone(), bastion_key, shell: Box::new(login) })
+        self.login(&route.host, &key, bastion).await
     }
 
-    async fn tunnel(&self, route: &Route, port: u16) -> Result<Option<Tunnel>, Error> {
-        let Some(bastion) = &route.bastion else { return Ok(None) };
-        let bastion = self.login(bastion, &private_key(route)?, None).await?;
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(lost)?;
-        let (local, address) = (listener.local_addr().map_err(lost)?, route.host.address.clone());
-        let task = tokio::spawn(async move {
-            let mut copies = JoinSet::new();
-            while let Ok((mut near, _)) = listener.accept().await {
-                if let Ok(mut far) = bastion.forward(&address, port).await {
-                    copies.spawn(async move { tokio::io::copy_bidirectional(&mut near, &mut far).await });
-                }
-            }
-        });
-        Ok(Some(Tunnel { local, task: task.abort_handle() }))
-    }
-}
-
-impl Client {
     async fn login(&self, endpoint: &Endpoint, key: &Arc<PrivateKey>, bastion: Option<Login>) -> Result<Login, Error> {
         let attempt = async {
             let login = match &bastion {
@@ -76,7 +79,7 @@ impl Client {
                     self.handshake(endpoint, key, stream.map_err(|error| unreachable(endpoint, error.kind()))?).await
                 }
             };
-            Ok(Login { _bastion: bastion.map(Box::new), ..login? })
+            Ok(Login { bastion: bastion.map(Box::new), ..login? })
         };
         tokio::time::timeout(self.timeout, attempt).await.map_err(|_| unreachable(endpoint, "no answer"))?
     }
@@ -110,7 +113,7 @@ impl Client {
         if !handle.authenticate_publickey(&endpoint.user, key).await.map_err(failed)?.success() {
             return Err(Error::KeyRefused { endpoint: endpoint.to_string() });
         }
-        Ok(Login { handle, host_key: seen.get().cloned().unwrap_or_default(), _bastion: None })
+        Ok(Login { handle, host_key: seen.get().cloned().unwrap_or_default(), bastion: None })
     }
 }
 

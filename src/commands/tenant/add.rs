@@ -9,6 +9,7 @@ use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 use skerry_api::keys::{self, CATALOGUE_CONFIG_MAP, SYSTEM_NAMESPACE, annotation, label};
+use skerry_api::skerry::{format_bytes, parse_bytes};
 use skerry_api::{duration, names};
 use skerry_local::{Home, ManagementCluster};
 use skerry_operator::Settings;
@@ -24,29 +25,23 @@ const ACCOUNT: &str = "tenant";
 const SHORTEST_TOKEN: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
-
-#[derive(clap::Subcommand)]
-enum Action {
-    /// Make a namespace with its limits, and print a kubeconfig for it; run again to change limits or renew
-    Add(Add),
-}
-
-#[derive(clap::Args)]
-struct Add {
+pub struct Add {
     /// The namespace
     name: String,
     /// The most hosts that its requests may ask for together
     #[arg(long, value_name = "N")]
     max_hosts: Option<u32>,
+    /// The most CPUs that its VMs may have together; without --max-hosts, it then gets only VMs
+    #[arg(long, value_name = "N")]
+    max_cpus: Option<u32>,
+    /// The same for their memory, such as 16Gi
+    #[arg(long, value_name = "QUANTITY", value_parser = parse_bytes)]
+    max_memory: Option<u64>,
     /// The longest lease, such as 8h or 7d
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     max_duration: Option<jiff::SignedDuration>,
     /// How long the kubeconfig works
-    #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = super::duration)]
+    #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = crate::commands::duration)]
     expires_in: Duration,
     /// Where the tenant reaches the API server, if not at the address of `up --listen` or of your own kubeconfig
     #[arg(long, value_name = "URL")]
@@ -56,8 +51,7 @@ struct Add {
     output: Format,
 }
 
-pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
-    let Action::Add(args) = args.action;
+pub async fn run(args: Add, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     let name = &args.name;
     ensure!(names::is_dns_label(name), "{name:?} cannot name a namespace; use lower-case letters, digits and '-'");
     ensure!(args.expires_in >= SHORTEST_TOKEN, "--expires-in must be at least 10m");
@@ -66,7 +60,7 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     args.make_namespace(&client).await?;
 
     let values = json!({"name": name, "account": ACCOUNT, "system": SYSTEM_NAMESPACE, "recipes": CATALOGUE_CONFIG_MAP});
-    for object in manifests::parse(&template::render(include_str!("tenant.yaml"), values)?)? {
+    for object in manifests::parse(&template::render(include_str!("rights.yaml"), values)?)? {
         objects::apply(&client, &object, false).await.with_context(|| objects::title(&object))?;
     }
     let request = json!({"spec": {"audiences": [], "expirationSeconds": args.expires_in.as_secs()}});
@@ -110,6 +104,8 @@ impl Add {
         );
         let limits = [
             (annotation::MAX_HOSTS, self.max_hosts.map(|hosts| hosts.to_string())),
+            (annotation::MAX_CPUS, self.max_cpus.map(|cpus| cpus.to_string())),
+            (annotation::MAX_MEMORY, self.max_memory.map(format_bytes)),
             (annotation::MAX_DURATION, self.max_duration.map(duration::format)),
         ];
         let kept = |key: &str| existing.as_ref()?.annotations().get(key).cloned();

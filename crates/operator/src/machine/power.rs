@@ -1,0 +1,171 @@
+//! Carries out a Host's order to switch its machine on or off.
+//!
+//! An order is an annotation, which stays until it is done, so a restart of the operator repeats it. One that fails is
+//! dropped with its reason: nobody expects a machine to go off hours after they asked.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::ResourceExt;
+use serde_json::json;
+use skerry_api::keys::{self, annotation};
+use skerry_api::skerry::{Host, PowerAction, PowerOrder, PowerState, parse_mac};
+use skerry_provision::switch::{self, Bmc, Button};
+use skerry_reconcile::{Error, Result};
+use tokio::time::{sleep, timeout};
+
+use super::{bmc, vm};
+use crate::context::Context;
+use crate::failure::step_error;
+
+const POLL: Duration = Duration::from_secs(2);
+/// For a shutdown that the machine has agreed to.
+const SHUTDOWN: Duration = Duration::from_secs(180);
+/// For one that does not answer SSH, and may yet heed its power button.
+const LAST_CHANCE: Duration = Duration::from_secs(20);
+/// For a BMC to do as it has said.
+const SWITCHING: Duration = Duration::from_secs(60);
+/// For a machine to boot after a Wake-on-LAN packet.
+const WAKING: Duration = Duration::from_secs(300);
+
+/// Returns whether there was an order. The Host has then been edited.
+pub async fn obey(context: &Context, host: &Host) -> Result<bool> {
+    let Some(text) = keys::annotation_of(host, annotation::POWER) else { return Ok(false) };
+    let annotations = match carry_out(context, host, text).await {
+        Ok(PowerAction::On) => json!({annotation::POWER: null, annotation::SWITCHED_OFF: null}),
+        Ok(PowerAction::Off) => {
+            json!({annotation::POWER: null, annotation::SWITCHED_OFF: format!("{:.0}", context.now())})
+        }
+        Ok(PowerAction::Cycle) => {
+            json!({annotation::POWER: PowerOrder { action: PowerAction::On, is_forced: false }.to_string()})
+        }
+        Err(error) => json!({annotation::POWER: null, annotation::POWER_FAILURE: error.into_verdict()?.message}),
+    };
+    // Others may have written to the Host in all that time, and only a new order matters.
+    let latest = context.hosts.latest(host).filter(|it| keys::annotation_of(&**it, annotation::POWER) == Some(text));
+    let mut patch = json!({"metadata": {"annotations": annotations}});
+    patch["metadata"]["annotations"][annotation::POWER_FAILURE] = annotations[annotation::POWER_FAILURE].clone();
+    context.hosts.patch(&*latest.ok_or(Error::Conflict)?, patch).await.map(|_| true)
+}
+
+/// A cycle is done up to where the machine is off.
+async fn carry_out(context: &Context, host: &Host, text: &str) -> Result<PowerAction> {
+    host.spec.parse()?;
+    let order: PowerOrder = text.parse().map_err(failed)?;
+    order.check(host, context.vms_on(&host.name_any()).len()).map_err(failed)?;
+    tracing::info!(host = host.metadata.name, %order, "switching");
+    let is_on = order.action == PowerAction::On;
+    match (host.vm(), bmc::connect(context, host).await?) {
+        (Some(_), _) if is_on => {
+            drop(vm::start(context, host, &mut host.status.clone().unwrap_or_default(), true).await?)
+        }
+        (Some(machine), _) => vm::stop(context, machine).await?,
+        (None, Some(bmc)) if is_on => switch_on(&*bmc).await.map_err(|error| bmc::failure(host, error))?,
+        (None, Some(bmc)) => switch_off(context, host, &*bmc).await.map_err(|error| bmc::failure(host, error))?,
+        (None, None) if is_on => wake(context, host).await?,
+        (None, None) => shut_down(context, host, order.action).await?,
+    }
+    Ok(order.action)
+}
+
+fn failed(message: impl std::fmt::Display) -> Error {
+    Error::failing("PowerFailed", message)
+}
+
+async fn switch_on(bmc: &dyn Bmc) -> Result<(), switch::Error> {
+    if bmc.read().await?.state == PowerState::On {
+        return Ok(());
+    }
+    bmc.press(Button::On).await?;
+    reach(bmc, PowerState::On, SWITCHING).await
+}
+
+/// The BMC is asked first, so that no machine goes down which could not be switched on again.
+async fn switch_off(context: &Context, host: &Host, bmc: &dyn Bmc) -> Result<(), switch::Error> {
+    if bmc.read().await?.state == PowerState::Off {
+        return Ok(());
+    }
+    let has_agreed = async { switch::shut_down(&context.login(host).await.ok()?).await.ok() }.await.is_some();
+    // Some BMCs refuse this of a machine that is on its way down, and some lack it.
+    let _ = bmc.press(Button::ShutDown).await;
+    if reach(bmc, PowerState::Off, if has_agreed { SHUTDOWN } else { LAST_CHANCE }).await.is_ok() {
+        return Ok(());
+    }
+    bmc.press(Button::Off).await?;
+    reach(bmc, PowerState::Off, SWITCHING).await
+}
+
+async fn reach(bmc: &dyn Bmc, state: PowerState, patience: Duration) -> Result<(), switch::Error> {
+    let reached = async {
+        // A BMC is often busy while its machine switches.
+        while !bmc.read().await.is_ok_and(|reading| reading.state == state) {
+            sleep(POLL).await;
+        }
+    };
+    let late =
+        |_| switch::Error::Failed(format!("took the order, but does not say {state:?} after {}s", patience.as_secs()));
+    timeout(patience, reached).await.map_err(late)
+}
+
+/// Without a BMC, only the machine itself can switch off.
+async fn shut_down(context: &Context, host: &Host, action: PowerAction) -> Result<()> {
+    neighbours(context, host)?;
+    let machine = match context.login(host).await {
+        Ok(machine) => machine,
+        // It may be off already, and can then be woken.
+        Err(_) if action == PowerAction::Cycle || keys::annotation_of(host, annotation::SWITCHED_OFF).is_some() => {
+            return Ok(());
+        }
+        Err(error) => return Err(failed(format!("without a BMC it is switched off by SSH, but: {error}"))),
+    };
+    switch::shut_down(&machine).await.map_err(step_error)?;
+    let silent = async {
+        while context.login(host).await.is_ok() {
+            sleep(POLL).await;
+        }
+    };
+    timeout(SHUTDOWN, silent).await.map_err(|_| failed("it was told to shut down, and still answers"))
+}
+
+/// Goes on sending, since a machine that is still shutting down does not listen.
+async fn wake(context: &Context, host: &Host) -> Result<()> {
+    let facts = host.facts().ok_or_else(|| failed("its MAC address is not known until it has been surveyed once"))?;
+    let mac = parse_mac(facts.mac.as_deref().unwrap_or_default()).map_err(|_| failed("it has no MAC address"))?;
+    let awake = async {
+        while context.login(host).await.is_err() {
+            let mut sent = Ok(());
+            for neighbour in neighbours(context, host)? {
+                let send = async {
+                    switch::wake(&context.login(&neighbour).await?, facts.node_address, &mac).await.map_err(step_error)
+                };
+                sent = send.await;
+                if sent.is_ok() {
+                    break;
+                }
+            }
+            sent?;
+            sleep(POLL).await;
+        }
+        Ok(())
+    };
+    let remedy = "turn Wake-on-LAN on in its firmware, and with `ethtool --change INTERFACE wol g`";
+    timeout(WAKING, awake).await.map_err(|_| failed(format!("it does not answer the packets for {mac}; {remedy}")))?
+}
+
+/// A few hosts that could wake it, those that no cluster holds first.
+fn neighbours(context: &Context, host: &Host) -> Result<Vec<Arc<Host>>> {
+    let via = host.spec.power.as_ref().and_then(|power| power.via.as_ref());
+    let bastion = |host: &Host| host.spec.ssh.bastion.as_ref().map(|bastion| bastion.address.clone());
+    let is_near =
+        |other: &Host| other.subnet() == host.subnet() && bastion(other) == bastion(host) && other.vm().is_none();
+    let mut found = context.hosts.filter(|other| {
+        other.metadata.name != host.metadata.name
+            && other.is_reachable()
+            && via.map_or_else(|| is_near(other), |via| other.metadata.name.as_ref() == Some(via))
+    });
+    found.sort_by_key(|other| other.claim().is_some());
+    found.truncate(3);
+    Some(found)
+        .filter(|found| !found.is_empty())
+        .ok_or_else(|| failed("no other host on its subnet is awake to wake it"))
+}

@@ -1,0 +1,54 @@
+//! The content of a file or a URL, piece by piece.
+
+use std::path::Path;
+use std::time::Duration;
+
+use reqwest::Url;
+use tokio::io::AsyncReadExt;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+const STALL_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub enum Body {
+    File(tokio::fs::File),
+    Http(reqwest::Response),
+}
+
+impl Body {
+    pub async fn open(path: &Path) -> Result<Self, String> {
+        tokio::fs::File::open(path).await.map(Self::File).map_err(|error| error.to_string())
+    }
+
+    pub async fn get(url: Url) -> Result<Self, String> {
+        crate::tls::install_provider();
+        let client = reqwest::Client::builder()
+            .user_agent(concat!("skerry/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(STALL_TIMEOUT)
+            .build()
+            .map_err(root_cause)?;
+        let response = client.get(url).send().await.and_then(reqwest::Response::error_for_status);
+        response.map(Body::Http).map_err(root_cause)
+    }
+
+    pub async fn chunk(&mut self) -> Result<Option<Vec<u8>>, String> {
+        match self {
+            Self::File(file) => {
+                let mut chunk = Vec::with_capacity(1 << 20);
+                let length = file.read_buf(&mut chunk).await.map_err(|error| error.to_string())?;
+                Ok((length > 0).then_some(chunk))
+            }
+            Self::Http(response) => Ok(response.chunk().await.map_err(root_cause)?.map(Vec::from)),
+        }
+    }
+}
+
+/// The innermost error is the one that says what happened. The URL is left out, since it may hold a token.
+pub fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let mut cause: &dyn std::error::Error = &error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    cause.to_string()
+}
