@@ -10,15 +10,17 @@ SCRIPTS = .ci/run $(shell find . -name target -prune -o -name '*.sh' -print)
 
 # The ignored tests, in parts. A test belongs to the first part that has a piece of its name, and else to test-other, so
 # each runs in exactly one.
-PARTS := fuzz takeover rightsizing slices volumes lifecycle sweep faults
+PARTS := fuzz takeover rightsizing vms switches slices volumes lifecycle sweep faults
 names.fuzz := fuzz::long
 names.takeover := takeover::
 names.rightsizing := rightsizing:: dashboard::
+names.vms := machines::inventory:: machines::tenants::
+names.switches := machines::switches::
 names.slices := slice::
 names.volumes := lasting::volumes::
 names.lifecycle := lasting::
 names.sweep := sweep::
-names.faults := api:: downtime:: machines:: sandbox::
+names.faults := api:: downtime:: machines:: sandbox:: vms::
 SLOW_TESTS := $(addprefix test-,$(PARTS) other)
 # The words of the list $2 that come before $1.
 before = $(if $(filter-out $1,$(firstword $2)),$(firstword $2) $(call before,$1,$(wordlist 2,$(words $2),$2)))
@@ -27,8 +29,8 @@ filters = $(names.$1) $(foreach part,$(call before,$1,$(PARTS)),$(addprefix --sk
 # As root, insta could not ask the caller's Cargo for this.
 export INSTA_WORKSPACE_ROOT := $(CURDIR)
 
-.PHONY: demo test test-binaries test-cache earlier test-full $(SLOW_TESTS) test-cgroup-v2 test-install test-archive dist
-.PHONY: bench bench-build bench-fleet bench-optimizer bench-power bench-queue bench-rightsize chart lint
+.PHONY: demo test test-binaries test-cache earlier machine-fixtures test-full $(SLOW_TESTS) test-cgroup-v2 test-install test-archive dist
+.PHONY: bench bench-build bench-fleet bench-optimizer bench-power bench-queue bench-rightsize bench-vm chart lint
 .NOTPARALLEL:
 
 demo:
@@ -64,6 +66,14 @@ earlier:
 	scripts/build-earlier.sh $(EARLIER) $(EARLIER_FOLDER)
 	@$(FETCH) $(EARLIER_FOLDER)/skerry fetch
 
+# Each emulated VM takes a core.
+test-vms: export RUST_TEST_THREADS := 1
+test-vms test-switches bench bench-vm: machine-fixtures
+
+machine-fixtures: test-cache
+	@scripts/setup.sh test-full
+	scripts/build-machine-fixtures.sh $(SKERRY)
+
 test-cgroup-v2: test-cache
 	@scripts/setup.sh test-full
 	cargo test --locked --workspace --test e2e $(call runner,test-cgroup-v2.sh)
@@ -87,7 +97,7 @@ dist:
 # The profile that the benchmarks are built in: release, as by `cargo install`, or dist.
 PROFILE := release
 BENCHES = $(if $(filter bench,$@),--workspace --bench '*',--bench $(@:bench-%=%))
-bench bench-build bench-fleet bench-optimizer bench-power:
+bench bench-build bench-fleet bench-optimizer bench-power bench-vm:
 	@scripts/setup.sh test
 	cargo bench --locked --profile $(PROFILE) $(BENCHES) --no-run
 	@$(FETCH) $(TARGET)/$(PROFILE)/skerry fetch

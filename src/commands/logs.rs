@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 use skerry_api::condition::Conditioned;
 use skerry_api::typos;
 use skerry_local::management::Component;
@@ -95,23 +95,23 @@ fn read_on(path: &Path, read: &mut u64) -> io::Result<String> {
 async fn of_host(name: &str, args: &Args, target: &TargetArgs) -> anyhow::Result<()> {
     let client = target.management_client().await?;
     let host = registry::named(&client, name).await?;
-    let login = if args.part.as_deref() == Some(CONSOLE) && host.vm().is_some() {
-        Err(anyhow!("it is asked for"))
-    } else {
-        registry::log_in(&client, &host).await
-    };
-    let machine = match (login, host.vm()) {
-        (Err(why), Some(vm)) if args.part.as_ref().is_none_or(|part| part == CONSOLE) => {
-            eprintln!("Showing its serial console, since {}", printable(&why.to_string()));
-            let hypervisor = registry::log_in(&client, &registry::named(&client, &vm.hypervisor).await?).await?;
-            let service = format!("vm-{}", vm.id);
-            let has_started = Journal::services(&hypervisor).await?.contains(&service);
-            ensure!(has_started, "it has not been started: {}", printable(&host.standing().message));
-            return follow(Journal::new(Some(&service), args.lines), &hypervisor, args).await;
+    let Some(vm) = host.vm() else { return of_services(&registry::log_in(&client, &host).await?, name, args).await };
+    if args.part.as_deref() != Some(CONSOLE) {
+        match registry::log_in(&client, &host).await {
+            Ok(machine) => return of_services(&machine, name, args).await,
+            Err(error) if args.part.is_some() => return Err(error),
+            Err(error) => eprintln!("warning: {}\nThis is its serial console:", printable(&error.to_string())),
         }
-        (login, _) => login?,
-    };
-    let services = Journal::services(&machine).await?;
+    }
+    let hypervisor = registry::log_in(&client, &registry::named(&client, &vm.hypervisor).await?).await?;
+    let service = format!("vm-{}", vm.id);
+    let has_started = Journal::services(&hypervisor).await?.contains(&service);
+    ensure!(has_started, "it has not been started: {}", printable(&host.standing().message));
+    follow(Journal::new(Some(&service), args.lines), &hypervisor, args).await
+}
+
+async fn of_services(machine: &Machine, name: &str, args: &Args) -> anyhow::Result<()> {
+    let services = Journal::services(machine).await?;
     ensure!(
         !services.is_empty(),
         "no service of Skerry's has logged on {name}, as none runs until it joins a cluster; try `skerry doctor --host {name}`"
@@ -120,7 +120,7 @@ async fn of_host(name: &str, args: &Args, target: &TargetArgs) -> anyhow::Result
     if let Some(service) = service {
         ensure!(services.contains(service), unknown(name, service, services.iter().map(String::as_str)));
     }
-    follow(Journal::new(service, args.lines), &machine, args).await
+    follow(Journal::new(service, args.lines), machine, args).await
 }
 
 async fn follow(mut journal: Journal, machine: &Machine, args: &Args) -> anyhow::Result<()> {

@@ -16,6 +16,7 @@ mod google;
 mod harness;
 mod host;
 mod lasting;
+mod machines;
 mod management;
 mod network;
 mod power;

@@ -13,3 +13,4 @@ mod management;
 mod sandbox;
 mod story;
 mod sweep;
+mod vms;

@@ -1,10 +1,12 @@
 //! Stops the operator after each single API write and each remote step. Started again, it must reach the very state
 //! that an undisturbed one does, having wiped no more machines and started no more services.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use skerry_simulation::objects;
 
+use crate::harness::extended;
 use crate::story::{Act, HOSTS, Stage, life_of_a_cluster};
+use crate::vms;
 
 /// A point that depends on timing, such as a fifth write of one status, does not come in every run.
 const ATTEMPTS: usize = 2;
@@ -68,4 +70,23 @@ fn hosts_a_site_and_a_slice_come_and_go_wherever_the_operator_stops() {
         ]
     };
     sweep(Stage::empty(), story);
+}
+
+/// The outcome has each hypervisor's VMs, images and addresses, and how many VMs it has made and destroyed.
+#[test]
+#[ignore = "slow: make test-full"]
+fn vms_are_made_and_destroyed_once_each_wherever_the_operator_stops() {
+    let mut stage = Stage::new();
+    vms::equip(&mut stage);
+    // Each run sends the image anew.
+    let story = |stage: &Stage| {
+        let hypervisors = Vec::from_iter(stage.hosts[..2].iter().map(|host| stage.rig.get(host).unwrap()["spec"]["hypervisor"].clone()));
+        let set = |values: &[Value]| {
+            let edit = |(host, value): (&Value, &Value)| extended(host.clone(), json!({"spec": {"address": host["spec"]["address"], "hypervisor": value}}));
+            Act::Apply(stage.hosts.iter().zip(values).map(edit).collect())
+        };
+        let retire = [("retire the hypervisors", set(&[Value::Null, Value::Null])), ("equip them", set(&hypervisors))];
+        vms::life_of_vms(stage).into_iter().chain(retire).collect()
+    };
+    sweep(stage, story);
 }

@@ -132,7 +132,8 @@ impl Datacenters {
                 if let Some(host) = self.hosts.as_ref().and_then(|hosts| hosts.get(None, name)) {
                     labelled &= keys::is_paused(&*host) || sites.relabel(&*host).is_none();
                     clusters.extend(host.claim().map(|claim| format!("{}/{}", claim.namespace, claim.name)));
-                    *(if host.claim().is_some() { &mut status.claimed } else { &mut status.free }) += 1;
+                    let is_in_use = host.claim().is_some() || host.spec.hypervisor.is_some();
+                    *(if is_in_use { &mut status.claimed } else { &mut status.free }) += 1;
                     let facts = host.facts();
                     (host.is_reachable(), facts.map(|facts| facts.cpus.into()), facts.map(|facts| facts.memory_bytes))
                 } else if let Some(node) = self.nodes.get(None, name) {

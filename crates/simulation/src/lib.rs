@@ -8,6 +8,7 @@
 mod cluster_api;
 mod etcd;
 mod fuse;
+mod hypervisor;
 mod listener;
 mod machine;
 pub mod objects;
@@ -18,6 +19,7 @@ mod state;
 pub mod tap;
 mod world;
 
+pub use hypervisor::VM_SUBNET;
 pub use machine::{Condition, Mishap};
 pub use rig::{Rig, client, operate};
 pub use state::Outcome;

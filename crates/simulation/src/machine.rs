@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustls::ServerConfig;
 use skerry_api::names::digest;
 
+use crate::hypervisor::Hypervisor;
 use crate::listener;
 use crate::script::{Call, Script};
 use crate::world::Model;
@@ -43,7 +44,10 @@ pub struct Machine {
     pub listens: bool,
     /// Skerry's key has been taken off it.
     pub refuses_key: bool,
+    /// Of a VM. The others share one.
+    pub host_key: Option<String>,
     pub disk: Disk,
+    pub hypervisor: Hypervisor,
     /// How often it was wiped, and each service was started.
     pub tally: BTreeMap<String, usize>,
 }
@@ -137,6 +141,7 @@ impl Model {
             Script::Release => self.wipe(address),
             Script::Revoke if disk.claim.is_some() => return Ok("key=claimed\n".into()),
             Script::Revoke => machine.refuses_key = true,
+            _ => return self.run_on_hypervisor(address, call),
         }
         Ok(String::new())
     }

@@ -63,7 +63,9 @@ impl Tap for Watchman {
         let body = String::from_utf8_lossy(&write.body);
         let reassigned = write.path.strip_prefix("/apis/skerry.dev/v1/hosts/");
         let reassigned = reassigned.filter(|_| write.method == Method::PATCH && body.contains("claimRef"));
-        let carried = reassigned.and_then(|host| Some((host, self.world.model().named(host).disk.claim.clone()?)));
+        let carried = reassigned.and_then(|host| {
+            Some((host, self.world.model().machines.values().find(|it| it.name == host)?.disk.claim.clone()?))
+        });
         self.world.fuse.check().await;
         if sending.await {
             if let Some((host, claim)) = carried.filter(|(_, claim)| !body.contains(claim)) {

@@ -28,9 +28,14 @@ pub enum Script {
     RestartKubelet,
     Release,
     Revoke,
+    Hypervisor,
+    Retire,
+    SendImage,
+    StartVm,
+    DestroyVm,
 }
 
-const SCRIPTS: [(Script, &str); 12] = [
+const SCRIPTS: [(Script, &str); 17] = [
     (Script::Survey, text!("survey")),
     (Script::Claim, text!("claim")),
     (Script::Packages, text!("packages")),
@@ -43,13 +48,24 @@ const SCRIPTS: [(Script, &str); 12] = [
     (Script::Accounts, text!("accounts")),
     (Script::RestartKubelet, text!("restart-kubelet")),
     (Script::Release, text!("release")),
+    (Script::Hypervisor, text!("vm/hypervisor")),
+    (Script::Retire, text!("vm/retire")),
+    (Script::SendImage, text!("vm/send-image")),
+    (Script::StartVm, text!("vm/start")),
+    (Script::DestroyVm, text!("vm/destroy")),
 ];
+
+impl Script {
+    pub fn is_for_hypervisor(self) -> bool {
+        matches!(self, Self::Hypervisor | Self::Retire | Self::SendImage | Self::StartVm | Self::DestroyVm)
+    }
+}
 
 /// The shell's standard input, less the content of an upload or of the images.
 pub async fn read(mut input: Input) -> Vec<u8> {
     let mut sent = vec![];
     input.read_until(0, &mut sent).await.unwrap();
-    let large = [concat!(text!("upload"), "\0"), concat!(text!("images"), "\0")];
+    let large = [concat!(text!("upload"), "\0"), concat!(text!("images"), "\0"), concat!(text!("vm/send-image"), "\0")];
     if !large.iter().any(|script| sent.ends_with(script.as_bytes())) {
         input.read_to_end(&mut sent).await.unwrap();
     }
@@ -75,7 +91,7 @@ impl Call {
         let (text, archive) = sent.split_at(sent.iter().position(|byte| *byte == 0)?);
         let text = str::from_utf8(text).ok()?.strip_prefix(text!("prelude"))?;
         let (script, body) = SCRIPTS.into_iter().find(|(_, body)| text.ends_with(body))?;
-        let assignments = text.strip_suffix(body)?.trim_end_matches(text!("undo"));
+        let assignments = text.strip_suffix(body)?.trim_end_matches(text!("undo")).trim_end_matches(text!("vm/library"));
 
         let (mut variables, mut words) = (HashMap::new(), shlex::split(assignments)?.into_iter());
         while let Some(word) = words.next() {
@@ -109,6 +125,7 @@ impl Call {
     /// Tells it from the other steps on its machine, alike in every run.
     pub fn label(&self) -> String {
         let details = [
+            self.get("name"),
             self.get("path"),
             self.get("paths"),
             self.get("action"),

@@ -99,6 +99,9 @@ impl Model {
     ) -> Result<(), String> {
         for machine in self.machines.values() {
             let (name, disk) = (&machine.name, &machine.disk);
+            if machine.host_key.is_some() && !claims.contains_key(name) {
+                return Err(format!("the VM {name} has outlived its Host"));
+            }
             if disk.claim.as_ref() != claims.get(name) {
                 return Err(format!(
                     "the machine {name} carries {:?}, but its Host {:?}",
@@ -112,6 +115,8 @@ impl Model {
                 "files": BTreeMap::from_iter(disk.files.iter().filter(|(path, _)| !path.contains("snapshot"))),
                 "services": disk.services,
                 "accounts": disk.accounts,
+                "images": machine.hypervisor.images,
+                "vms": BTreeSet::from_iter(machine.hypervisor.vms.values().map(|(address, _)| address)),
                 "tally": machine.tally,
             });
             outcome.insert(format!("machine {name}"), summary);

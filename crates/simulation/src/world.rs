@@ -54,6 +54,7 @@ impl Model {
         let (Machine { name, disk, .. }, wanted) = (&self.machines[&address], call.get("claim"));
         match (call.script, &disk.claim) {
             (Script::Survey | Script::Revoke, _) | (Script::Claim | Script::Release, None) => return false,
+            (script, None) if script.is_for_hypervisor() => return false,
             (_, Some(claim)) if claim == wanted => return false,
             (_, claim) => {
                 self.violations.push(format!("{name} carried {claim:?}, and got {} for {wanted}", call.label()))
@@ -129,10 +130,7 @@ impl World {
             self.model().violations.push(format!("the script that ends in {end:?} has no model"));
             return None;
         };
-        let (condition, name) = {
-            let machine = &self.model().machines[&address];
-            (machine.condition, machine.name.clone())
-        };
+        let (condition, name) = self.model().machines.get(&address).map(|it| (it.condition, it.name.clone()))?;
         if condition == Condition::Hangs || (condition == Condition::HangsAtWork && call.script != Script::Survey) {
             self.model().hung.insert(address);
             return pending().await;
@@ -146,12 +144,12 @@ impl World {
     fn run(&self, address: Ipv4Addr, call: &Call, label: &str) -> Option<Output> {
         let model = &mut *self.model();
         let failure = |status, words: String| Output { status: Some(status), stdout: vec![], stderr: words.into() };
-        if model.machine(address).condition == Condition::Off {
+        if model.machines.get(&address)?.condition == Condition::Off {
             return None;
         }
         let reads_only = matches!(call.script, Script::Survey | Script::Download) || call.get("action") == "observe";
         // The allocator rightly passes over a free host that fails its survey, and the end state would then differ.
-        let is_spared = matches!(call.script, Script::Survey) && model.machine(address).disk.claim.is_none();
+        let is_spared = matches!(call.script, Script::Survey | Script::Hypervisor) && model.machine(address).disk.claim.is_none();
         let mishap = model.mishap.filter(|mishap| !(is_spared || *mishap == Mishap::FullDisk && reads_only));
         let mishap = mishap.filter(|_| model.befallen.insert(label.into()));
         match mishap {
@@ -208,8 +206,13 @@ impl Transport for World {
     async fn dial(&self, route: &Route) -> Result<Session, Error> {
         let address = route.host.address.parse().ok().filter(|address| self.answers(*address));
         let address = address.ok_or_else(|| unreachable(route))?;
-        if self.model().machine(address).refuses_key {
-            return Err(Error::KeyRefused { endpoint: route.host.to_string() });
+        let found = self.model().machines.get(&address).map(|it| (it.refuses_key, it.host_key.clone()));
+        match found.ok_or_else(|| unreachable(route))? {
+            (true, _) => return Err(Error::KeyRefused { endpoint: route.host.to_string() }),
+            (_, key @ Some(_)) if key != route.host.host_key => {
+                return Err(Error::HostKeyChanged { endpoint: route.host.to_string() });
+            }
+            _ => {}
         }
         Ok(session(Login(self.clone(), address)))
     }

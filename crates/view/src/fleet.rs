@@ -75,6 +75,8 @@ pub struct Slice {
 pub struct Lease {
     pub start: Timestamp,
     pub end: Option<Timestamp>,
+    /// Whether its start is yet to come.
+    pub booked: bool,
     /// In seconds, like `left`. Both are 0 for a lease without an end.
     pub length: i64,
     pub left: i64,
@@ -140,7 +142,7 @@ fn slice(credentials: &Option<Credentials>, status: &Option<SliceStatus>, now: T
         lease: status.as_ref().and_then(|status| {
             let (start, end) = (status.lease_start.as_ref()?.0, status.lease_end.as_ref().map(|end| end.0));
             let since = |moment| end.map_or(0, |end| end.duration_since(moment).as_secs().max(0));
-            Some(Lease { start, end, length: since(start), left: since(now) })
+            Some(Lease { start, end, booked: start > now, length: since(start), left: since(now) })
         }),
     }
 }

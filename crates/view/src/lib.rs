@@ -15,7 +15,7 @@ use serde::Serialize;
 use skerry_api::condition::{self, Conditioned, FIELDS_IGNORED, Standing};
 use skerry_api::keys::{self, SYSTEM_NAMESPACE, label};
 use skerry_api::mlsysops::{Layer, MLSysOpsDatacenter};
-use skerry_api::skerry::{Cluster, Host, MemberState};
+use skerry_api::skerry::{PowerStatus, Cluster, Host, MemberState};
 use skerry_api::swn::{Credentials, SliceClusterStatus, SliceStatus};
 use skerry_api::tna::WorkloadCluster;
 
@@ -64,6 +64,12 @@ pub struct HostDetails {
     pub cluster: Option<String>,
     pub pool: Option<String>,
     pub sandbox: bool,
+    /// Whether it is a hypervisor.
+    #[serde(rename = "runsVms")]
+    pub runs_vms: bool,
+    /// For a VM: the Host that runs it.
+    pub hypervisor: Option<String>,
+    pub power: Option<PowerStatus>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -138,6 +144,9 @@ fn host(host: &Host) -> HostDetails {
         cluster: host.claim().map(|claim| claim.name.clone()),
         pool: host.claim().map(|claim| claim.pool.clone()),
         sandbox: host.is_sandbox(),
+        runs_vms: host.spec.hypervisor.is_some(),
+        hypervisor: host.vm().map(|vm| vm.hypervisor.clone()),
+        power: host.status.as_ref().and_then(|status| status.power.clone()),
     }
 }
 

@@ -2,9 +2,11 @@
 
 mod fleet;
 mod home;
+mod hypervisor;
 mod kubectl;
 mod machine;
 mod objects;
+mod tenant;
 mod tuned;
 
 use std::fmt::Debug;
@@ -18,6 +20,7 @@ pub use home::{CHART, NOBODY, TestHome};
 pub use kubectl::Kubectl;
 pub use machine::{enter_private_network, processes_where, send_signal};
 pub use objects::{extended, workload_cluster};
+pub use tenant::Tenant;
 pub use tuned::{EDGE, TunedNode};
 
 /// While fixing a test, `SKERRY_TEST_DEADLINE` makes it fail after fewer seconds.

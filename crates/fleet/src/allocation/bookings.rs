@@ -77,7 +77,8 @@ impl<'a> Round<'a> {
         let now = self.fleet.now;
         let fit = (position <= ESTIMATED_TURNS).then(|| self.first_fit(group, now, SignedDuration::ZERO)).flatten();
         let expected = fit.map(|(period, found)| {
-            self.set_aside(group, found, period);
+            // What it will get is held back for it from now on.
+            self.set_aside(group, found, Period { from: now, ..period });
             period.from
         });
         Turn { position, expected: expected.filter(|time| *time > now + MOMENT) }

@@ -27,7 +27,7 @@ impl Seed {
             }],
             "disable_root": guest.login != "root",
             "ssh_pwauth": guest.takes_passwords,
-            "ssh_keys": {"ed25519_private": private, "ed25519_public": host_key},
+            "ssh_keys": {"ed25519_private": private, "ed25519_public": format!("{host_key}\n")},
             "manage_etc_hosts": "localhost",
         });
         Ok(Self {

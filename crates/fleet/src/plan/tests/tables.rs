@@ -245,6 +245,23 @@ fn one_dead_host_is_replaced_at_a_time_and_none_in_a_wider_failure() {
             |world| world.kill("c"),
             "c:MarkDead d:Installing c:MarkLeaving c:Draining c:LeaveEtcd d:JoinEtcd d:Active",
         ),
+        (
+            (1, 2),
+            |world| {
+                world.kill("c");
+                world.host('c').can_be_switched = true;
+            },
+            "c:PowerCycle",
+        ),
+        (
+            (1, 2),
+            |world| {
+                world.kill("c");
+                let host = world.host('c');
+                (host.can_be_switched, host.membership.power_cycled) = (true, host.silent_since);
+            },
+            "c:MarkDead d:Installing c:MarkLeaving+d:Join c:Draining c:Release+d:Active",
+        ),
         ((1, 3), |world| world.kill("cd"), "(RepairHeld)"),
         ((1, 2), |world| world.kill("a"), ""),
         (

@@ -1,16 +1,20 @@
 #!/bin/bash
-# Builds what the tests of VMs need, once, in FOLDER. For x86-64.
+# Builds what the tests of VMs and BMCs need, once, in the cache beside the sandbox's image. For x86-64.
 #
 #   debian-13.qcow2   A cloud image laid out like Debian's own: GRUB, the cloud kernel, cloud-init and netplan.
-#   hypervisor/       QEMU's packages, for a sandbox host.
+#   packages/         QEMU and ipmitool, for a sandbox host.
+#   sushy/            A virtual environment with sushy-tools, a Redfish service.
 #
-# The tests have no route out, so each has an APT repository of its own with the packages that Skerry installs there.
+# The tests have no route out, so the guest and the host each have an APT repository with the packages that Skerry installs there.
 #
-# Usage, as root: scripts/build-vm-fixtures.sh SANDBOX-IMAGE FOLDER
+# Usage: scripts/build-machine-fixtures.sh SKERRY-BINARY
 set -euo pipefail
 
-[ "${1:-}" = --unshared ] || exec nice unshare --mount "$0" --unshared "$@"
-sandbox=$2 folder=$3
+if [ "${1:-}" != --unshared ]; then
+    exec "$(dirname "$0")/as-root.sh" "to build a virtual machine's disk" nice unshare --mount "$0" --unshared "$@"
+fi
+sandbox=$("$2" fetch -o json | sed -n 's/.*"sandboxImage": "\(.*\)".*/\1/p')
+folder=${sandbox%/*}/machine-fixtures
 mkdir -p "$folder"
 work=$(mktemp -d "$folder/work.XXXXXX")
 trap 'umount --quiet --recursive "$work/tree" || true; rm -rf --one-file-system "$work"' EXIT
@@ -33,14 +37,19 @@ gather() {
     done >Packages)
 }
 
-if [ ! -d "$folder/hypervisor" ]; then
+if [ ! -d "$folder/packages" ]; then
     echo "Fetching QEMU's packages" >&2
     cp -a "$sandbox" "$tree"
     cp /etc/resolv.conf /etc/hosts "$tree/etc"
     apt_in_tree update
-    gather qemu-system-x86 qemu-utils
-    mv "$tree/srv/packages" "$folder/hypervisor"
+    gather qemu-system-x86 qemu-utils ipmitool
+    mv "$tree/srv/packages" "$folder/packages"
     rm -rf "$tree"
+fi
+
+if [ ! -x "$folder/sushy/bin/sushy-emulator" ]; then
+    /usr/bin/python3 -m venv --clear "$folder/sushy"
+    "$folder/sushy/bin/pip" install --quiet sushy-tools==2.2.0
 fi
 
 if [ ! -f "$folder/debian-13.qcow2" ]; then

@@ -1,0 +1,4 @@
+mod bookings;
+mod servers;
+mod vms;
+mod world;
