@@ -46,8 +46,10 @@ fn main() -> ExitCode {
 /// Until the tenant's own account lets it in, which Skerry makes after the boot.
 fn skerry(tenant: &Tenant) -> f64 {
     let nodes = json!({"count": 1, "nodetype": "vm", "osimage": "debian-13", "vm": {"disk": "4Gi"}});
-    let spec = json!({"credentials": {"username": "ada", "sshKeys": [tenant.public_key]}, "infrastructure": {"nodes": nodes}});
-    let request = json!({"apiVersion": "swn.uom.gr/v1", "kind": "SliceRequest", "metadata": {"name": "one"}, "spec": spec});
+    let spec =
+        json!({"credentials": {"username": "ada", "sshKeys": [tenant.public_key]}, "infrastructure": {"nodes": nodes}});
+    let request =
+        json!({"apiVersion": "swn.uom.gr/v1", "kind": "SliceRequest", "metadata": {"name": "one"}, "spec": spec});
     let clock = start_clock();
     tenant.apply(&request).unwrap();
     // A login that fails would count against the operator's own address in sshd's eyes.
@@ -80,7 +82,7 @@ fn qemu(tenant: &Tenant) -> f64 {
         "h",
         &format!(
             "cd /var/plain; qemu-system-x86_64 -daemonize -pidfile pid -nodefaults -display none -machine q35 -device VGA \
-             -accel tcg -cpu max -smp 2 -m 4G -serial file:console -device virtio-rng-pci -drive file=disk,if=virtio \
+             -accel tcg -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt -smp 2 -m 4G -serial file:console -device virtio-rng-pci -drive file=disk,if=virtio \
              -blockdev node-name=seed,driver=vvfat,dir=seed,label=CIDATA,read-only=on -device virtio-blk-pci,drive=seed,addr=0x10 \
              -netdev tap,id=net,fd=3 -device virtio-net-pci,netdev=net,mac={mac},romfile= 3<>/dev/plain >log 2>&1"
         ),

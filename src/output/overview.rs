@@ -14,7 +14,11 @@ pub fn render(overview: &Overview) -> String {
     });
     report.section(["HOST", "ADDRESS", "SITE", "CLUSTER", "POOL", "STATE"], &overview.hosts, |entry| {
         let host = &entry.details;
-        let notes = [host.sandbox.then(|| "sandbox".into()), host.runs_vms.then(|| "hypervisor".into()), host.hypervisor.as_ref().map(|on| format!("VM on {on}"))];
+        let notes = [
+            host.sandbox.then(|| "sandbox".into()),
+            host.runs_vms.then(|| "hypervisor".into()),
+            host.hypervisor.as_ref().map(|on| format!("VM on {on}")),
+        ];
         let notes = String::from_iter(notes.iter().flatten().map(|note| format!(" ({note})")));
         let address = printable(&(host.address.clone() + &notes));
         [entry.title(), address, or_dash(&host.site), or_dash(&host.cluster), or_dash(&host.pool), state(entry)]

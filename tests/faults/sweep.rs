@@ -80,9 +80,13 @@ fn vms_are_made_and_destroyed_once_each_wherever_the_operator_stops() {
     vms::equip(&mut stage);
     // Each run sends the image anew.
     let story = |stage: &Stage| {
-        let hypervisors = Vec::from_iter(stage.hosts[..2].iter().map(|host| stage.rig.get(host).unwrap()["spec"]["hypervisor"].clone()));
+        let hypervisors = Vec::from_iter(
+            stage.hosts[..2].iter().map(|host| stage.rig.get(host).unwrap()["spec"]["hypervisor"].clone()),
+        );
         let set = |values: &[Value]| {
-            let edit = |(host, value): (&Value, &Value)| extended(host.clone(), json!({"spec": {"address": host["spec"]["address"], "hypervisor": value}}));
+            let edit = |(host, value): (&Value, &Value)| {
+                extended(host.clone(), json!({"spec": {"address": host["spec"]["address"], "hypervisor": value}}))
+            };
             Act::Apply(stage.hosts.iter().zip(values).map(edit).collect())
         };
         let retire = [("retire the hypervisors", set(&[Value::Null, Value::Null])), ("equip them", set(&hypervisors))];

@@ -13,7 +13,9 @@ pub fn equip(stage: &mut Stage) {
     let disk = stage.test.scratch("disk.img");
     std::fs::write(&disk, [[0; 510].as_slice(), &[0x55, 0xaa]].concat()).unwrap();
     let spec = json!({"source": disk, "sha256": skerry_api::names::digest(std::fs::read(&disk).unwrap())});
-    stage.rig.apply(&json!({"apiVersion": "skerry.dev/v1", "kind": "OSImage", "metadata": {"name": "debian"}, "spec": spec}));
+    stage.rig.apply(
+        &json!({"apiVersion": "skerry.dev/v1", "kind": "OSImage", "metadata": {"name": "debian"}, "spec": spec}),
+    );
     for mut host in stage.hosts[..2].to_vec() {
         host["spec"]["hypervisor"] = json!({"addresses": [format!("{VM_SUBNET}.10-{VM_SUBNET}.13")], "cpus": 4});
         stage.rig.apply(&host);
@@ -25,7 +27,8 @@ pub fn equip(stage: &mut Stage) {
 /// So many VMs in one cluster, and a server in another.
 fn slice(name: &str, vms: u32) -> Value {
     let cluster = |name, nodes| json!({"name": name, "infrastructure": {"nodes": nodes}});
-    let clusters = [cluster("x", json!({"count": vms, "nodetype": "vm", "osimage": "debian"})), cluster("y", json!({"count": 1}))];
+    let clusters =
+        [cluster("x", json!({"count": vms, "nodetype": "vm", "osimage": "debian"})), cluster("y", json!({"count": 1}))];
     json!({
         "apiVersion": "swn.uom.gr/v1", "kind": "MultiClusterSliceRequest", "metadata": {"name": name, "namespace": "default"},
         "spec": {"credentials": {"username": "ada"}, "clusters": clusters},

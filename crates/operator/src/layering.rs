@@ -12,10 +12,11 @@ fn read(folder: &Path, parent: &Module, sources: &mut BTreeMap<Module, String>) 
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_stem().unwrap().to_str().unwrap();
         let child = [&parent[..], &[name.to_owned()]].concat();
-        if path.is_dir() {
+        if ["tests", "layering"].contains(&name) {
+            continue;
+        } else if path.is_dir() {
             read(&path, &child, sources);
-        } else if path.extension().is_some_and(|extension| extension == "rs") && !["tests", "layering"].contains(&name)
-        {
+        } else if path.extension().is_some_and(|extension| extension == "rs") {
             let text = fs::read_to_string(&path).unwrap();
             let lines = text.split("mod tests {").next().unwrap().lines().filter(|line| !line.trim().starts_with("//"));
             sources.insert(if ["mod", "lib"].contains(&name) { parent.clone() } else { child }, lines.collect());

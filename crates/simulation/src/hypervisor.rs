@@ -29,7 +29,9 @@ impl Model {
                 return Ok(format!("free_bytes={}\ninterface=br0\naddress=br0 {VM_SUBNET}.1/24\n{vms}", 1_u64 << 40));
             }
             Script::Retire if hypervisor.vms.is_empty() => hypervisor.images.clear(),
-            Script::SendImage if hypervisor.images.insert(image.into()) => *tally.entry("image".into()).or_default() += 1,
+            Script::SendImage if hypervisor.images.insert(image.into()) => {
+                *tally.entry("image".into()).or_default() += 1
+            }
             Script::StartVm if let Some((_, key)) = hypervisor.vms.get(id) => return Ok(format!("host_key={key}\n")),
             Script::StartVm if call.get("may_make") != "true" => return Err("the hypervisor does not have it".into()),
             Script::StartVm if !hypervisor.images.contains(image) => return Ok("lacks=image\n".into()),
@@ -38,7 +40,9 @@ impl Model {
                 hypervisor.vms.insert(id.into(), (own, call.get("host_key").into()));
                 *tally.entry("VM".into()).or_default() += 1;
                 let host_key = Some(call.get("host_key").into());
-                if let Some(other) = self.machines.insert(own, Machine { name: name.into(), host_key, ..Default::default() }) {
+                if let Some(other) =
+                    self.machines.insert(own, Machine { name: name.into(), host_key, ..Default::default() })
+                {
                     self.violations.push(format!("{name} was given the address of {}", other.name));
                 }
                 return Ok(format!("host_key={}\n", call.get("host_key")));

@@ -91,7 +91,8 @@ impl Call {
         let (text, archive) = sent.split_at(sent.iter().position(|byte| *byte == 0)?);
         let text = str::from_utf8(text).ok()?.strip_prefix(text!("prelude"))?;
         let (script, body) = SCRIPTS.into_iter().find(|(_, body)| text.ends_with(body))?;
-        let assignments = text.strip_suffix(body)?.trim_end_matches(text!("undo")).trim_end_matches(text!("vm/library"));
+        let assignments =
+            text.strip_suffix(body)?.trim_end_matches(text!("undo")).trim_end_matches(text!("vm/library"));
 
         let (mut variables, mut words) = (HashMap::new(), shlex::split(assignments)?.into_iter());
         while let Some(word) = words.next() {

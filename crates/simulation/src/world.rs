@@ -149,7 +149,8 @@ impl World {
         }
         let reads_only = matches!(call.script, Script::Survey | Script::Download) || call.get("action") == "observe";
         // The allocator rightly passes over a free host that fails its survey, and the end state would then differ.
-        let is_spared = matches!(call.script, Script::Survey | Script::Hypervisor) && model.machine(address).disk.claim.is_none();
+        let is_spared =
+            matches!(call.script, Script::Survey | Script::Hypervisor) && model.machine(address).disk.claim.is_none();
         let mishap = model.mishap.filter(|mishap| !(is_spared || *mishap == Mishap::FullDisk && reads_only));
         let mishap = mishap.filter(|_| model.befallen.insert(label.into()));
         match mishap {

@@ -15,7 +15,7 @@ use serde::Serialize;
 use skerry_api::condition::{self, Conditioned, FIELDS_IGNORED, Standing};
 use skerry_api::keys::{self, SYSTEM_NAMESPACE, label};
 use skerry_api::mlsysops::{Layer, MLSysOpsDatacenter};
-use skerry_api::skerry::{PowerStatus, Cluster, Host, MemberState};
+use skerry_api::skerry::{Cluster, Host, MemberState, PowerStatus};
 use skerry_api::swn::{Credentials, SliceClusterStatus, SliceStatus};
 use skerry_api::tna::WorkloadCluster;
 

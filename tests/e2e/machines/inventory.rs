@@ -20,7 +20,11 @@ fn adapted_inventory(test: &TestHome) -> Vec<Value> {
     let (mut servers, mut slots) = (["first", "second"].into_iter(), 200..);
     for spec in resources.iter_mut().map(|resource| &mut resource["spec"]) {
         let is_server = spec["resourcetype"] == "cloudserver";
-        let address = if is_server { test.address_of(servers.next().unwrap()) } else { test.on_subnet("first", slots.next().unwrap()) };
+        let address = if is_server {
+            test.address_of(servers.next().unwrap())
+        } else {
+            test.on_subnet("first", slots.next().unwrap())
+        };
         (spec["ip"], spec["domain"]) = (json!(address), json!(DOMAIN));
     }
     resources
@@ -44,7 +48,8 @@ fn a_request_for_vms_gets_a_working_cluster_in_the_inventory_s_slots() {
     let first_of = |sort: &str| resources.iter().find(|resource| resource["spec"]["resourcetype"] == sort).unwrap();
     let [server, master, worker] = ["cloudserver", "mastervm", "workervm"].map(first_of);
     let name = |resource: &Value| resource["metadata"]["name"].as_str().unwrap().to_owned();
-    let object = |resource: &Value| format!("cr/{} -n {}", name(resource), resource["metadata"]["namespace"].as_str().unwrap());
+    let object =
+        |resource: &Value| format!("cr/{} -n {}", name(resource), resource["metadata"]["namespace"].as_str().unwrap());
 
     // A sandbox host has no KVM, and emulation is never a fallback.
     test.wait_for(&object(server), "NoKvm");
@@ -65,11 +70,14 @@ fn a_request_for_vms_gets_a_working_cluster_in_the_inventory_s_slots() {
     test.kubectl(&["create", "-f", &test.file("lab.json", request("SliceRequest", "ada", "lab", spec))]);
     test.wait_for_message(slice, "InvalidSpec", &format!("`skerry osimage add {IMAGE} SOURCE`"));
     test.add_image(IMAGE);
-    eventually("the master boots", || Some(test.get(&object(master))).filter(|it| it["spec"]["status"] == "booting").ok_or(()));
+    eventually("the master boots", || {
+        Some(test.get(&object(master))).filter(|it| it["spec"]["status"] == "booting").ok_or(())
+    });
     // Each stage has the time of one wait.
     for phase in ["Installing", "Joining", "Active"] {
         eventually(&format!("the master is {phase}"), || {
-            let host: skerry_api::skerry::Host = serde_json::from_value(test.get(&format!("host/{}", name(master)))).unwrap();
+            let host: skerry_api::skerry::Host =
+                serde_json::from_value(test.get(&format!("host/{}", name(master)))).unwrap();
             let wanted = serde_json::from_value(json!(phase)).unwrap();
             if host.phase() >= wanted { Ok(()) } else { Err(test.get(slice)["status"]["conditions"][0].clone()) }
         });
@@ -79,8 +87,14 @@ fn a_request_for_vms_gets_a_working_cluster_in_the_inventory_s_slots() {
     for vm in [master, worker] {
         let (host, spec) = (test.get(&format!("host/{}", name(vm))), &vm["spec"]);
         let facts = &host["status"]["facts"];
-        assert_eq!([&facts["nodeAddress"], &facts["mac"], &facts["cgroupVersion"]], [&spec["ip"], &spec["mac"], &json!(2)]);
-        assert!(facts["os"].as_str().unwrap().contains("13") && facts["kernel"].as_str().unwrap().contains("deb13"), "{facts}");
+        assert_eq!(
+            [&facts["nodeAddress"], &facts["mac"], &facts["cgroupVersion"]],
+            [&spec["ip"], &spec["mac"], &json!(2)]
+        );
+        assert!(
+            facts["os"].as_str().unwrap().contains("13") && facts["kernel"].as_str().unwrap().contains("deb13"),
+            "{facts}"
+        );
         assert!(host["metadata"]["labels"].get("skerry.dev/sandbox").is_none());
         let mirror = test.get(&object(vm));
         assert_eq!([&mirror["spec"]["status"], &mirror["spec"]["slice"]], ["allocated", "lab"]);

@@ -41,7 +41,8 @@ fn fleet(hosts: &[&str]) -> TestHome {
 }
 
 fn set_password(test: &TestHome, password: &str) {
-    let (metadata, data) = (json!({"name": "bmc", "namespace": "skerry-system"}), json!({"username": "admin", "password": password}));
+    let (metadata, data) =
+        (json!({"name": "bmc", "namespace": "skerry-system"}), json!({"username": "admin", "password": password}));
     test.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}));
 }
 
@@ -69,7 +70,12 @@ fn is_running(test: &TestHome, name: &str) -> bool {
 fn off_and_on(test: &TestHome, host: &str) {
     let object = format!("host/{host}");
     let unit = "[Service]\\nRemainAfterExit=yes\\nExecStart=true\\nExecStop=touch /var/stopped-cleanly\\n";
-    test.on_host(host, &format!("rm -f /var/stopped-cleanly; printf '{unit}' >/run/systemd/system/witness.service; systemctl start witness"));
+    test.on_host(
+        host,
+        &format!(
+            "rm -f /var/stopped-cleanly; printf '{unit}' >/run/systemd/system/witness.service; systemctl start witness"
+        ),
+    );
     test.run(&["host", "power", host, "off"]);
     test.wait_for(&object, "SwitchedOff");
     eventually("it is off", || if is_running(test, host) { Err(()) } else { Ok(()) });
@@ -84,7 +90,9 @@ fn off_and_on(test: &TestHome, host: &str) {
 fn refuses_a_wrong_password(test: &TestHome, host: &str) {
     set_password(test, "wrong");
     assert!(wait_for_switch(test, host, "BmcRefused").contains("correct them in the Secret skerry-system/bmc"));
-    assert!(test.try_run(&["host", "power", host, "off"]).unwrap_err().contains("refused the username or the password"));
+    assert!(
+        test.try_run(&["host", "power", host, "off"]).unwrap_err().contains("refused the username or the password")
+    );
     assert!(is_running(test, host));
     test.wait_until_ready(&format!("host/{host}"));
     set_password(test, &format!("{PASSWORD}\n"));
@@ -95,7 +103,8 @@ fn refuses_a_wrong_password(test: &TestHome, host: &str) {
 /// Starts sushy-tools with TLS and a password, and wires its one system to a sandbox host. Gives its certificate.
 fn sushy(test: &TestHome, host: &'static str) -> (Service, String) {
     let issued = rcgen::generate_simple_self_signed(["a-name-of-its-own".to_owned()]).unwrap();
-    let (certificate, key) = (test.file("bmc.crt", issued.cert.pem()), test.file("bmc.key", issued.signing_key.serialize_pem()));
+    let (certificate, key) =
+        (test.file("bmc.crt", issued.cert.pem()), test.file("bmc.key", issued.signing_key.serialize_pem()));
     let python = test.machine_fixture("sushy/bin/python");
     let hash = "import bcrypt, sys; print('admin:' + bcrypt.hashpw(sys.argv[1].encode(), bcrypt.gensalt(4)).decode())";
     let users = test.file("users", crate::harness::output(Command::new(&python).args(["-c", hash, PASSWORD])).unwrap());
@@ -108,7 +117,8 @@ fn sushy(test: &TestHome, host: &'static str) -> (Service, String) {
     );
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten().map(BufReader::new) {
-            let headers = Vec::from_iter(stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()));
+            let headers =
+                Vec::from_iter(stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()));
             let length = headers.iter().find_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok()).unwrap();
             let system: Value = serde_json::from_reader(stream.by_ref().take(length)).unwrap();
             match system["power_state"].as_str().filter(|_| system["pending_power"].is_null()) {
@@ -121,8 +131,23 @@ fn sushy(test: &TestHome, host: &'static str) -> (Service, String) {
         }
     });
     let mut emulator = Command::new(python);
-    emulator.args(["-m", "sushy_tools.emulator.main", "--fake", "--interface", &test.on_subnet(host, 1).to_string(), "--port", "8443"]);
-    emulator.args(["--ssl-certificate", &certificate, "--ssl-key", &key, "--config", &test.file("sushy.conf", settings)]);
+    emulator.args([
+        "-m",
+        "sushy_tools.emulator.main",
+        "--fake",
+        "--interface",
+        &test.on_subnet(host, 1).to_string(),
+        "--port",
+        "8443",
+    ]);
+    emulator.args([
+        "--ssl-certificate",
+        &certificate,
+        "--ssl-key",
+        &key,
+        "--config",
+        &test.file("sushy.conf", settings),
+    ]);
     (Service::start(&mut emulator), issued.cert.pem())
 }
 
@@ -132,7 +157,11 @@ fn a_host_is_switched_by_redfish_beside_one_whose_bmc_hangs() {
     let test = fleet(&["a", "hung", "gate"]);
     let secret = json!({"name": "bmc"});
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
-    set_switch(&test, "hung", json!({"redfish": {"url": format!("http://{}", silent.local_addr().unwrap()), "secretRef": secret}}));
+    set_switch(
+        &test,
+        "hung",
+        json!({"redfish": {"url": format!("http://{}", silent.local_addr().unwrap()), "secretRef": secret}}),
+    );
     let (_sushy, certificate) = sushy(&test, "a");
     let url = format!("https://{}:8443", test.on_subnet("a", 1));
     set_switch(&test, "a", json!({"redfish": {"url": url, "secretRef": secret}}));
@@ -144,7 +173,10 @@ fn a_host_is_switched_by_redfish_beside_one_whose_bmc_hangs() {
     refuses_a_wrong_password(&test, "a");
 
     // From now on only the gate reaches the BMC.
-    shell(&format!("nft 'table ip t {{ chain c {{ type filter hook input priority 0; ip saddr != {} tcp dport 8443 reject; }}; }}'", test.address_of("gate")));
+    shell(&format!(
+        "nft 'table ip t {{ chain c {{ type filter hook input priority 0; ip saddr != {} tcp dport 8443 reject; }}; }}'",
+        test.address_of("gate")
+    ));
     wait_for_switch(&test, "a", "BmcUnreachable");
     set_switch(&test, "a", json!({"redfish": redfish, "via": "gate"}));
     wait_for_switch(&test, "a", "Ready");
@@ -158,7 +190,8 @@ fn a_host_is_switched_by_redfish_beside_one_whose_bmc_hangs() {
 /// Starts `ipmi_sim`, whose chassis is a sandbox host.
 fn ipmi_sim(test: &TestHome, host: &str) -> Service {
     let (skerry, home) = (test.command().get_program().to_str().unwrap().to_owned(), &test.home);
-    let sandbox = format!("env SKERRY_HOME={} SKERRY_CACHE={} {skerry} sandbox", home.path().display(), home.cache().display());
+    let sandbox =
+        format!("env SKERRY_HOME={} SKERRY_CACHE={} {skerry} sandbox", home.path().display(), home.cache().display());
     let control = test.file(
         "chassis",
         format!(

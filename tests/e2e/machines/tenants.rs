@@ -9,11 +9,13 @@ use crate::harness::{Tenant, TestHome, eventually, shell};
 use crate::slice::request;
 
 /// All that VMs can leave on a hypervisor, but for images.
-const TRACES: &str = "ls /var/lib/skerry-vms/vms; ls /etc/systemd/system /dev /sys/class/net | grep -E 'skv|skerry-vm-[0-9a-f]{12}';
+const TRACES: &str =
+    "ls /var/lib/skerry-vms/vms; ls /etc/systemd/system /dev /sys/class/net | grep -E 'skv|skerry-vm-[0-9a-f]{12}';
     nft list tables; grep skerry-vm /etc/passwd /etc/group; pgrep qemu; true";
 
 fn one_vm(tenant: &Tenant, namespace: &str, name: &str, image: &str, disk: &str) -> Value {
-    let nodes = json!({"count": 1, "nodetype": "vm", "osimage": image, "vm": {"cpus": 1, "memory": "1Gi", "disk": disk}});
+    let nodes =
+        json!({"count": 1, "nodetype": "vm", "osimage": image, "vm": {"cpus": 1, "memory": "1Gi", "disk": disk}});
     let credentials = json!({"username": namespace, "sshKeys": [tenant.public_key]});
     request("SliceRequest", namespace, name, json!({"credentials": credentials, "infrastructure": {"nodes": nodes}}))
 }
@@ -34,7 +36,10 @@ fn hypervisor(settings: Value) -> TestHome {
 fn arrivals(test: &TestHome, tenant: &Tenant, user: &str, forged: u8) -> [bool; 2] {
     let [own, forged] = [200, forged].map(|last| test.on_subnet("h", last));
     let rules = format!("ip saddr {own} udp dport 9 counter; ip saddr {forged} udp dport 9 counter");
-    test.on_host("peer", &format!("nft 'flush ruleset; table ip t {{ chain c {{ type filter hook input priority 0; {rules}; }}; }}'"));
+    test.on_host(
+        "peer",
+        &format!("nft 'flush ruleset; table ip t {{ chain c {{ type filter hook input priority 0; {rules}; }}; }}'"),
+    );
     let peer = test.address_of("peer");
     let send = format!("echo >/dev/udp/{peer}/9");
     let script = format!(
@@ -57,7 +62,8 @@ fn tenants_share_a_hypervisor_through_its_reboot_and_none_finds_the_last_one_s_f
     test.wait_for("slr/a -n ada", "Booting");
     bob.apply(&one_vm(&bob, "bob", "b", "debian-13", "3Gi")).unwrap();
     eventually("the console shows the boot", || {
-        test.try_run(&["logs", "--host", "h-vm1", "console", "-n", "5000"]).and_then(|it| it.find("Linux version").ok_or(it))
+        test.try_run(&["logs", "--host", "h-vm1", "console", "-n", "5000"])
+            .and_then(|it| it.find("Linux version").ok_or(it))
     });
     ["slr/a -n ada", "slr/b -n bob"].iter().for_each(|slice| test.wait_until_ready(slice));
     bob.apply(&one_vm(&bob, "bob", "next", "debian-13", "3Gi")).unwrap();
@@ -72,7 +78,9 @@ fn tenants_share_a_hypervisor_through_its_reboot_and_none_finds_the_last_one_s_f
     assert_eq!([users, test.on_host("h", peek)], ["2", "QFI-"]);
     assert_eq!(arrivals(&test, &ada, "ada", 201), [true, false]);
     test.on_host("h", "nft flush ruleset");
-    eventually("the filters are back", || Some(test.on_host("h", "nft list tables | wc -l")).filter(|it| it == "2").ok_or(()));
+    eventually("the filters are back", || {
+        Some(test.on_host("h", "nft list tables | wc -l")).filter(|it| it == "2").ok_or(())
+    });
 
     let leave = "sudo sh -c 'for place in /usr/bin /etc /var/tmp /boot; do echo mine >$place/left-behind; done; sync'";
     let find = "sudo find / -xdev -name left-behind | wc -l; id -u ada 2>/dev/null; true";
@@ -101,7 +109,9 @@ fn tenants_share_a_hypervisor_through_its_reboot_and_none_finds_the_last_one_s_f
     test.wait_for_claims("");
     assert_eq!(test.on_host("h", TRACES), "");
     test.patch("host/h", json!({"spec": {"hypervisor": null}}));
-    eventually("the images are gone", || Some(test.on_host("h", "ls /var/lib")).filter(|it| !it.contains("skerry-vms")).ok_or(()));
+    eventually("the images are gone", || {
+        Some(test.on_host("h", "ls /var/lib")).filter(|it| !it.contains("skerry-vms")).ok_or(())
+    });
 }
 
 #[test]
@@ -136,7 +146,11 @@ fn on_a_bridge_a_vm_runs_on_through_a_damaged_image_a_full_disk_and_an_address_t
 
     let cut = test.scratch("cut.qcow2").display().to_string();
     shell(&format!("head -c 20M {} >{cut}", test.machine_fixture("debian-13.qcow2").display()));
-    assert!(test.try_run(&["osimage", "add", "cut", &cut, "--sha256", &"0".repeat(64)]).unwrap_err().contains("has the SHA-256"));
+    assert!(
+        test.try_run(&["osimage", "add", "cut", &cut, "--sha256", &"0".repeat(64)])
+            .unwrap_err()
+            .contains("has the SHA-256")
+    );
     test.run(&["osimage", "add", "cut", &cut]);
     fails("cut", "the image was damaged before it was added");
 

@@ -30,7 +30,10 @@ fn a_booked_slice_is_ready_at_its_start_although_others_ask_in_between_and_usage
     let class = json!({"start": start, "duration": "1h", "infrastructure": infrastructure, "kubernetes": {"kubernetestype": "vanilla"}});
     teacher.apply(&request("SliceRequest", "teacher", "class", class)).unwrap();
     test.wait_for("slr/class -n teacher", "Booked");
-    assert_eq!((test.claimed_hosts(), &test.get("slr/class -n teacher")["spec"]["status"]), (String::new(), &json!("accepted")));
+    assert_eq!(
+        (test.claimed_hosts(), &test.get("slr/class -n teacher")["spec"]["status"]),
+        (String::new(), &json!("accepted"))
+    );
 
     let end = start + SignedDuration::from_hours(1);
     ada.apply(&machines("ada", "clash", 1, json!({"start": start, "duration": "10m"}))).unwrap();
@@ -62,12 +65,18 @@ fn a_booked_slice_is_ready_at_its_start_although_others_ask_in_between_and_usage
     let gone = Timestamp::now();
     test.wait_for_claims("");
     restart();
-    assert!(ada.skerry(&["usage"]).is_err() && ada.kubectl.try_line("delete configmaps --all -n skerry-system").is_err());
+    assert!(
+        ada.skerry(&["usage"]).is_err() && ada.kubectl.try_line("delete configmaps --all -n skerry-system").is_err()
+    );
 
-    let usage = || serde_json::from_str::<Value>(&eventually("it is read", || test.try_run(&["usage", "-o", "json"]))).unwrap();
+    let usage =
+        || serde_json::from_str::<Value>(&eventually("it is read", || test.try_run(&["usage", "-o", "json"]))).unwrap();
     let (rows, cpus) = (usage(), test.get("host/a")["status"]["facts"]["cpus"].as_f64().unwrap());
     let [first, second] = &rows.as_array().unwrap()[..] else { panic!("{rows}") };
-    assert_eq!([&first["request"], &second["tenant"], &second["open"]], [&json!("brief"), &json!("teacher"), &json!(false)]);
+    assert_eq!(
+        [&first["request"], &second["tenant"], &second["open"]],
+        [&json!("brief"), &json!("teacher"), &json!(false)]
+    );
     // The record has whole seconds, and a busy operator may take a few to act.
     let is_between = |value: &Value, from: Timestamp, until: Timestamp| {
         (from - SignedDuration::from_secs(1)..=until + SignedDuration::from_secs(1)).contains(&time(value))
@@ -75,11 +84,18 @@ fn a_booked_slice_is_ready_at_its_start_although_others_ask_in_between_and_usage
     let a_moment = SignedDuration::from_secs(15);
     assert!(is_between(&first["from"], time(&brief["leaseStart"]) - a_moment, time(&brief["leaseStart"])), "{rows}");
     assert!(is_between(&first["until"], time(&brief["leaseEnd"]), start - LEAD), "{rows}");
-    assert!(is_between(&second["from"], start - LEAD, start - LEAD + a_moment) && is_between(&second["until"], deleted, gone), "{rows}");
+    assert!(
+        is_between(&second["from"], start - LEAD, start - LEAD + a_moment)
+            && is_between(&second["until"], deleted, gone),
+        "{rows}"
+    );
     for (row, hosts) in [(first, 1.0), (second, 2.0)] {
         let seconds = time(&row["until"]).duration_since(time(&row["from"])).as_secs_f64();
         let [host_hours, cpu_hours] = ["hostHours", "cpuHours"].map(|field| row[field].as_f64().unwrap());
-        assert!((host_hours * 3600.0 - hosts * seconds).abs() <= 2.0 && (cpu_hours - cpus * host_hours).abs() < 1e-9, "{row}");
+        assert!(
+            (host_hours * 3600.0 - hosts * seconds).abs() <= 2.0 && (cpu_hours - cpus * host_hours).abs() < 1e-9,
+            "{row}"
+        );
     }
     assert_eq!(test.run(&["usage", "-o", "csv", "--since", &format!("{:.0}", start - LEAD)]).lines().count(), 2);
     let backup = test.scratch("backup").display().to_string();

@@ -72,15 +72,17 @@ disconnect() {
 
 # Becomes QEMU, whose output is the guest's serial console.
 run() {
-  local qemu options at device descriptor
+  local qemu options emulated=max at device descriptor
   qemu=$(command -v "qemu-system-$(uname -m)" || echo /usr/libexec/qemu-kvm)
   if [[ $(uname -m) == x86_64 ]]; then
     # Some images' GRUB does not boot without a display adapter.
     options=(-machine q35 -device VGA)
+    # x86-64-v2. The instructions that later processors have for speed are the slowest to emulate.
+    emulated=qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt
   else
     options=(-machine "virt,gic-version=max" -bios /usr/share/AAVMF/AAVMF_CODE.fd)
   fi
-  if [[ $emulates == true ]]; then options+=(-accel "tcg,tb-size=256" -cpu max); else options+=(-accel kvm -cpu host); fi
+  if [[ $emulates == true ]]; then options+=(-accel "tcg,tb-size=256" -cpu "$emulated"); else options+=(-accel kvm -cpu host); fi
   for at in "${!interfaces[@]}"; do
     device=$(device "$at")
     if [[ -c /dev/$device ]]; then

@@ -162,11 +162,16 @@ mod tests {
         let root = skerry_testing::copy_of_fixture("hypervisor-v1");
         let run = |script: &str, arguments: &[&str]| {
             let script = script.replace("/var/lib/skerry-vms", root.path().to_str().unwrap());
-            let output = std::process::Command::new("bash").args(["-c", &script, "test"]).args(arguments).output().unwrap();
+            let output =
+                std::process::Command::new("bash").args(["-c", &script, "test"]).args(arguments).output().unwrap();
             String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
         };
-        let filter = run(concat!("nft() { cat; }\n", include_str!("../../scripts/vm/runtime.sh")), &["filter", "0123456789ab"]);
-        assert!(filter.contains("ether saddr != 02:53:c0:00:02:c8 drop") && filter.contains("ip saddr 10.244.0.0/16"), "{filter}");
+        let filter =
+            run(concat!("nft() { cat; }\n", include_str!("../../scripts/vm/runtime.sh")), &["filter", "0123456789ab"]);
+        assert!(
+            filter.contains("ether saddr != 02:53:c0:00:02:c8 drop") && filter.contains("ip saddr 10.244.0.0/16"),
+            "{filter}"
+        );
 
         let open = [step::PRELUDE, include_str!("../../scripts/vm/library.sh"), "open_root"].concat();
         assert_eq!(run(&open, &[]), "");

@@ -92,8 +92,10 @@ fn a_booking_that_does_not_fit_is_given_the_first_start_at_which_it_does() {
         (2, 13, 0, Ok(())),
         (3, 50, 1, Err(None)),
     ] {
-        let fleets: [(World, fn(u32) -> Value); 2] =
-            [(World::default().hosts("a b"), servers), (World::default().hypervisor("h", "", 2, 50), |it| vms(it, json!({})))];
+        let fleets: [(World, fn(u32) -> Value); 2] = [
+            (World::default().hosts("a b"), servers),
+            (World::default().hypervisor("h", "", 2, 50), |it| vms(it, json!({}))),
+        ];
         for (world, spec) in fleets {
             let mut world = world.ask("running", spec(1), 5).at(0);
             world.book("earlier", spec(1), 10, 2).unwrap();
@@ -126,7 +128,11 @@ fn those_who_wait_are_told_their_place_and_their_start() {
 
 #[test]
 fn a_request_that_is_short_enough_to_slip_in_is_not_promised_hosts_that_are_held_back() {
-    let world = World::default().hosts("a b").ask("one", servers(1), 5).at(0).ask("both", servers(2), 2).ask("brief", servers(1), 1);
+    let world = World::default().hosts("a b").ask("one", servers(1), 5).at(0).ask("both", servers(2), 2).ask(
+        "brief",
+        servers(1),
+        1,
+    );
     assert_eq!(world.turn("brief/"), Some((2, Some(hour(7)))));
     assert_eq!(world.at(5).at(7).held("brief/"), "a");
 }

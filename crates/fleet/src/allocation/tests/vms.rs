@@ -34,7 +34,8 @@ fn places(world: &World, cluster: &str) -> String {
 
 #[test]
 fn tenants_share_a_hypervisor_and_one_that_does_not_fit_gets_nothing_and_is_told_why() {
-    let world = World::default().hypervisor("h", "", 4, 50).cluster("a/1", vms(2, json!({}))).cluster("b/1", vms(1, json!({})));
+    let world =
+        World::default().hypervisor("h", "", 4, 50).cluster("a/1", vms(2, json!({}))).cluster("b/1", vms(1, json!({})));
     let world = world.cluster("c/1", vms(2, json!({}))).built();
     assert_eq!(["a/1", "b/1", "c/1"].map(|it| world.held(it)), ["h-vm1 h-vm2", "h-vm3", ""]);
     let why = "pool p needs 2 more VMs of 1 CPU, 1Gi of memory and 4Gi of disk, and 1 can be had; of the hypervisors: 1 short of CPUs";
@@ -73,7 +74,8 @@ fn firstone_fills_one_hypervisor_and_balanced_spreads_masters_and_workers_separa
 
 #[test]
 fn a_cluster_s_vms_and_servers_share_a_subnet_or_it_gets_neither() {
-    let world = || World::default().hypervisor("far", "net=198.51.100", 4, 50).hypervisor("near", "", 1, 50).host("server", "");
+    let world =
+        || World::default().hypervisor("far", "net=198.51.100", 4, 50).hypervisor("near", "", 1, 50).host("server", "");
     let spec = |workers| json!({"kubernetes": {}, "pools": [{"name": "p", "count": workers, "vm": vm(1)}]});
     assert_eq!(world().cluster("c", spec(1)).settled().held("c"), "server near-vm1");
     assert_eq!(world().cluster("c", spec(2)).settled().held("c"), "");
@@ -93,7 +95,14 @@ fn a_slot_gives_its_name_and_addresses_to_a_vm_of_its_role_and_domain() {
     let world = world.cluster("c", kubernetes(2, json!({"traits": {label::TYPE: "vm"}}))).settled();
     let describe = |host: &Arc<Host>| {
         let (interface, labels) = (&host.vm()?.interfaces[0], Vec::from_iter(host.labels().values().cloned()));
-        Some(format!("{} {} {} {} {}", host.name_any(), host.pool(), interface.address, interface.mac, labels.join(",")))
+        Some(format!(
+            "{} {} {} {} {}",
+            host.name_any(),
+            host.pool(),
+            interface.address,
+            interface.mac,
+            labels.join(",")
+        ))
     };
     assert_eq!(
         Vec::from_iter(world.hosts.iter().filter_map(describe)),
@@ -109,13 +118,18 @@ fn a_slot_gives_its_name_and_addresses_to_a_vm_of_its_role_and_domain() {
 fn vms_that_run_already_serve_where_no_new_one_fits_and_servers_never_do() {
     let world = || World::default().hypervisor("h", "", 1, 50).host("server", "").host("old", "vm-slot=true");
     let by_type = json!({"traits": {label::TYPE: "vm"}});
-    assert_eq!([1, 2, 3].map(|count| world().cluster("c", vms(count, by_type.clone())).settled().held("c")), ["h-vm1", "old h-vm1", ""]);
+    assert_eq!(
+        [1, 2, 3].map(|count| world().cluster("c", vms(count, by_type.clone())).settled().held("c")),
+        ["h-vm1", "old h-vm1", ""]
+    );
     assert_eq!(world().cluster("c", vms(2, json!({}))).settled().held("c"), "");
 }
 
 #[test]
 fn a_reserved_vm_is_made_anew_if_its_image_or_its_hypervisor_is_lost() {
-    let reserved = || World::default().hypervisor("a", "", 1, 50).hypervisor("b", "", 1, 60).cluster("c", vms(1, json!({}))).settled();
+    let reserved = || {
+        World::default().hypervisor("a", "", 1, 50).hypervisor("b", "", 1, 60).cluster("c", vms(1, json!({}))).settled()
+    };
     let mut world = reserved();
     Arc::make_mut(&mut world.images[0]).spec.sha256 = "2f".into();
     assert_eq!(world.settled().hosts[2].vm().unwrap().image_sha256, "2f");
@@ -127,7 +141,8 @@ fn a_reserved_vm_is_made_anew_if_its_image_or_its_hypervisor_is_lost() {
 #[test]
 fn a_slice_keeps_no_vm_of_a_size_that_it_does_not_ask_for_and_a_cluster_does() {
     let sized = |times| json!({"pools": [{"name": "p", "count": 1, "vm": vm(times)}]});
-    let resized = |name| World::default().hypervisor("h", "", 4, 50).cluster(name, sized(3)).built().cluster(name, sized(1));
+    let resized =
+        |name| World::default().hypervisor("h", "", 4, 50).cluster(name, sized(3)).built().cluster(name, sized(1));
     assert_eq!(["slice/c", "c"].map(|name| resized(name).settled().held(name)), ["h-vm2", "h-vm1"]);
 }
 

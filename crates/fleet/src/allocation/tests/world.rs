@@ -88,7 +88,16 @@ impl World {
 
     pub fn allocate(&self) -> Allocation {
         let Self { hosts, demands, sites, images, slots, now } = self;
- allocate(&Fleet { hosts, demands, frozen: &BTreeSet::new(), sites, images, slots, now: *now, booking_lead: LEAD })
+        allocate(&Fleet {
+            hosts,
+            demands,
+            frozen: &BTreeSet::new(),
+            sites,
+            images,
+            slots,
+            now: *now,
+            booking_lead: LEAD,
+        })
     }
 
     pub fn apply(&mut self, changes: impl IntoIterator<Item = (String, Change)>) {
@@ -122,7 +131,8 @@ impl World {
         let addresses = json!({"addresses": [format!("{a}.{b}.{c}.{first}-{a}.{b}.{c}.{}", first + 4)]});
         host.spec.hypervisor = serde_json::from_value(addresses).unwrap();
         let capacity = json!({"cpus": cpus, "memoryBytes": cpus << 30, "diskBytes": cpus << 32});
-        let offer = json!({"capacity": capacity, "subnets": [{"network": network, "interface": "br0"}], "nameservers": []});
+        let offer =
+            json!({"capacity": capacity, "subnets": [{"network": network, "interface": "br0"}], "nameservers": []});
         host.status.as_mut().unwrap().hypervisor = serde_json::from_value(offer).unwrap();
 
         let ready = json!(host.status.as_ref().unwrap().conditions);
@@ -192,4 +202,3 @@ impl World {
         }
     }
 }
-

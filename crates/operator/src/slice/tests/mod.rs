@@ -1,7 +1,10 @@
+mod terms;
+
 use serde_json::{Value, json};
 use skerry_api::field::FieldErrors;
 use skerry_api::skerry::ClusterSpec;
 
+use super::translate::Translation;
 use super::*;
 
 /// The namespace `class` allows four hosts and a day, and has one in use. `inbox` takes its kubeconfigs.
