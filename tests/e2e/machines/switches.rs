@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{TestHome, enter_private_network, eventually, shell};
 
-const PASSWORD: &str = "it's $ecret";
+const PASSWORD: &str = "it's-$ecret";
 const SYSTEM: &str = "27946b59-9e44-4fa7-8e91-f3527a1ef094";
 
 /// Ended when dropped.

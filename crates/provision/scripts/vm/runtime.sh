@@ -82,7 +82,7 @@ run() {
   else
     options=(-machine "virt,gic-version=max" -bios /usr/share/AAVMF/AAVMF_CODE.fd)
   fi
-  if [[ $emulates == true ]]; then options+=(-accel "tcg,tb-size=256" -cpu "$emulated"); else options+=(-accel kvm -cpu host); fi
+  if [[ $emulates == true ]]; then options+=(-accel "tcg,tb-size=1024" -cpu "$emulated"); else options+=(-accel kvm -cpu host); fi
   for at in "${!interfaces[@]}"; do
     device=$(device "$at")
     if [[ -c /dev/$device ]]; then

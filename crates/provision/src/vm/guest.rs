@@ -22,7 +22,9 @@ const UNIT: &str = include_str!("../../templates/vm.service");
 /// A start waits for those of the hypervisor's other VMs, and reads the whole image.
 const DEADLINE: Duration = Duration::from_secs(600);
 /// For QEMU's own memory, and its cache of the disk.
-const MEMORY_OVERHEAD: u64 = 768 * MIB;
+const MEMORY_OVERHEAD: u64 = 512 * MIB;
+/// For the code that emulation has translated. With a quarter of this, a Kubernetes node spends its time translating anew.
+const TRANSLATIONS: u64 = 1024 * MIB;
 
 /// All that a hypervisor is told of a VM.
 #[derive(Serialize)]
@@ -70,8 +72,9 @@ impl Guest<'_> {
         let failed = |output: String| Error::Failed { step: TASK.into(), output };
         let (VirtualMachine { id, size, interfaces, image_sha256, .. }, name) = (self.vm, self.name);
         let seed = Seed::of(self).map_err(|error| failed(error.to_string()))?;
+        let overhead = MEMORY_OVERHEAD + if self.emulates { TRANSLATIONS } else { 0 };
         let values = json!({
-            "name": name, "id": id, "emulates": self.emulates, "memory_limit": size.memory_bytes + MEMORY_OVERHEAD,
+            "name": name, "id": id, "emulates": self.emulates, "memory_limit": size.memory_bytes + overhead,
             // Half a CPU more, for its disk and its network.
             "cpu_percent": u64::from(size.cpus) * 100 + 50,
         });
