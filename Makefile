@@ -30,7 +30,7 @@ filters = $(names.$1) $(foreach part,$(call before,$1,$(PARTS)),$(addprefix --sk
 export INSTA_WORKSPACE_ROOT := $(CURDIR)
 
 .PHONY: demo test test-binaries test-cache earlier machine-fixtures test-full $(SLOW_TESTS) test-cgroup-v2 test-install test-archive dist
-.PHONY: bench bench-build bench-fleet bench-optimizer bench-power bench-queue bench-rightsize bench-vm chart lint
+.PHONY: bench bench-build bench-fleet bench-optimizer bench-policy bench-power bench-queue bench-rightsize bench-vm chart lint
 .NOTPARALLEL:
 
 demo:
@@ -97,7 +97,7 @@ dist:
 # The profile that the benchmarks are built in: release, as by `cargo install`, or dist.
 PROFILE := release
 BENCHES = $(if $(filter bench,$@),--workspace --bench '*',--bench $(@:bench-%=%))
-bench bench-build bench-fleet bench-optimizer bench-power bench-vm:
+bench bench-build bench-fleet bench-optimizer bench-policy bench-power bench-vm:
 	@scripts/setup.sh test
 	cargo bench --locked --profile $(PROFILE) $(BENCHES) --no-run
 	@$(FETCH) $(TARGET)/$(PROFILE)/skerry fetch

@@ -62,7 +62,7 @@ if [ ! -f "$folder/debian-13.qcow2" ]; then
     apt_in_tree install linux-image-cloud-amd64 initramfs-tools zstd grub-pc-bin grub-common systemd-sysv dbus udev \
         libpam-systemd cloud-init cloud-guest-utils fdisk e2fsprogs netplan.io openssh-server sudo iproute2 procps \
         systemd-timesyncd ca-certificates
-    gather containerd iptables keepalived systemd-resolved
+    gather containerd iptables nftables keepalived systemd-resolved
     chroot "$tree" sh -c 'dpkg --install /srv/packages/systemd-resolved_*.deb' >/dev/null
     echo 'deb [trusted=yes] file:/srv/packages ./' >"$tree/etc/apt/sources.list"
     echo 'apt: {preserve_sources_list: true}' >"$tree/etc/cloud/cloud.cfg.d/10-repository.cfg"

@@ -20,7 +20,7 @@ pub struct Args {
     /// The name of this machine's Node
     #[arg(long, env = "SKERRY_NODE")]
     node: String,
-    /// Keep the built-in pod network, and write its CNI configuration to this folder
+    /// Keep the built-in pod network with its NetworkPolicies, and write its CNI configuration to this folder
     #[arg(long, value_name = "DIR", requires = "service_range")]
     cni_config: Option<PathBuf>,
     /// Keep a route of last resort to this, the cluster's range for Services
@@ -66,6 +66,13 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     let client = target.client_for_role().await?;
     let (telemetry, starting) = Telemetry::start(args.listen).await;
     let (for_network, for_floating) = (starting.clone(), starting.clone());
+    let is_built_in = args.cni_config.is_some();
+    let policy = async {
+        if is_built_in {
+            network::policy::run(client.clone(), args.node.clone()).await?;
+        }
+        Ok(())
+    };
     let network = async {
         let Some(service_range) = args.service_range else { return Ok(()) };
         let settings = network::Settings { node: args.node.clone(), cni_config: args.cni_config, service_range };
@@ -108,5 +115,6 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
         }
         Ok(())
     };
-    super::until_stopped(async { tokio::try_join!(network, firewall, floating, power, volumes).map(drop) }).await
+    super::until_stopped(async { tokio::try_join!(network, policy, firewall, floating, power, volumes).map(drop) })
+        .await
 }

@@ -6,6 +6,7 @@ mod apply;
 mod backtest;
 mod backup;
 mod catalog;
+mod cni;
 mod completions;
 mod crds;
 mod dashboard;
@@ -108,6 +109,8 @@ pub enum Command {
     ApiProxy(api_proxy::Args),
     #[command(hide = true)]
     DnsRelay(dns_relay::Args),
+    #[command(hide = true)]
+    Cni(cni::Args),
     /// Run a part of an AlamedaService
     Optimizer(optimizer::Args),
     /// Check a cluster's network from inside a pod
@@ -140,6 +143,7 @@ impl Command {
             Self::Agent(args) => block_on_threads(AGENT_THREADS, agent::run(args, target)),
             Self::ApiProxy(args) => block_on(api_proxy::run(args)),
             Self::DnsRelay(args) => block_on(dns_relay::run(args)),
+            Self::Cni(args) => block_on_threads(1, cni::run(args)),
             Self::Optimizer(args) => block_on(optimizer::run(args, target)),
             Self::Probe(args) => block_on(probe::run(args)),
             Self::Supervise => block_on(supervise::run()),

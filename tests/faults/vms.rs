@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use skerry_api::keys::annotation;
 use skerry_simulation::{Condition, Mishap, VM_SUBNET};
 
 use crate::harness::eventually;
@@ -66,6 +67,36 @@ fn a_request_waits_for_room_and_gets_it_only_once_a_silent_hypervisor_has_destro
     stage.test.wait_until_ready("mcslr/second");
     assert_eq!(stage.test.claimed_hosts(), "a-vm1 a-vm2 b-vm1 b-vm2 c");
     assert_eq!(stage.rig.world.violations(), [""; 0]);
+}
+
+#[test]
+fn the_vms_of_a_silent_hypervisor_are_given_up_only_by_order_and_one_with_volumes_ends_with_its_lease() {
+    let mut stage = Stage::new();
+    stage.rig.settings.check_interval = Duration::from_secs(2);
+    stage.rig.start();
+    equip(&mut stage);
+    let (test, request) = (&stage.test, slice("course", 1));
+    stage.rig.apply(&request);
+    test.wait_until_ready("mcslr/course");
+    stage.rig.world.set("a", Condition::Off);
+    test.kubectl(&["delete", "host", "a", "--wait=false"]);
+    test.wait_for_message("host/a", "RunsVms", "skerry.dev/abandon-vms=true");
+
+    // As when the cluster cannot be asked for its volumes.
+    let cluster = "clusters.skerry.dev/course-x";
+    test.kubectl(&["annotate", cluster, &format!("{}=set-aside", annotation::TEARDOWN)]);
+    stage.rig.delete(&request);
+    test.wait_for_message(cluster, "HoldsVolumes", "VMs that may hold volumes (a-vm1)");
+    test.kubectl(&["annotate", cluster, &format!("{}=1s", annotation::LEASE_DURATION)]);
+    eventually("the request has gone", || stage.rig.get(&request).map_or(Ok(()), Err));
+    eventually("the VM is to be destroyed", || {
+        test.get("host/a-vm1")["metadata"].get("deletionTimestamp").map(drop).ok_or(())
+    });
+    test.wait_for("host/a-vm1", "Quarantined");
+
+    test.kubectl(&["annotate", "host", "a", "skerry.dev/abandon-vms=true"]);
+    test.kubectl(&["wait", "--for=delete", "--timeout=10m", "host/a"]);
+    assert_eq!(test.claimed_hosts(), "");
 }
 
 #[test]

@@ -24,6 +24,8 @@ pub const FINALIZER: &str = "skerry.dev/release";
 pub const THEN_RESUME: &str = "resume";
 /// Marks the routes that the agent keeps, as `ip route show table all proto 211` lists them.
 pub const ROUTE_PROTOCOL: u8 = 211;
+/// The CNI plugin that holds a new pod back until its NetworkPolicies hold.
+pub const POLICY_PLUGIN: &str = "skerry";
 /// Where the agent serves its metrics, in the clusters that Skerry builds.
 pub const AGENT_PORT: u16 = 9781;
 /// The audience of the tokens that open an agent's series about pods. They travel without TLS, so they are good for
@@ -130,6 +132,8 @@ pub mod annotation {
     pub const SNAPSHOT: &str = "skerry.dev/snapshot";
     /// On a Cluster: the snapshot to go back to, or `latest`. The operator removes it once the restore has begun.
     pub const RESTORE: &str = "skerry.dev/restore";
+    /// On a hypervisor that is dead for good: its VMs' Hosts may go although the VMs cannot be destroyed.
+    pub const ABANDON_VMS: &str = "skerry.dev/abandon-vms";
     /// On a Host: the id of a claim, left on the machine by a Cluster that is gone, that may be wiped.
     pub const WIPE: &str = "skerry.dev/wipe";
     /// On a Host: `"true"` leaves Skerry's key authorised on the machine and its bastion when the Host is deleted.

@@ -21,6 +21,9 @@ const HOLDER: &str = "holder.v1.json";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     pub since: Timestamp,
+    /// A server's CPUs and bytes of memory as they were at first. Its holder is root there, and can hide some later.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<(u32, u64)>,
     /// The name of its Cluster's owner, or else of that Cluster.
     pub request: String,
 }
@@ -56,9 +59,10 @@ pub struct Entry {
 pub struct UnreadableRecord(String);
 
 impl Hold {
-    pub fn new(cluster: &Cluster, since: Timestamp) -> Self {
+    pub fn new(cluster: &Cluster, host: &Host, since: Timestamp) -> Self {
         let request = cluster.owner_references().first().map_or_else(|| cluster.name_any(), |owner| owner.name.clone());
-        Self { since: since.round(jiff::Unit::Second).unwrap_or(since), request }
+        let size = host.facts().map(|facts| (facts.cpus, facts.memory_bytes));
+        Self { since: since.round(jiff::Unit::Second).unwrap_or(since), size, request }
     }
 
     pub fn of(host: &Host) -> Option<Self> {
@@ -74,7 +78,7 @@ impl Entry {
     /// A host's hold up to `now`, or to when its cluster was done with it. A server's provisional claim is none, and
     /// that of a host which is clean is in the record already.
     pub fn of(host: &Host, now: Timestamp) -> Option<Self> {
-        let (Hold { since, request }, membership) = (Hold::of(host)?, host.membership());
+        let (Hold { since, size, request }, membership) = (Hold::of(host)?, host.membership());
         let until = match membership.phase {
             Phase::Reserved if host.vm().is_none() => None?,
             Phase::Released => None?,
@@ -82,7 +86,7 @@ impl Entry {
             _ => now,
         };
         let of_vm = host.vm().map(|vm| (vm.size.cpus, vm.size.memory_bytes));
-        let (cpus, memory_bytes) = of_vm.or(host.facts().map(|it| (it.cpus, it.memory_bytes))).unwrap_or_default();
+        let (cpus, memory_bytes) = of_vm.or(size).unwrap_or_default();
         Some(Self {
             holder: Holder { tenant: host.claim()?.namespace.clone(), request },
             host: host.name_any(),
@@ -147,5 +151,22 @@ mod tests {
         assert_eq!(Entry::read(&stored).unwrap(), [entry]);
         stored.data.get_or_insert_default().insert("b.1.v2.json".into(), "{}".into());
         assert!(Entry::read(&stored).is_err());
+    }
+
+    #[test]
+    fn a_server_counts_with_the_size_that_it_had_when_it_was_claimed() {
+        let facts = json!({
+            "hostname": "", "machineId": "", "os": "", "kernel": "", "architecture": "amd64", "cpus": 8, "memoryBytes": 9,
+            "cgroupVersion": 2, "swap": false, "sudo": false, "nodeAddress": "192.0.2.1", "networks": [],
+        });
+        let mut host = json!({
+            "metadata": {"annotations": {annotation::MEMBERSHIP: r#"{"v2":{"phase":"Active"}}"#}}, "status": {"facts": facts},
+            "spec": {"address": "", "claimRef": {"namespace": "ada", "name": "lab", "id": "1f", "pool": "p"}},
+        });
+        let hold =
+            Hold::new(&Cluster::new("lab", Default::default()), &from_value(host.clone()).unwrap(), Timestamp::MIN);
+        host["metadata"]["annotations"][annotation::HOLD] = json!(hold.to_annotation());
+        host["status"]["facts"]["cpus"] = json!(1);
+        assert_eq!(Entry::of(&from_value(host).unwrap(), Timestamp::MAX).unwrap().span.cpus, 8);
     }
 }

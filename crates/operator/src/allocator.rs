@@ -131,7 +131,7 @@ fn announce(context: &Context, queue: &Queue<Cluster>, placements: BTreeMap<Stri
 }
 
 fn hold(context: &Context, host: &Host) -> Option<String> {
-    Some(Hold::new(&*context.claimant(host.claim()?)?, context.now()).to_annotation())
+    Some(Hold::new(&*context.claimant(host.claim()?)?, host, context.now()).to_annotation())
 }
 
 /// A host that was claimed before usage was recorded counts from the start of its lease, or else from now.
@@ -140,7 +140,7 @@ fn first_hold(context: &Context, host: &Host) -> Option<Value> {
         host.claim().filter(|_| keys::annotation_of(host, annotation::HOLD).is_none() && !keys::is_paused(host))?;
     let cluster = context.claimant(claim)?;
     let since = lease::start(&cluster).unwrap_or(Timestamp::MAX).min(context.now());
-    Some(json!({"metadata": {"annotations": {annotation::HOLD: Hold::new(&cluster, since).to_annotation()}}}))
+    Some(json!({"metadata": {"annotations": {annotation::HOLD: Hold::new(&cluster, host, since).to_annotation()}}}))
 }
 
 fn identified(context: &Context, mut host: Host) -> Host {

@@ -7,7 +7,7 @@ before=/var/lib/skerry/sysctl.before
 
 grep -qw overlay /proc/filesystems || modprobe overlay
 [[ -d /proc/sys/net/bridge ]] || modprobe br_netfilter
-for file in /proc/sys/net/ipv4/ip_forward /proc/sys/net/bridge/bridge-nf-call-iptables; do
+for file in /proc/sys/net/ipv4/ip_forward /proc/sys/net/bridge/bridge-nf-call-ip{,6}tables; do
   [[ $(<"$file") != 1 ]] || continue
   grep -qs "^$file " "$before" || echo "$file $(<"$file")" >>"$before"
   echo 1 >"$file"

@@ -5,6 +5,7 @@ require_claim "$claim"
 missing=()
 has tar || missing+=(tar)
 has iptables || missing+=(iptables)
+[[ $needs_nftables == false ]] || has nft || missing+=(nftables)
 [[ $needs_keepalived == false ]] || has keepalived || missing+=(keepalived)
 # Asks for the version $2 of the package $1, unless that is installed. Its revision may be left out.
 want() {

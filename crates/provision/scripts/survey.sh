@@ -14,10 +14,17 @@ echo "clock=$(date +%s)"
 echo "arrival=${arrival:-}"
 echo "claim=$(cat "$claim_file" 2>/dev/null)"
 [[ -z $(ls -A "$set_aside" 2>/dev/null) ]] || echo set_aside=yes
+# Prints the network cards under the interface $1. A bridge or a bond often has a MAC that wakes none of them.
+cards_under() {
+  local lower
+  [[ ! -e /sys/class/net/$1/device ]] || echo "$1"
+  for lower in "/sys/class/net/$1"/lower_*; do [[ ! -e $lower ]] || cards_under "${lower##*/lower_}"; done
+}
 ip -o -4 address show scope global | while read -r _ link _ address _; do
-  [[ $link != skerry0 ]] || continue
+  [[ $link != skerry0 && $link != skerry-vxlan ]] || continue
   echo "address=$address"
-  ip -o link show dev "$link" | sed -n "s,.* link/ether \([^ ]*\).*,mac=${address%/*} \1,p"
+  read -r card _ <<<"$(cards_under "$link")"
+  ip -o link show dev "${card:-$link}" | sed -nE "s,.* (link/ether|permaddr) ([^ \\]*).*,mac=${address%/*} \2,p"
 done
 
 if [[ -f /sys/fs/cgroup/cgroup.controllers ]]; then

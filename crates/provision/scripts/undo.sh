@@ -59,7 +59,8 @@ sweep_node() {
     done
   fi
   ip route flush table all proto "$route_protocol"
-  [[ ! -e /sys/class/net/skerry0 ]] || ip link delete skerry0
+  for device in skerry0 skerry-vxlan; do [[ ! -e /sys/class/net/$device ]] || ip link delete "$device"; done
+  nft delete table inet skerry-policy 2>/dev/null || true
   if [[ -f $state/sysctl.before ]]; then
     while read -r file value; do [[ ! -e $file ]] || echo "$value" >"$file"; done <"$state/sysctl.before"
   fi

@@ -29,6 +29,19 @@ metadata: {name: "skerry:agent"}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "skerry:agent"}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "skerry:agents"}]
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "skerry:agent:policy"}
+rules:
+  - {apiGroups: [""], resources: [namespaces, pods], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "skerry:agent:policy"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "skerry:agent:policy"}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "skerry:agents"}]
+---
 # The dashboard shows the agents a token of this account, to be told each pod's energy.
 apiVersion: v1
 kind: ServiceAccount

@@ -73,16 +73,8 @@ fn a_request_for_vms_gets_a_working_cluster_in_the_inventory_s_slots() {
     eventually("the master boots", || {
         Some(test.get(&object(master))).filter(|it| it["spec"]["status"] == "booting").ok_or(())
     });
-    // Each stage has the time of one wait.
-    for phase in ["Installing", "Joining", "Active"] {
-        eventually(&format!("the master is {phase}"), || {
-            let host: skerry_api::skerry::Host =
-                serde_json::from_value(test.get(&format!("host/{}", name(master)))).unwrap();
-            let wanted = serde_json::from_value(json!(phase)).unwrap();
-            if host.phase() >= wanted { Ok(()) } else { Err(test.get(slice)["status"]["conditions"][0].clone()) }
-        });
-    }
-    test.wait_until_ready(slice);
+    // Emulation takes longer than the tests' usual wait.
+    test.kubectl(&["wait", "--for=condition=Ready", "--timeout=60m", "slr/lab", "-n", "ada"]);
 
     for vm in [master, worker] {
         let (host, spec) = (test.get(&format!("host/{}", name(vm))), &vm["spec"]);

@@ -1,8 +1,11 @@
-//! The built-in pod network: a bridge on each node, and a route to every other node's share of the pod range.
+//! The built-in pod network: a bridge on each node, and a route to every other node's share of the pod range, which
+//! is direct on the same subnet and through a tunnel beyond it.
 
 pub mod firewall;
 mod host_ports;
+pub mod policy;
 mod routes;
+mod tunnel;
 
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
@@ -13,14 +16,17 @@ use std::time::Duration;
 use ipnet::Ipv4Net;
 use k8s_openapi::api::core::v1::Node;
 use kube::Client;
-use routes::Route;
 pub(crate) use routes::Table;
+use routes::{Route, Via};
 use serde_json::json;
+use skerry_api::keys::POLICY_PLUGIN;
 use skerry_reconcile::{Cache, Starting};
 use tokio::sync::Notify;
 
 /// Routes vanish when an interface goes down, and nothing in the cluster says so.
 const REPAIR_INTERVAL: Duration = Duration::from_secs(10);
+const BRIDGE: &str = "skerry0";
+const CNI_VERSION: &str = "0.4.0";
 const CONFIG_FILE: &str = "10-skerry.conflist";
 
 pub struct Settings {
@@ -86,15 +92,24 @@ pub async fn run(client: Client, settings: Settings, starting: Starting) -> Resu
 async fn converge(table: &Table, own: Peer, peers: &[Peer], settings: &Settings) -> Result<(), Error> {
     let interface = table.interface_with(own.address).await?;
     let others = peers.iter().filter(|peer| **peer != own && settings.cni_config.is_some());
-    let mut routes: BTreeSet<_> = others.map(|peer| Route { to: peer.pods, via: Some(peer.address) }).collect();
+    let (near, far): (Vec<Peer>, Vec<Peer>) = others.partition(|peer| interface.network.contains(&peer.address));
+    let mtu = interface.mtu.saturating_sub(if far.is_empty() { 0 } else { tunnel::OVERHEAD });
+    // Without the tunnel, the neighbours can still be reached.
+    let tunnel = tunnel::converge(table, own, &far, mtu).await;
+    let mut routes: BTreeSet<_> =
+        near.iter().map(|peer| Route { to: peer.pods, via: Via::Neighbour(peer.address) }).collect();
+    if let Ok(Some(device)) = tunnel {
+        routes.extend(far.iter().map(|peer| Route { to: peer.pods, via: Via::Tunnel(device) }));
+    }
     // kube-proxy rewrites these addresses only after the kernel has found some route for them. Real machines may lie in
     // the same range, so a gateway that leads to them has to win.
-    routes.insert(Route { to: settings.service_range, via: None });
-    table.converge(&routes, interface.index).await?;
+    routes.insert(Route { to: settings.service_range, via: Via::LastResort(interface.index) });
+    table.converge(&routes).await?;
+    tunnel?;
 
     // This makes the node Ready, so it comes last.
     let Some(folder) = &settings.cni_config else { return Ok(()) };
-    let (path, config) = (folder.join(CONFIG_FILE), cni_config(own.pods, interface.mtu));
+    let (path, config) = (folder.join(CONFIG_FILE), cni_config(own.pods, mtu));
     if std::fs::read_to_string(&path).ok().as_ref() != Some(&config) {
         let draft = path.with_extension("draft");
         std::fs::create_dir_all(folder)?;
@@ -108,7 +123,7 @@ fn cni_config(pods: Ipv4Net, mtu: u32) -> String {
     let ipam = json!({"type": "host-local", "ranges": [[{"subnet": pods}]], "dataDir": "/run/skerry/ipam"});
     let bridge = json!({
         "type": "bridge",
-        "bridge": "skerry0",
+        "bridge": BRIDGE,
         "mtu": mtu,
         "isDefaultGateway": true,
         "forceAddress": true,
@@ -116,5 +131,6 @@ fn cni_config(pods: Ipv4Net, mtu: u32) -> String {
         "ipam": ipam,
     });
     let portmap = json!({"type": "portmap", "capabilities": {"portMappings": true}});
-    format!("{:#}\n", json!({"cniVersion": "0.4.0", "name": "skerry", "plugins": [bridge, portmap]}))
+    let policy = json!({"type": POLICY_PLUGIN});
+    format!("{:#}\n", json!({"cniVersion": CNI_VERSION, "name": "skerry", "plugins": [bridge, portmap, policy]}))
 }

@@ -18,8 +18,16 @@ const LAST_RESORT: u8 = 253;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Route {
     pub to: Ipv4Net,
-    /// Absent for a route straight onto the node's interface, which is a last resort and so overrides no gateway.
-    pub via: Option<Ipv4Addr>,
+    pub via: Via,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Via {
+    Neighbour(Ipv4Addr),
+    /// The device with this index, whose far end has the range's first address.
+    Tunnel(u32),
+    /// Straight onto the interface with this index, overriding no gateway.
+    LastResort(u32),
 }
 
 pub struct Interface {
@@ -30,7 +38,7 @@ pub struct Interface {
     pub network: Ipv4Net,
 }
 
-pub struct Table(Handle);
+pub struct Table(pub(super) Handle);
 
 impl Table {
     pub fn open() -> std::io::Result<Self> {
@@ -58,7 +66,7 @@ impl Table {
     }
 
     /// Adds and removes routes until ours are `wanted`. One that cannot be added does not hold up the others.
-    pub async fn converge(&self, wanted: &BTreeSet<Route>, interface: u32) -> Result<(), Error> {
+    pub async fn converge(&self, wanted: &BTreeSet<Route>) -> Result<(), Error> {
         let protocol = RouteProtocol::from(ROUTE_PROTOCOL);
         let all: Vec<_> =
             self.0.route().get(RouteMessageBuilder::<Ipv4Addr>::new().build()).execute().try_collect().await?;
@@ -72,8 +80,11 @@ impl Table {
             let message = RouteMessageBuilder::<Ipv4Addr>::new().protocol(protocol);
             let message = message.destination_prefix(route.to.network(), route.to.prefix_len());
             let message = match route.via {
-                Some(gateway) => message.gateway(gateway),
-                None => message.output_interface(interface).scope(RouteScope::Link).table_id(LAST_RESORT.into()),
+                Via::Neighbour(gateway) => message.gateway(gateway),
+                Via::Tunnel(device) => message.gateway(route.to.network()).output_interface(device).onlink(),
+                Via::LastResort(interface) => {
+                    message.output_interface(interface).scope(RouteScope::Link).table_id(LAST_RESORT.into())
+                }
             };
             if let Err(error) = self.0.route().add(message.build()).execute().await {
                 tracing::warn!(?route, %error, "cannot add a route");
@@ -84,14 +95,20 @@ impl Table {
 }
 
 fn read(message: &RouteMessage) -> Option<Route> {
-    let (mut to, mut via) = (None, None);
+    let (mut to, mut gateway, mut device) = (None, None, None);
     for attribute in &message.attributes {
         match attribute {
             RouteAttribute::Destination(RouteAddress::Inet(address)) => to = Some(*address),
-            RouteAttribute::Gateway(RouteAddress::Inet(address)) => via = Some(*address),
+            RouteAttribute::Gateway(RouteAddress::Inet(address)) => gateway = Some(*address),
+            RouteAttribute::Oif(index) => device = Some(*index),
             _ => {}
         }
     }
-    let route = Route { to: Ipv4Net::new(to?, message.header.destination_prefix_length).ok()?, via };
-    (via.is_none() == (message.header.table == LAST_RESORT)).then_some(route)
+    let via = match (gateway, message.header.table == LAST_RESORT) {
+        (Some(_), false) if gateway == to => Via::Tunnel(device?),
+        (Some(gateway), false) => Via::Neighbour(gateway),
+        (None, true) => Via::LastResort(device?),
+        _ => return None,
+    };
+    Some(Route { to: Ipv4Net::new(to?, message.header.destination_prefix_length).ok()?, via })
 }

@@ -278,6 +278,16 @@ pub enum MemberState {
 
 conditioned!(Cluster);
 
+/// Over how many subnets a cluster's hosts may be spread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Subnets {
+    /// Its endpoint floats between them.
+    One,
+    /// The built-in network is fastest on one, and uses a tunnel between several.
+    OneIfPossible,
+    Any,
+}
+
 impl ClusterSpec {
     /// Every pool, with the control plane as the first, under the name [`CONTROL_PLANE`].
     pub fn all_pools(&self) -> Vec<Pool> {
@@ -291,14 +301,17 @@ impl ClusterSpec {
         fabric.map(Fabric::as_application).into_iter().chain(self.applications.iter().cloned()).collect()
     }
 
-    /// Whether it has Skerry's routed network, or an endpoint that floats between its hosts.
-    pub fn needs_one_subnet(&self) -> bool {
-        let endpoint = self
-            .control_plane
-            .as_ref()
-            .and_then(|control_plane| super::Endpoint::parse(control_plane.endpoint.as_ref()?).ok());
-        (self.network.fabric.is_none() || endpoint.is_some_and(|endpoint| endpoint.floating().is_some()))
-            && self.kubernetes.as_ref().is_some_and(|kubernetes| kubernetes.distribution == Distribution::Vanilla)
+    pub fn subnets(&self) -> Subnets {
+        let endpoint = self.control_plane.as_ref().and_then(|it| super::Endpoint::parse(it.endpoint.as_ref()?).ok());
+        if self.kubernetes.as_ref().is_none_or(|kubernetes| kubernetes.distribution != Distribution::Vanilla) {
+            Subnets::Any
+        } else if endpoint.is_some_and(|endpoint| endpoint.floating().is_some()) {
+            Subnets::One
+        } else if self.network.fabric.is_none() {
+            Subnets::OneIfPossible
+        } else {
+            Subnets::Any
+        }
     }
 
     pub fn host_count(&self) -> u64 {

@@ -273,6 +273,18 @@ impl Host {
         keys::annotation_of(self, annotation::REPLACE) == Some(DEAD)
     }
 
+    /// Whether cleaning it spares its volumes.
+    pub fn sets_volumes_aside(&self) -> bool {
+        (self.is_under_repair() || self.membership().sets_volumes_aside) && !keys::may_erase_volumes(self)
+    }
+
+    /// Whether it is a VM that must be looked into before it is destroyed. One that is known to have no volumes is not.
+    pub fn is_vm_with_volumes_to_keep(&self) -> bool {
+        let membership = self.membership();
+        let may_have_some = membership.sets_volumes_aside || membership.all_volumes().is_some();
+        self.vm().is_some() && self.sets_volumes_aside() && may_have_some
+    }
+
     /// Whether it counts toward its pool.
     pub fn stays(&self) -> bool {
         !self.membership().is_leaving && !self.is_being_replaced()

@@ -101,6 +101,9 @@ impl Hypervisor {
 pub struct HypervisorStatus {
     /// What it has for all its VMs.
     pub capacity: Size,
+    /// Whether it runs them without KVM.
+    #[serde(default)]
+    pub emulates: bool,
     /// The subnets that its VMs can be on.
     pub subnets: Vec<Subnet>,
     /// Its VMs' DNS servers.

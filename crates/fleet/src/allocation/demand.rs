@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use skerry_api::duration;
 use skerry_api::keys::{self, annotation};
 use skerry_api::mlsysops::Site;
-use skerry_api::skerry::{Booking, ClaimRef, Cluster, Host, OsImage, Pool, Ranges};
+use skerry_api::skerry::{Booking, ClaimRef, Cluster, Host, OsImage, Pool, Ranges, Subnets};
 
 pub struct Fleet<'a> {
     /// In the order in which equally good hosts are taken.
@@ -49,8 +49,7 @@ pub struct Demand {
     pub pools: Vec<Pool>,
     /// Absent for plain machines, which need no networks clear of these ranges.
     pub ranges: Option<Ranges>,
-    /// Whether its hosts must share a subnet.
-    pub needs_one_subnet: bool,
+    pub subnets: Subnets,
     /// Whether its hosts may leave although that erases volumes.
     pub may_erase_volumes: bool,
     pub lease: Lease,
@@ -117,7 +116,7 @@ impl Demand {
             group: Group::of(cluster).filter(|_| !keys::is_deleting(cluster)),
             pools: cluster.spec.all_pools(),
             ranges,
-            needs_one_subnet: cluster.spec.needs_one_subnet(),
+            subnets: cluster.spec.subnets(),
             may_erase_volumes: keys::may_erase_volumes(cluster),
             lease: Lease::of(cluster),
             booking: Booking::of(cluster),

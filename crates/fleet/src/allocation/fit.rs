@@ -67,9 +67,7 @@ impl Rejection {
                 format!("on the network {network}, which the cluster's range {range} overlaps (choose another range)")
             }
             Self::HeldBack => "held for an older request".into(),
-            Self::OtherSubnet => {
-                "sharing no subnet with the cluster's other hosts, as the built-in network needs".into()
-            }
+            Self::OtherSubnet => "on another network than the cluster's other hosts".into(),
             Self::OtherPool => "needed for another pool".into(),
         }
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use ipnet::Ipv4Net;
 use skerry_api::keys::{self, label};
 use skerry_api::names::to_label_value;
-use skerry_api::skerry::{ClaimRef, Host, Pool};
+use skerry_api::skerry::{ClaimRef, Host, Pool, Subnets};
 
 use super::atlas::Atlas;
 use super::demand::Demand;
@@ -115,15 +115,37 @@ impl<'a> Slots<'a> {
 /// A part of the fleet that one cluster keeps to.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Scope<'a> {
-    subnet: Option<Ipv4Net>,
+    network: Network<'a>,
     /// For pools that pack: the site, and then the failure domain, as far as they are listed.
     place: Vec<Option<&'a str>>,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+enum Network<'a> {
+    #[default]
+    Any,
+    Subnet(Ipv4Net),
+    /// The hosts that are reached through this bastion, or directly. Others are unlikely to have a route to them.
+    Behind(Option<&'a str>),
+}
+
+impl<'a> Network<'a> {
+    fn around(host: &'a Host) -> Self {
+        Self::Behind(host.spec.ssh.bastion.as_ref().map(|bastion| bastion.address.as_str()))
+    }
+
+    fn has(self, host: &Host) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Subnet(subnet) => host.subnet() == Some(subnet),
+            Self::Behind(_) => Network::around(host) == self,
+        }
+    }
+}
+
 impl Scope<'_> {
     fn admits(&self, host: &Host, pool: &Pool) -> bool {
-        self.subnet.is_none_or(|subnet| host.subnet() == Some(subnet))
-            && (!pool.placement.pack || place_of(host).starts_with(&self.place))
+        self.network.has(host) && (!pool.placement.pack || place_of(host).starts_with(&self.place))
     }
 }
 
@@ -138,18 +160,24 @@ fn scopes<'a>(atlas: &Atlas<'a>, need: &Need, slots: &[Slots]) -> Vec<Scope<'a>>
     let members = || need.kept.iter().flatten().map(host);
     let candidates = || members().chain(slots.iter().flat_map(|slots| &slots.options).map(host));
     let home = need.home(atlas);
-    let subnet = |host: &Host| home.or(host.subnet()).filter(|_| need.demand.needs_one_subnet);
+    let subnet = |host: &Host| {
+        home.or(host.subnet()).filter(|_| need.demand.subnets != Subnets::Any).map_or(Network::Any, Network::Subnet)
+    };
 
     let mut scopes = Vec::new();
     if slots.iter().any(|slots| slots.pool.placement.pack) {
         let mut domains = distinct(candidates().map(|host| (subnet(host), place_of(host))));
         for (subnet, site) in distinct(domains.iter().map(|(subnet, [site, _])| (*subnet, *site))) {
             let of_site = domains.extract_if(.., |(other, place)| (*other, place[0]) == (subnet, site));
-            scopes.extend(of_site.map(|(subnet, place)| Scope { subnet, place: place.to_vec() }));
-            scopes.push(Scope { subnet, place: vec![site] });
+            scopes.extend(of_site.map(|(subnet, place)| Scope { network: subnet, place: place.to_vec() }));
+            scopes.push(Scope { network: subnet, place: vec![site] });
         }
     }
-    scopes.extend(distinct(candidates().map(subnet)).into_iter().map(|subnet| Scope { subnet, place: vec![] }));
+    let mut networks = distinct(candidates().map(subnet));
+    if need.demand.subnets == Subnets::OneIfPossible && distinct(candidates().map(Host::subnet)).len() > 1 {
+        networks.extend(distinct(candidates().map(|host| Network::around(members().next().unwrap_or(host)))));
+    }
+    scopes.extend(networks.into_iter().map(|network| Scope { network, place: vec![] }));
     if scopes.is_empty() {
         scopes.push(Scope::default());
     }

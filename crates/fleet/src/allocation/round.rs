@@ -108,7 +108,14 @@ impl<'a> Round<'a> {
         let (vm, pool) = (host.vm()?, pools.iter().position(|pool| pool.name == host.pool())?);
         let is_as_asked =
             vm.is_like(pools[pool].vm.as_ref()?) && self.atlas.image(&vm.image)?.spec.sha256 == vm.image_sha256;
-        let can_run = host.is_fit() || self.fleet.hosts[self.atlas.index_of(&vm.hypervisor)?].is_fit();
+        let can_start = || {
+            let (hypervisor, address) =
+                (&self.fleet.hosts[self.atlas.index_of(&vm.hypervisor)?], vm.interfaces.first()?.address.addr());
+            let offered = hypervisor.spec.hypervisor.as_ref()?.parse(&mut Default::default()).addresses;
+            let mut slots = self.fleet.slots.iter().flat_map(|slot| &slot.addresses);
+            Some(hypervisor.is_fit() && (offered.contains(address) || slots.any(|slot| slot.0 == address)))
+        };
+        let can_run = host.is_fit() || can_start()?;
         (is_as_asked && can_run && !keys::is_deleting(host) && need.lacking(pool) > 0).then_some(pool)
     }
 

@@ -1,9 +1,7 @@
 //! `remotenode`: lends a plain machine to another Cluster of the slice. It stays under its own Cluster's claim, and the
 //! borrower's planner treats it as any worker.
 
-use skerry_api::skerry::{
-    Application, Cluster, Distribution, Facts, Host, Installed, Loan, Membership, PENDING, Phase,
-};
+use skerry_api::skerry::{Application, Cluster, Distribution, Installed, Loan, Membership, PENDING, Phase};
 use skerry_provision::catalogue::{REMOTE_MASTER, REMOTE_TARGET, REMOTE_WORKER};
 use skerry_reconcile::{Error, Result, Verdict};
 
@@ -77,11 +75,6 @@ async fn begin(context: &Context, member: &Member, entry: &Application, name: &s
     let built = built.ok_or_else(|| waiting(format!("waiting for the control plane of {name}")))?;
     if built.distribution != Distribution::Vanilla {
         return Err(Error::stalled("InvalidSpec", format!("{name} takes no remote nodes, since it is not vanilla")));
-    }
-    let subnet = |host: &Host| host.facts().and_then(Facts::subnet);
-    if built.fabric.is_none() && servers.iter().all(|server| subnet(&server.host) != subnet(&member.host)) {
-        let message = format!("it shares no subnet with the hosts of {name}; give {name} a networkfabric");
-        return Err(Error::stalled("NoSharedLink", message));
     }
     member.login(context).await?.note_joining(&entry.name, id).await.map_err(install_error)?;
     let mut loan = Loan { cluster: id.into(), application: entry.name.clone(), membership: Membership::default() };

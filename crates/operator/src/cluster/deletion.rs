@@ -36,9 +36,8 @@ pub async fn advance(context: &Context, cluster: &Cluster, id: &str) -> Result<P
     if state::is_tearing_down(cluster) {
         return tear_down(context, cluster, id).await;
     }
-    let has_ended = lease::end(cluster).is_some_and(|end| end <= context.now()) && !lease::is_unconfirmed(cluster);
     let mut order = ERASE;
-    if !has_ended && !keys::may_erase_volumes(cluster) {
+    if !may_erase_volumes(context, cluster) {
         if !record_volumes(context, id).await.or_else(|error| error.into_verdict().map(|_| false))? {
             order = SET_ASIDE;
         }
@@ -54,6 +53,11 @@ pub async fn advance(context: &Context, cluster: &Cluster, id: &str) -> Result<P
         }
     }
     context.clusters.annotate(cluster, annotation::TEARDOWN, Some(order)).await.map(|_| Progress::Begun)
+}
+
+fn may_erase_volumes(context: &Context, cluster: &Cluster) -> bool {
+    let has_ended = lease::end(cluster).is_some_and(|end| end <= context.now()) && !lease::is_unconfirmed(cluster);
+    has_ended || keys::may_erase_volumes(cluster)
 }
 
 /// Returns whether the Hosts now name all the volumes that there are.
@@ -72,14 +76,26 @@ async fn tear_down(context: &Context, cluster: &Cluster, id: &str) -> Result<Pro
         membership.sets_volumes_aside = keys::annotation_of(cluster, annotation::TEARDOWN) == Some(SET_ASIDE);
         membership.enter(Phase::Releasing, context.now());
     };
-    let mut hosts = context.hosts_of(id);
+    let hosts = context.hosts_of(id);
     for host in hosts.iter().filter(|host| (Phase::Installing..Phase::Releasing).contains(&host.phase())) {
         member::store(context, host, release).await?;
     }
     // A host that cannot be cleaned now keeps its claim and its mark, and is cleaned when it can be.
-    hosts.retain(|host| {
+    let (hosts, mut stuck): (Vec<_>, Vec<_>) = context.hosts_of(id).into_iter().partition(|host| {
         host.phase() == Phase::Reserved || (host.is_reachable() && host.standing().phase != condition::Phase::Stalled)
     });
+    // A VM would run on for good, outside any lease and quota.
+    stuck.retain(|host| host.is_vm_with_volumes_to_keep() && !keys::is_deleting(&**host));
+    if may_erase_volumes(context, cluster) {
+        for vm in stuck {
+            context.hosts.annotate(&vm, annotation::ERASE_VOLUMES, Some("true")).await?;
+        }
+    } else if !stuck.is_empty() {
+        let names = Vec::from_iter(stuck.iter().map(|vm| vm.name_any())).join(", ");
+        let remedy = format!("to destroy them, annotate it {}=true", annotation::ERASE_VOLUMES);
+        let message = format!("it waits for VMs that may hold volumes ({names}); {remedy}");
+        return Ok(Progress::Releasing(Verdict::stalled(HOLDS_VOLUMES, message)));
+    }
     if hosts.is_empty() {
         SnapshotStore::of(context, id).retire(context.now())?;
         kubeconfig::withdraw_last(context, id).await?;

@@ -84,6 +84,9 @@ impl Reconciler for Clusters {
         let held = match deletion::advance(&self.0, cluster, id).await? {
             deletion::Progress::Held(held) => held,
             deletion::Progress::Begun => return Ok(Some(Outcome::superseded())),
+            deletion::Progress::Releasing(verdict) if verdict.state == State::Stalled => {
+                return Ok(Some(Outcome::from(verdict).recheck_in(deletion::HELD_INTERVAL)));
+            }
             deletion::Progress::Releasing(verdict) => return Ok(Some(verdict.into())),
             deletion::Progress::Done => return Ok(None),
         };

@@ -39,6 +39,10 @@ pub async fn run(context: &Arc<Context>, cluster: &Cluster, id: &str) -> Result<
         },
     };
     let Some((design, spec)) = spec.and_then(|spec| Some((Design::parse(&spec, record.as_ref()).ok()?, spec))) else {
+        // Its addresses are refused only once it has hosts, and it must not hold those without end.
+        if !context.hosts_of(id).is_empty() && group::is_claimed(context, cluster) {
+            start_lease(context, cluster).await?;
+        }
         return Ok(Outcome::from(status.verdict()).recheck_in(context.settings.check_interval));
     };
     let design = Arc::new(design.with_hosts(&spec, &member::all(context, id), built.as_ref()));
@@ -123,17 +127,21 @@ async fn converge(mut scope: Scope, has_record: bool, status: &mut Status) -> Re
     applied
 }
 
-/// Makes the lease and the keys durable, before any machine is touched.
-async fn start(mut scope: Scope, has_record: bool) -> Result<Scope> {
-    let Scope { context, cluster, id, design, .. } = &scope;
-    let is_leased = [annotation::GROUP, annotation::LEASE_DURATION]
-        .iter()
-        .any(|key| keys::annotation_of(&**cluster, key).is_some());
+async fn start_lease(context: &Context, cluster: &Cluster) -> Result<()> {
+    let is_leased =
+        [annotation::GROUP, annotation::LEASE_DURATION].iter().any(|key| keys::annotation_of(cluster, key).is_some());
     if is_leased && lease::start(cluster).is_none() {
         let start = group::members(context, cluster).iter().filter_map(|member| lease::start(member)).min();
         let start = format!("{:.0}", start.unwrap_or_else(|| context.now()));
         context.clusters.annotate(cluster, annotation::LEASE_START, Some(&start)).await?;
     }
+    Ok(())
+}
+
+/// Makes the lease and the keys durable, before any machine is touched.
+async fn start(mut scope: Scope, has_record: bool) -> Result<Scope> {
+    let Scope { context, cluster, id, design, .. } = &scope;
+    start_lease(context, cluster).await?;
     if has_record {
         return Ok(scope);
     }

@@ -42,7 +42,7 @@ pub async fn run(
     let is_done = host.phase() >= Phase::Releasing && !is_held;
     if host.vm().is_some() {
         // A VM is cleaned by destroying it, unless volumes are to be saved from it first.
-        if is_done && !may_have_volumes_to_keep(host) {
+        if is_done && !host.is_vm_with_volumes_to_keep() {
             return context.hosts.delete(host).await.map(|()| None);
         }
         if let vm::Progress::Edited = vm::provide(context, host, status).await? {
@@ -117,20 +117,10 @@ async fn login_and_pin(context: &Context, host: &Host) -> Result<Option<Machine>
     Ok(Some(Machine::new(session.shell, &route.host.user)))
 }
 
-fn volumes(host: &Host) -> Volumes {
-    let is_asked = host.is_under_repair() || host.membership().sets_volumes_aside;
-    if is_asked && !keys::may_erase_volumes(host) { Volumes::SetAside } else { Volumes::Erase }
-}
-
-/// A dead VM that is known to have none is not waited for.
-fn may_have_volumes_to_keep(host: &Host) -> bool {
-    let membership = host.membership();
-    volumes(host) == Volumes::SetAside && (membership.sets_volumes_aside || membership.all_volumes().is_some())
-}
-
 pub async fn wipe(context: &Context, host: &Host, machine: &Machine) -> Result<()> {
     let Some(claim) = host.claim() else { return Ok(()) };
-    claim::release(machine, &claim.id, volumes(host)).await.map_err(step_error)?;
+    let volumes = if host.sets_volumes_aside() { Volumes::SetAside } else { Volumes::Erase };
+    claim::release(machine, &claim.id, volumes).await.map_err(step_error)?;
     if !keys::is_deleting(host) && host.vm().is_none() {
         usage::record(context, host).await?;
         member::store(context, host, |membership| membership.enter(Phase::Released, context.now())).await?;

@@ -71,7 +71,11 @@ pub async fn inspect(
 pub async fn finalize(context: &Context, host: &Host) -> Option<Verdict> {
     let vms = Vec::from_iter(context.vms_on(&host.name_any()).iter().map(|vm| vm.name_any()));
     if !vms.is_empty() {
-        let remedy = "it gets no more, and goes when they do; to end them now, delete their Hosts";
+        let remedy = format!(
+            "it gets no more, and goes when they do; to end them now, delete their Hosts, and if the machine is dead for \
+             good, also annotate it {}=true",
+            annotation::ABANDON_VMS
+        );
         return Some(Verdict::stalled(
             "RunsVms",
             format!("it has {} ({}); {remedy}", count(vms.len(), "VM"), vms.join(", ")),

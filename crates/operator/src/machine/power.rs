@@ -3,6 +3,7 @@
 //! An order is an annotation, which stays until it is done, so a restart of the operator repeats it. One that fails is
 //! dropped with its reason: nobody expects a machine to go off hours after they asked.
 
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use skerry_api::keys::{self, annotation};
 use skerry_api::skerry::{Host, PowerAction, PowerOrder, PowerState, parse_mac};
 use skerry_provision::switch::{self, Bmc, Button};
 use skerry_reconcile::{Error, Result};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{bmc, vm};
 use crate::context::Context;
@@ -72,11 +73,19 @@ fn failed(message: impl std::fmt::Display) -> Error {
     Error::failing("PowerFailed", message)
 }
 
+/// A BMC is often busy just after its machine went off, and a cycle must not end there.
 async fn switch_on(bmc: &dyn Bmc) -> Result<(), switch::Error> {
-    if bmc.read().await?.state == PowerState::On {
-        return Ok(());
+    let press = async || match bmc.read().await?.state {
+        PowerState::On => Ok(()),
+        _ => bmc.press(Button::On).await,
+    };
+    let deadline = Instant::now() + SWITCHING;
+    loop {
+        match press().await {
+            Err(switch::Error::Failed(_) | switch::Error::Silent(_)) if Instant::now() < deadline => sleep(POLL).await,
+            pressed => break pressed?,
+        }
     }
-    bmc.press(Button::On).await?;
     reach(bmc, PowerState::On, SWITCHING).await
 }
 
@@ -109,6 +118,7 @@ async fn reach(bmc: &dyn Bmc, state: PowerState, patience: Duration) -> Result<(
 
 /// Without a BMC, only the machine itself can switch off.
 async fn shut_down(context: &Context, host: &Host, action: PowerAction) -> Result<()> {
+    card_of(host)?;
     neighbours(context, host)?;
     let machine = match context.login(host).await {
         Ok(machine) => machine,
@@ -127,17 +137,22 @@ async fn shut_down(context: &Context, host: &Host, action: PowerAction) -> Resul
     timeout(SHUTDOWN, silent).await.map_err(|_| failed("it was told to shut down, and still answers"))
 }
 
-/// Goes on sending, since a machine that is still shutting down does not listen.
-async fn wake(context: &Context, host: &Host) -> Result<()> {
+/// Its address and its MAC address.
+fn card_of(host: &Host) -> Result<(Ipv4Addr, String)> {
     let facts = host.facts().ok_or_else(|| failed("its MAC address is not known until it has been surveyed once"))?;
     let mac = parse_mac(facts.mac.as_deref().unwrap_or_default()).map_err(|_| failed("it has no MAC address"))?;
+    Ok((facts.node_address, mac))
+}
+
+/// Goes on sending, since a machine that is still shutting down does not listen.
+async fn wake(context: &Context, host: &Host) -> Result<()> {
+    let (address, mac) = card_of(host)?;
     let awake = async {
         while context.login(host).await.is_err() {
             let mut sent = Ok(());
             for neighbour in neighbours(context, host)? {
-                let send = async {
-                    switch::wake(&context.login(&neighbour).await?, facts.node_address, &mac).await.map_err(step_error)
-                };
+                let send =
+                    async { switch::wake(&context.login(&neighbour).await?, address, &mac).await.map_err(step_error) };
                 sent = send.await;
                 if sent.is_ok() {
                     break;

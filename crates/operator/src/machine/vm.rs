@@ -128,18 +128,18 @@ fn hypervisor_of(context: &Context, vm: &VirtualMachine) -> Result<Arc<Host>> {
 
 fn guest<'a>(context: &Context, host: &'a Host, vm: &'a VirtualMachine, hypervisor: &'a Host) -> Result<Guest<'a>> {
     let unfit = |why: &str| Error::failing(FAILED, format!("its hypervisor {} {why}", vm.hypervisor));
-    let settings = hypervisor.spec.hypervisor.as_ref().ok_or_else(|| unfit("no longer has spec.hypervisor"))?;
     let offer = hypervisor.status.as_ref().and_then(|status| status.hypervisor.as_ref());
     let offer = offer.ok_or_else(|| unfit("has not been surveyed"))?;
     let subnets: Option<Vec<_>> = vm.interfaces.iter().map(|it| offer.subnet_of(it.address.addr())).collect();
     let subnets = subnets.ok_or_else(|| unfit("is no longer on its subnet"))?;
     let cluster =
         host.claim().and_then(|claim| context.claimant(claim)).ok_or_else(|| unfit("runs it for no cluster"))?;
-    let sources::Sources { floating, ranges } = sources::of(context, &cluster);
+    let machines = Vec::from_iter(offer.subnets.iter().map(|subnet| subnet.network));
+    let sources::Sources { floating, ranges } = sources::of(context, &cluster).apart_from(&machines);
     Ok(Guest {
         name: host.metadata.name.as_deref().unwrap_or_default(),
         vm,
-        emulates: settings.emulate,
+        emulates: offer.emulates,
         interfaces: subnets.iter().map(|subnet| subnet.interface.as_str()).collect(),
         floating,
         ranges,
@@ -156,12 +156,12 @@ pub async fn stop(context: &Context, vm: &VirtualMachine) -> Result<()> {
     vm::stop(&context.login(&*hypervisor_of(context, vm)?).await?, &vm.id).await.map_err(step_error)
 }
 
-/// Deleting the hypervisor's Host too is how one gives up on the VMs of a dead machine.
+/// A hypervisor that is silent may yet run the VM, at its address, so only an order gives that up.
 pub async fn destroy(context: &Context, vm: &VirtualMachine) -> Result<()> {
     let Ok(hypervisor) = hypervisor_of(context, vm) else { return Ok(()) };
     match context.login(&hypervisor).await {
         Ok(machine) => vm::destroy(&machine, &vm.id).await.map_err(step_error),
-        Err(_) if keys::is_deleting(&*hypervisor) => Ok(()),
+        Err(_) if keys::annotation_of(&*hypervisor, annotation::ABANDON_VMS) == Some("true") => Ok(()),
         Err(error) => Err(error),
     }
 }

@@ -19,6 +19,14 @@ pub struct Sources {
     pub ranges: Vec<Ipv4Net>,
 }
 
+impl Sources {
+    /// A tenant can name any pod range for a cluster that is never built, and would then pass for the machines in it.
+    pub fn apart_from(mut self, networks: &[Ipv4Net]) -> Self {
+        self.ranges.retain(|range| networks.iter().all(|network| !range.contains(network) && !network.contains(range)));
+        self
+    }
+}
+
 pub fn of(context: &Context, cluster: &Cluster) -> Sources {
     let endpoint = admitted_endpoint(cluster);
     let pools = load_balancer_pools(cluster);
@@ -79,4 +87,16 @@ pub fn holder_of(context: &Context, cluster: &Cluster, address: Ipv4Addr) -> Opt
         return Some("a host's, a router's, or kept for VMs");
     }
     context.clusters.filter(floats_it).iter().any(|other| network(other) == own).then_some("another cluster's")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_pod_range_lets_a_vm_send_as_its_neighbours() {
+        let ranges = ["10.244.0.0/16", "192.0.0.0/16", "192.0.2.128/25"].map(|range| range.parse().unwrap());
+        let sources = Sources { floating: vec![], ranges: ranges.into() };
+        assert_eq!(sources.apart_from(&["192.0.2.0/24".parse().unwrap()]).ranges, ranges[..1]);
+    }
 }

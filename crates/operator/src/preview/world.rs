@@ -283,6 +283,10 @@ impl slice::Surroundings for World {
         Timestamp::now()
     }
 
+    fn booking_lead(&self) -> jiff::SignedDuration {
+        self.settings.booking_lead
+    }
+
     fn vms(&self) -> Vms {
         self.hosts.as_ref().map_or(Vms::Unknown, |hosts| Vms::of(&self.images, hosts, &self.resources))
     }

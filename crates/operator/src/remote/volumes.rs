@@ -5,6 +5,7 @@ use kube::api::Patch;
 use kube::{Api, ResourceExt};
 use serde_json::json;
 use skerry_api::keys;
+use skerry_api::skerry::{Membership, Phase};
 use skerry_api::volumes::{PROVISIONED_BY, PROVISIONER, STATE, VolumeState};
 use skerry_reconcile::Result;
 
@@ -127,7 +128,13 @@ pub async fn record(context: &Context, members: &[Member], volumes: &[LocalVolum
     for member in members.iter().filter(|member| member.membership.is_touched() && !member.membership.is_plain) {
         let summary = summary(member.name(), volumes);
         if summary != member.membership.volumes {
-            member.update(context, |membership| membership.volumes.clone_from(&summary)).await?;
+            // Repair discards a dead host's PersistentVolumes, and not their data.
+            let is_discarding = member.host.is_under_repair() && member.membership.phase == Phase::Draining;
+            let note = |membership: &mut Membership| {
+                membership.sets_volumes_aside |= is_discarding && membership.volumes.is_some();
+                membership.volumes.clone_from(&summary);
+            };
+            member.update(context, note).await?;
         }
     }
     Ok(())

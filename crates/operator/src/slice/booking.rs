@@ -101,15 +101,21 @@ impl Edit {
                 _ => {}
             }
         }
-        let is_lost = |id: &str| {
-            matches!(
-                (before.placements.get(id), placements.get(id)),
-                (Some(Placement::Booked(_)), Some(Placement::Unbooked { .. }))
-            )
+        let held =
+            fleet.hosts.iter().filter(|host| own.iter().filter_map(|it| id_of(it)).any(|id| host.is_claimed_by(id)));
+        let held =
+            Vec::from_iter(held.map(|host| host.vm().map_or_else(|| host.name_any(), |vm| vm.hypervisor.clone())));
+        let end = wanted.first().and_then(|cluster| Lease::of(cluster).end()).unwrap_or(Timestamp::MAX);
+        let harmed_from = |cluster: &Arc<Cluster>| {
+            let (id, from) = (id_of(cluster)?, Lease::of(cluster).start? - fleet.settings.booking_lead);
+            placements.get(id)?.shortage()?;
+            // One that is short already may be waiting for these very hosts.
+            let awaits_them = from < end
+                && !fleet.hosts.iter().any(|host| host.is_claimed_by(id))
+                && Booking::of(&**cluster)?.0.iter().any(|booked| held.contains(&booked.host));
+            (matches!(before.placements.get(id), Some(Placement::Booked(_))) || awaits_them).then_some(from)
         };
-        let lost = fleet.clusters.iter().filter(|cluster| id_of(cluster).is_some_and(is_lost));
-        let Some(needed) = lost.filter_map(|cluster| Lease::of(cluster).start).min() else { return Ok(()) };
-        let until = needed - fleet.settings.booking_lead;
+        let Some(until) = fleet.clusters.iter().filter_map(harmed_from).min() else { return Ok(()) };
         let why = format!("its hosts are booked for another slice from {until:.0}; let it end by then");
         Err(Refusal::NoRoom(FieldError::new("spec.duration", why)))
     }

@@ -6,6 +6,7 @@ mod lease;
 mod parameters;
 mod report;
 mod request;
+mod term;
 #[cfg(test)]
 mod tests;
 mod translate;
@@ -90,6 +91,10 @@ struct Shared {
 impl Surroundings for Shared {
     fn now(&self) -> Timestamp {
         self.context.now()
+    }
+
+    fn booking_lead(&self) -> jiff::SignedDuration {
+        self.context.settings.booking_lead
     }
 
     fn vms(&self) -> Vms {

@@ -12,13 +12,14 @@ use skerry_api::limits::{self, Limits, Share};
 use skerry_api::skerry::{Account, Application, Cluster, Scope, is_password_hash};
 use skerry_api::swn::{Credentials, MultiClusterSliceRequestSpec};
 use skerry_api::{duration, names};
-use skerry_fleet::allocation::{Group, Lease};
+use skerry_fleet::allocation::Group;
 use skerry_fleet::window::parse_time;
 use skerry_provision::catalogue::{Catalogue, UPDATES};
 use skerry_provision::vanilla::fingerprint;
 
 use super::entry::{Entry, Findings};
 use super::request::Request;
+use super::term::Term;
 use super::vms::{self, Vms};
 use super::wiring;
 use crate::children;
@@ -33,6 +34,7 @@ const ACCOUNT_ORIGINS: [(&str, &str); 2] =
 /// What a translation needs to know of the management cluster.
 pub trait Surroundings {
     fn now(&self) -> Timestamp;
+    fn booking_lead(&self) -> SignedDuration;
     fn vms(&self) -> Vms;
     fn catalogue(&self) -> Catalogue;
     fn namespace(&self, name: &str) -> Option<Arc<Namespace>>;
@@ -109,23 +111,19 @@ pub fn translate<R: Request>(request: &R, id: &str, world: &impl Surroundings) -
 
     let limits = Limits::of(world.namespace(&namespace).as_deref()).map_err(Refusal::OverQuota)?;
     let lease = limits.lease(asked).map_err(Refusal::OverQuota)?;
-    let begun = own.iter().find_map(|child| Lease::of(child).start);
-    let term = Lease { start: start.or(begun).or(Some(world.now())), duration: lease };
-    // Those that are on their way out, or are moved to another time, give no claim to more than the limits.
-    let staying = own.iter().filter(|child| !keys::is_deleting(&***child) && start.is_none_or(|it| begun == Some(it)));
-    let at_the_same_time = others.iter().filter(|other| may_overlap(term, Lease::of(other)));
-    let [held, of_others] = [Vec::from_iter(staying), Vec::from_iter(at_the_same_time)]
-        .map(|clusters| clusters.iter().map(|cluster| Share::of(&cluster.spec)).sum());
+    let (term, lead) = (Term::asked(start, lease, &own, world.now(), world.booking_lead()), world.booking_lead());
+    let at_the_same_time = Vec::from_iter(others.iter().filter(|other| term.may_overlap(Term::of(other, lead))));
+    // Those that are on their way out, or are to meet requests that they did not, give no claim to more than the limits.
+    let met_all =
+        |child: &Cluster| at_the_same_time.iter().all(|other| Term::of(child, lead).may_overlap(Term::of(other, lead)));
+    let staying = Vec::from_iter(own.iter().filter(|child| !keys::is_deleting(&***child) && met_all(child)));
+    let [held, of_others] =
+        [staying, at_the_same_time].map(|clusters| clusters.iter().map(|cluster| Share::of(&cluster.spec)).sum());
     let wanted = clusters.iter().map(|cluster| Share::of(&cluster.spec)).sum();
     limits.check(wanted, held, of_others).map_err(Refusal::OverQuota)?;
 
     annotate(&mut clusters, id, lease, kubeconfigs_to);
     Ok(Translation { clusters, start, lease, ignored })
-}
-
-fn may_overlap(one: Lease, other: Lease) -> bool {
-    let precedes = |first: Lease, second: Lease| first.end().zip(second.start).is_some_and(|(end, start)| end <= start);
-    !precedes(one, other) && !precedes(other, one)
 }
 
 /// Makes the Clusters one group, and gives each the request's terms.

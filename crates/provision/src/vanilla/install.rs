@@ -97,6 +97,7 @@ impl Distribution for Vanilla {
         let step = Step::new("install packages", include_str!("../../scripts/packages.sh"))
             .set("containerd_version", node.packages.containerd.as_deref().unwrap_or_default())
             .set("cri_tools_version", node.packages.cri_tools.as_deref().unwrap_or_default())
+            .set("needs_nftables", !node.has_custom_cni)
             .set("needs_keepalived", node.needs_keepalived());
         Ok(host.run(step.deadline(PACKAGES_DEADLINE)).await.map(|_| false)?)
     }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use serde_json::json;
-use skerry_api::keys::AGENT_PORT;
+use skerry_api::keys::{AGENT_PORT, POLICY_PLUGIN};
 
 use super::service::{CNI_BIN, Issuer, OUTLIVES_PODS, Service, Start};
 use super::{Error, Node, Role, Secrets};
@@ -217,7 +217,11 @@ pub fn agent(node: &Node, build: &str) -> Service {
             include_str!("../../scripts/restore-cpus.sh")
         ));
     if !node.has_custom_cni {
-        service.flag("cni-config", CNI_CONFIG).flag("cni-plugins", CNI_BIN);
+        let plugin = service.file("plugin.sh", format!("#!/bin/sh\nexec {} cni\n", skerry_command().join(" ")));
+        service
+            .before_start(["install".into(), "-D".into(), plugin, format!("{CNI_BIN}/{POLICY_PLUGIN}")])
+            .flag("cni-config", CNI_CONFIG)
+            .flag("cni-plugins", CNI_BIN);
     }
     if let Some(endpoint) = node.endpoint() {
         service.flag("endpoint", endpoint);

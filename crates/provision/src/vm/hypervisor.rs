@@ -100,7 +100,8 @@ fn read(report: &str, settings: &HypervisorSettings, facts: &Facts) -> Result<Of
         nameservers.extend((!nameservers.contains(&server) && nameservers.len() < MAX_NAMESERVERS).then_some(server));
     }
     let vms = all("vm").filter(|id| id.len() == 12 && id.chars().all(|c| c.is_ascii_hexdigit()));
-    Ok(Offer::Ready { status: HypervisorStatus { capacity, subnets, nameservers }, vms: vms.map(Into::into).collect() })
+    let status = HypervisorStatus { capacity, emulates: settings.emulates, subnets, nameservers };
+    Ok(Offer::Ready { status, vms: vms.map(Into::into).collect() })
 }
 
 #[cfg(test)]

@@ -65,7 +65,7 @@ fn a_shortfall_counts_the_hosts_rejected_for_each_reason() {
         .host("d", "site=lab type=metal")
         .host("e", "site=lab ready=False")
         .host("f", "site=lab net=10.244.3")
-        .host("g", "site=lab net=198.51.100 role=worker")
+        .host("g", "site=lab net=198.51.100 via=gate role=worker")
         .host("h", "site=lab role=control-plane")
         .hosts("i j")
         .cluster("c", json!({"kubernetes": {}, "pools": [{"name": "p", "count": 4, "placement": placement}]}));
@@ -73,8 +73,8 @@ fn a_shortfall_counts_the_hosts_rejected_for_each_reason() {
         world.shortfall("c"),
         "pool p needs 4 more hosts and 2 can be had; of the others: 2 outside lab, 1 with another skerry.dev/type, \
          1 kept for another role, 1 claimed, 1 not Ready (`skerry status` says why), 1 on the network 10.244.3.0/24, \
-         which the cluster's range 10.244.0.0/16 overlaps (choose another range), 1 sharing no subnet with the \
-         cluster's other hosts, as the built-in network needs; add hosts with `skerry host add`, free some, or ask for \
+         which the cluster's range 10.244.0.0/16 overlaps (choose another range), 1 on another network than the \
+         cluster's other hosts; add hosts with `skerry host add`, free some, or ask for \
          fewer"
     );
 }
@@ -84,6 +84,14 @@ fn kubernetes_keeps_to_a_subnet_that_has_room() {
     let spec = json!({"kubernetes": {}, "pools": [{"name": "p", "count": 1}]});
     let world = World::default().host("a", "net=198.51.100").hosts("b c").cluster("c", spec);
     assert_eq!(world.settled().held("c"), "b c");
+}
+
+#[test]
+fn the_built_in_network_spans_the_subnets_behind_one_bastion_if_it_must_and_no_endpoint_floats() {
+    let world = || World::default().host("a", "net=192.0.2 via=gate").host("b", "net=198.51.100").host("c", "");
+    let spec = |count, endpoint| json!({"kubernetes": {}, "controlPlane": {"endpoint": endpoint}, "pools": [{"name": "p", "count": count}]});
+    let held = |spec| world().cluster("c", spec).settled().held("c");
+    assert_eq!([spec(1, None), spec(2, None), spec(1, Some("203.0.113.9"))].map(held), ["b c", "", ""]);
 }
 
 #[test]

@@ -73,12 +73,13 @@ fn firstone_fills_one_hypervisor_and_balanced_spreads_masters_and_workers_separa
 }
 
 #[test]
-fn a_cluster_s_vms_and_servers_share_a_subnet_or_it_gets_neither() {
+fn a_cluster_s_vms_keep_to_one_subnet_which_is_that_of_its_servers_if_there_is_room() {
     let world =
         || World::default().hypervisor("far", "net=198.51.100", 4, 50).hypervisor("near", "", 1, 50).host("server", "");
     let spec = |workers| json!({"kubernetes": {}, "pools": [{"name": "p", "count": workers, "vm": vm(1)}]});
     assert_eq!(world().cluster("c", spec(1)).settled().held("c"), "server near-vm1");
-    assert_eq!(world().cluster("c", spec(2)).settled().held("c"), "");
+    assert_eq!(world().cluster("c", spec(2)).settled().held("c"), "server far-vm1 far-vm2");
+    assert_eq!(world().cluster("c", spec(5)).settled().held("c"), "");
 }
 
 #[test]
@@ -126,7 +127,7 @@ fn vms_that_run_already_serve_where_no_new_one_fits_and_servers_never_do() {
 }
 
 #[test]
-fn a_reserved_vm_is_made_anew_if_its_image_or_its_hypervisor_is_lost() {
+fn a_reserved_vm_is_made_anew_if_its_image_its_hypervisor_or_its_address_is_lost() {
     let reserved = || {
         World::default().hypervisor("a", "", 1, 50).hypervisor("b", "", 1, 60).cluster("c", vms(1, json!({}))).settled()
     };
@@ -136,6 +137,9 @@ fn a_reserved_vm_is_made_anew_if_its_image_or_its_hypervisor_is_lost() {
     let mut world = reserved();
     world.hosts[0] = World::default().hypervisor("a", "ready=False", 1, 50).hosts.remove(0);
     assert_eq!(places(&world.settled(), "c"), "b");
+    let mut world = reserved();
+    world.hosts[0] = World::default().hypervisor("a", "", 1, 51).hosts.remove(0);
+    assert_eq!(world.settled().hosts[2].spec.address, "203.0.113.51");
 }
 
 #[test]

@@ -23,16 +23,17 @@ pub struct World {
 }
 
 impl World {
-    /// `labels` is like `site=a type=vm`, with each key under `skerry.dev/`. `net` and `ready` set facts instead.
+    /// `labels` is like `site=a type=vm`, with each key under `skerry.dev/`. `net` and `ready` set facts instead, and `via` a bastion.
     pub fn host(mut self, name: &str, labels: &str) -> Self {
         let mut labels: BTreeMap<_, _> = labels.split_whitespace().filter_map(|pair| pair.split_once('=')).collect();
         let net = labels.remove("net").unwrap_or("203.0.113");
         let ready = labels.remove("ready").unwrap_or("True");
+        let bastion = labels.remove("via").map(|address| json!({"address": address, "user": "u"}));
         let labels: BTreeMap<_, _> =
             labels.into_iter().map(|(key, value)| (format!("skerry.dev/{key}"), value)).collect();
         let host = json!({
             "metadata": {"name": name, "labels": labels},
-            "spec": {"address": name},
+            "spec": {"address": name, "ssh": {"bastion": bastion}},
             "status": {
                 "conditions": [
                     {"type": "Ready", "status": ready, "reason": "A", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}
@@ -70,7 +71,7 @@ impl World {
             group,
             pools,
             ranges,
-            needs_one_subnet: spec.needs_one_subnet(),
+            subnets: spec.subnets(),
             may_erase_volumes: false,
             lease: Lease::default(),
             booking: None,

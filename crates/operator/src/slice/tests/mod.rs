@@ -15,6 +15,10 @@ impl Surroundings for World {
         Timestamp::UNIX_EPOCH
     }
 
+    fn booking_lead(&self) -> jiff::SignedDuration {
+        jiff::SignedDuration::from_mins(20)
+    }
+
     fn vms(&self) -> Vms {
         Vms::From(["debian-13".into()].into())
     }

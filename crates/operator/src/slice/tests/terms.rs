@@ -31,6 +31,10 @@ impl Surroundings for World {
         NOW.parse().unwrap()
     }
 
+    fn booking_lead(&self) -> jiff::SignedDuration {
+        jiff::SignedDuration::from_mins(20)
+    }
+
     fn vms(&self) -> Vms {
         if self.has_hypervisor { Vms::From(["debian".into()].into()) } else { Vms::None }
     }
@@ -164,6 +168,27 @@ fn limits_count_the_vms_of_the_requests_that_overlap_in_time() {
         (json!({}), "spec: asks for servers, but this namespace allows only VMs"),
     ] {
         assert!(world.outcome(changes.clone()).starts_with(expected), "{}", world.outcome(changes));
+    }
+}
+
+#[test]
+fn no_edit_makes_requests_overlap_that_fit_the_limits_only_one_after_another() {
+    let at = |start: &str, duration| json!({"start": format!("2027-01-04T{start}:00Z"), "duration": duration});
+    let world = World { limits: json!({annotation::MAX_HOSTS: "1"}), ..World::default() };
+    let world = world
+        .having("first", json!({"duration": "1h"}))
+        .having("r", at("10:00", "1h"))
+        .having("last", at("12:00", "1h"));
+    for (name, changes, is_let_in) in [
+        ("r", at("10:00", "100m"), true),
+        ("r", at("10:00", "101m"), false),
+        ("r", at("09:20", "1h"), true),
+        ("r", at("09:19", "1h"), false),
+        ("r", json!({"duration": "1h"}), false),
+        ("first", json!({"duration": "100m"}), true),
+        ("first", json!({"duration": "2h"}), false),
+    ] {
+        assert_eq!(world.translate(name, &changes).is_ok(), is_let_in, "{name}: {changes}");
     }
 }
 

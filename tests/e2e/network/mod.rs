@@ -1,5 +1,8 @@
 //! A node's own network: what Skerry's routes leave alone, and what comes back after the firewall is flushed.
 
+mod policy;
+mod subnets;
+
 use serde_json::json;
 
 use crate::harness::{Fleet, Kubectl, TestHome, eventually};
