@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use skerry_simulation::objects;
 
 use crate::harness::extended;
-use crate::story::{Act, HOSTS, Stage, life_of_a_cluster};
+use crate::story::{AT_REST, Act, HOSTS, Stage, life_of_a_cluster};
 use crate::vms;
 
 /// A point that depends on timing, such as a fifth write of one status, does not come in every run.
@@ -41,8 +41,16 @@ fn sweep(mut stage: Stage, story: fn(&Stage) -> Vec<(&'static str, Act)>) {
         eprintln!("{name}: stopped at {} of {all} points; these did not come again: {missed:?}", all - missed.len());
     }
     // What is done for the first time is needed, so it must have come. Only reports and surveys can be overtaken.
-    let may_lapse = |point: &String| ["/events", "/status", "Survey"].iter().any(|sort| point.contains(sort));
-    assert!(due.iter().flatten().all(|point| !point.ends_with(" #1") || may_lapse(point)));
+    // So can a new slice's note of its lease's start, which its Clusters also make themselves.
+    for (scene, missed) in scenes.iter().zip(&due) {
+        let makes_clusters =
+            scene.points.iter().any(|point| point.starts_with("POST") && point.ends_with("/clusters #1"));
+        let may_lapse = |point: &String| {
+            ["/events", "/status", "Survey"].iter().any(|sort| point.contains(sort))
+                || makes_clusters && point.starts_with("PUT") && point.contains("/clusters/")
+        };
+        assert!(missed.iter().all(|point| !point.ends_with(" #1") || may_lapse(point)));
+    }
 }
 
 #[test]
@@ -78,6 +86,7 @@ fn hosts_a_site_and_a_slice_come_and_go_wherever_the_operator_stops() {
 fn vms_are_made_and_destroyed_once_each_wherever_the_operator_stops() {
     let mut stage = Stage::new();
     vms::equip(&mut stage);
+    stage.rig.settle(AT_REST);
     // Each run sends the image anew.
     let story = |stage: &Stage| {
         let hypervisors = Vec::from_iter(

@@ -17,12 +17,12 @@ pub fn equip(stage: &mut Stage) {
     stage.rig.apply(
         &json!({"apiVersion": "skerry.dev/v1", "kind": "OSImage", "metadata": {"name": "debian"}, "spec": spec}),
     );
-    for mut host in stage.hosts[..2].to_vec() {
+    for mut host in stage.hosts[..2].iter().cloned() {
         host["spec"]["hypervisor"] = json!({"addresses": [format!("{VM_SUBNET}.10-{VM_SUBNET}.13")], "cpus": 4});
         stage.rig.apply(&host);
     }
     stage.test.wait_until_ready("osimage/debian");
-    stage.rig.settle(AT_REST);
+    ["host/a", "host/b"].iter().for_each(|host| drop(stage.test.wait_for_message(host, "Ready", "it runs VMs")));
 }
 
 /// So many VMs in one cluster, and a server in another.
@@ -70,25 +70,28 @@ fn a_request_waits_for_room_and_gets_it_only_once_a_silent_hypervisor_has_destro
 }
 
 #[test]
-fn the_vms_of_a_silent_hypervisor_are_given_up_only_by_order_and_one_with_volumes_ends_with_its_lease() {
+fn the_vms_of_a_silent_hypervisor_are_given_up_only_by_order_and_one_with_volumes_never_outlives_its_cluster() {
     let mut stage = Stage::new();
     stage.rig.settings.check_interval = Duration::from_secs(2);
     stage.rig.start();
     equip(&mut stage);
-    let (test, request) = (&stage.test, slice("course", 1));
+    let (test, cluster) = (&stage.test, "clusters.skerry.dev/c");
+    let (metadata, pools) =
+        (json!({"name": "c", "namespace": "default"}), [json!({"name": "p", "count": 1, "vm": {"image": "debian"}})]);
+    let request =
+        json!({"apiVersion": "skerry.dev/v1", "kind": "Cluster", "metadata": metadata, "spec": {"pools": pools}});
     stage.rig.apply(&request);
-    test.wait_until_ready("mcslr/course");
-    stage.rig.world.set("a", Condition::Off);
+    test.wait_until_ready(cluster);
+    ["a", "a-vm1"].iter().for_each(|host| stage.rig.world.set(host, Condition::Off));
     test.kubectl(&["delete", "host", "a", "--wait=false"]);
     test.wait_for_message("host/a", "RunsVms", "skerry.dev/abandon-vms=true");
 
     // As when the cluster cannot be asked for its volumes.
-    let cluster = "clusters.skerry.dev/course-x";
     test.kubectl(&["annotate", cluster, &format!("{}=set-aside", annotation::TEARDOWN)]);
     stage.rig.delete(&request);
     test.wait_for_message(cluster, "HoldsVolumes", "VMs that may hold volumes (a-vm1)");
-    test.kubectl(&["annotate", cluster, &format!("{}=1s", annotation::LEASE_DURATION)]);
-    eventually("the request has gone", || stage.rig.get(&request).map_or(Ok(()), Err));
+    test.kubectl(&["annotate", cluster, "skerry.dev/erase-volumes=true"]);
+    eventually("the cluster has gone", || stage.rig.get(&request).map_or(Ok(()), Err));
     eventually("the VM is to be destroyed", || {
         test.get("host/a-vm1")["metadata"].get("deletionTimestamp").map(drop).ok_or(())
     });
@@ -104,6 +107,7 @@ fn the_vms_of_a_silent_hypervisor_are_given_up_only_by_order_and_one_with_volume
 fn each_step_for_a_vm_can_lose_its_connection_or_find_the_disk_full() {
     let mut stage = Stage::new();
     equip(&mut stage);
+    stage.rig.settle(AT_REST);
     // The hypervisors have the image from then on.
     stage.rehearse(life_of_vms);
     let scenes = stage.rehearse(life_of_vms);

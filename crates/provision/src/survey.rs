@@ -78,7 +78,7 @@ impl Survey {
         };
         let warnings = report.all("firewall").map(|firewall| {
             format!(
-                "{firewall} is active: let in TCP 6443, 2380, 10250 and 9781, VRRP (IP protocol 112) and the cluster's \
+                "{firewall} is active: let in TCP 6443, 2380, 10250 and 9781, UDP 8472, VRRP (IP protocol 112) and the cluster's \
                  pod range, or turn it off"
             )
         });

@@ -10,7 +10,7 @@ use crate::slice::request;
 
 /// All that VMs can leave on a hypervisor, but for images.
 const TRACES: &str =
-    "ls /var/lib/skerry-vms/vms; ls /etc/systemd/system /dev /sys/class/net | grep -E 'skv|skerry-vm-[0-9a-f]{12}';
+    "set +e; ls /var/lib/skerry-vms/vms; ls /etc/systemd/system /dev /sys/class/net | grep -E 'skv|skerry-vm-[0-9a-f]{12}';
     nft list tables; grep skerry-vm /etc/passwd /etc/group; pgrep qemu; true";
 
 fn one_vm(tenant: &Tenant, namespace: &str, name: &str, image: &str, disk: &str) -> Value {

@@ -441,6 +441,9 @@ spec:
                     - diskBytes
                     - memoryBytes
                     type: object
+                  emulates:
+                    description: Whether it runs them without KVM.
+                    type: boolean
                   nameservers:
                     description: Its VMs' DNS servers.
                     items:

@@ -281,7 +281,7 @@ conditioned!(Cluster);
 /// Over how many subnets a cluster's hosts may be spread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subnets {
-    /// Its endpoint floats between them.
+    /// Its endpoint floats between them, or it has VMs on the built-in network.
     One,
     /// The built-in network is fastest on one, and uses a tunnel between several.
     OneIfPossible,
@@ -308,7 +308,7 @@ impl ClusterSpec {
         } else if endpoint.is_some_and(|endpoint| endpoint.floating().is_some()) {
             Subnets::One
         } else if self.network.fabric.is_none() {
-            Subnets::OneIfPossible
+            if self.all_pools().iter().any(|pool| pool.vm.is_some()) { Subnets::One } else { Subnets::OneIfPossible }
         } else {
             Subnets::Any
         }

@@ -105,7 +105,7 @@ impl<'a, 'b> Search<'a, 'b> {
         let (need, mut subnets) = (&self.needs[at], vec![]);
         let pools = Vec::from_iter(self.wanted_vms(at).map(|pool| &need.demand.pools[pool]));
         let hypervisors = Vec::from_iter(pools.iter().flat_map(|pool| self.atlas.hypervisors_for(pool)));
-        if need.demand.subnets != Subnets::Any && need.home(self.atlas).is_none() {
+        if need.demand.subnets == Subnets::One && need.home(self.atlas).is_none() {
             let offered = hypervisors.iter().flat_map(|hypervisor| &hypervisor.status.subnets);
             subnets = matching::distinct(offered.map(|subnet| Some(subnet.network)));
         }
@@ -113,7 +113,6 @@ impl<'a, 'b> Search<'a, 'b> {
         let choices = matching::distinct(alone.map(|hypervisor| Some(hypervisor.index)).chain([None]));
 
         let mut closest: Option<(usize, Lack)> = None;
-        let mut spread = None;
         for only in choices {
             for subnet in subnets.iter().copied().chain([None]) {
                 let mut attempt = self.clone();
@@ -122,25 +121,13 @@ impl<'a, 'b> Search<'a, 'b> {
                     continue;
                 }
                 let (needs, Outlook { view, reach, .. }) = (&attempt.needs[at..=at], &attempt.outlook);
-                let shortfall = match matching::assign(self.atlas, needs, view, *reach) {
-                    Ok(servers) => {
-                        let home = needs[0].home(self.atlas).filter(|_| need.demand.subnets != Subnets::Any);
-                        let is_at_home =
-                            |host: usize| home.is_none_or(|it| self.atlas.hosts[host].subnet() == Some(it));
-                        if servers.iter().all(|(host, _)| is_at_home(*host)) {
-                            return Ok(attempt);
-                        }
-                        spread.get_or_insert(attempt);
-                        continue;
-                    }
-                    Err(shortfall) => shortfall,
-                };
+                let Err(shortfall) = matching::assign(self.atlas, needs, view, *reach) else { return Ok(attempt) };
                 if closest.as_ref().is_none_or(|(placed, _)| attempt.found.vms.len() >= *placed) {
                     closest = Some((attempt.found.vms.len(), lack.map_or(Lack::Servers(shortfall), Lack::Vms)));
                 }
             }
         }
-        spread.ok_or_else(|| closest.map_or(Lack::Vms("there is no room for its VMs".into()), |(_, lack)| lack))
+        Err(closest.map_or(Lack::Vms("there is no room for its VMs".into()), |(_, lack)| lack))
     }
 
     /// Places as many of one cluster's VMs as there is room for, the largest first. Says why if that is not all.
@@ -194,7 +181,7 @@ impl<'a, 'b> Search<'a, 'b> {
     fn order(&self, at: usize, pool: usize) -> Option<Order<'a>> {
         let (demand, home) = (self.needs[at].demand, self.needs[at].home(self.atlas));
         let pool = &demand.pools[pool];
-        Some(Order { demand, pool, vm: pool.vm.as_ref()?, subnet: home.filter(|_| demand.subnets != Subnets::Any) })
+        Some(Order { demand, pool, vm: pool.vm.as_ref()?, subnet: home.filter(|_| demand.subnets == Subnets::One) })
     }
 
     fn add(&mut self, at: usize, pool: usize, vm: NewVm<'a>) {

@@ -58,7 +58,7 @@ async fn carry_out(context: &Context, host: &Host, text: &str) -> Result<PowerAc
     let is_on = order.action == PowerAction::On;
     match (host.vm(), bmc::connect(context, host).await?) {
         (Some(_), _) if is_on => {
-            drop(vm::start(context, host, &mut host.status.clone().unwrap_or_default(), true).await?)
+            vm::start(context, host, &mut host.status.clone().unwrap_or_default(), true).await?;
         }
         (Some(machine), _) => vm::stop(context, machine).await?,
         (None, Some(bmc)) if is_on => switch_on(&*bmc).await.map_err(|error| bmc::failure(host, error))?,

@@ -132,7 +132,7 @@ mod tests {
         let expected = json!({
             "capacity": {"cpus": 15, "memoryBytes": 59 * GIB, "diskBytes": 65 * GIB},
             "subnets": [{"network": "192.0.2.0/24", "interface": "eth0", "gateway": "192.0.2.1"}],
-            "nameservers": ["192.0.2.53"],
+            "nameservers": ["192.0.2.53"], "emulates": false,
         });
         assert_eq!(offer(REPORT, json!({"addresses": ["192.0.2.50-192.0.2.59"]})), Ok(expected));
     }

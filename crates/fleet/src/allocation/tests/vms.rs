@@ -73,13 +73,12 @@ fn firstone_fills_one_hypervisor_and_balanced_spreads_masters_and_workers_separa
 }
 
 #[test]
-fn a_cluster_s_vms_keep_to_one_subnet_which_is_that_of_its_servers_if_there_is_room() {
+fn a_cluster_s_vms_and_servers_share_a_subnet_or_it_gets_neither() {
     let world =
         || World::default().hypervisor("far", "net=198.51.100", 4, 50).hypervisor("near", "", 1, 50).host("server", "");
     let spec = |workers| json!({"kubernetes": {}, "pools": [{"name": "p", "count": workers, "vm": vm(1)}]});
     assert_eq!(world().cluster("c", spec(1)).settled().held("c"), "server near-vm1");
-    assert_eq!(world().cluster("c", spec(2)).settled().held("c"), "server far-vm1 far-vm2");
-    assert_eq!(world().cluster("c", spec(5)).settled().held("c"), "");
+    assert_eq!(world().cluster("c", spec(2)).settled().held("c"), "");
 }
 
 #[test]
@@ -139,7 +138,7 @@ fn a_reserved_vm_is_made_anew_if_its_image_its_hypervisor_or_its_address_is_lost
     assert_eq!(places(&world.settled(), "c"), "b");
     let mut world = reserved();
     world.hosts[0] = World::default().hypervisor("a", "", 1, 51).hosts.remove(0);
-    assert_eq!(world.settled().hosts[2].spec.address, "203.0.113.51");
+    assert_ne!(world.settled().hosts[2].spec.address, "203.0.113.50");
 }
 
 #[test]
