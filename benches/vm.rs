@@ -65,7 +65,9 @@ fn qemu(tenant: &Tenant) -> f64 {
     let (test, mac) = (tenant.test, "02:00:00:00:00:fa");
     let address = test.on_subnet("h", 250);
     let user = json!({"users": [{"name": "ada", "shell": "/bin/bash", "ssh_authorized_keys": [tenant.public_key]}]});
-    let network = json!({"version": 2, "ethernets": {"eth0": {"match": {"macaddress": mac}, "addresses": [format!("{address}/24")]}}});
+    // Like Skerry's VM, it does not wait for IPv6.
+    let interface = json!({"match": {"macaddress": mac}, "addresses": [format!("{address}/24")], "accept-ra": false, "link-local": []});
+    let network = json!({"version": 2, "ethernets": {"eth0": interface}});
     test.on_host(
         "h",
         &format!(
@@ -83,7 +85,7 @@ fn qemu(tenant: &Tenant) -> f64 {
         &format!(
             "cd /var/plain; qemu-system-x86_64 -daemonize -pidfile pid -nodefaults -display none -machine q35 -device VGA \
              -accel tcg -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt -smp 2 -m 4G -serial file:console -device virtio-rng-pci -drive file=disk,if=virtio \
-             -blockdev node-name=seed,driver=vvfat,dir=seed,label=CIDATA,read-only=on -device virtio-blk-pci,drive=seed,addr=0x10 \
+             -blockdev node-name=seed,driver=vvfat,dir=/var/plain/seed,label=CIDATA,read-only=on -device virtio-blk-pci,drive=seed,addr=0x10 \
              -netdev tap,id=net,fd=3 -device virtio-net-pci,netdev=net,mac={mac},romfile= 3<>/dev/plain >log 2>&1"
         ),
     );

@@ -92,8 +92,8 @@ fn a_booking_that_does_not_fit_is_given_the_first_start_at_which_it_does() {
         (2, 13, 0, Ok(())),
         (3, 50, 1, Err(None)),
     ] {
-        let fleets: [(World, fn(u32) -> Value); 2] = [
-            (World::default().hosts("a b"), servers),
+        let fleets = [
+            (World::default().hosts("a b"), servers as fn(u32) -> Value),
             (World::default().hypervisor("h", "", 2, 50), |it| vms(it, json!({}))),
         ];
         for (world, spec) in fleets {
