@@ -101,6 +101,7 @@ impl Generator {
                     _ if pattern.contains("]+@") => "a@b.org",
                     _ if pattern.contains("{1,3}") => "10.0.0.0/8",
                     _ if pattern.contains("KMGTPE") => "1Gi",
+                    _ if pattern.contains("{64}") => "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef",
                     _ => "a",
                 };
                 schema["pattern"].as_str().map_or("a", sample).into()
