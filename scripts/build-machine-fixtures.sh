@@ -59,7 +59,7 @@ if [ ! -f "$folder/debian-13.qcow2" ]; then
     mount -t proc proc "$tree/proc"
     printf '#!/bin/sh\nexit 101\n' >"$tree/usr/sbin/policy-rc.d"
     chmod +x "$tree/usr/sbin/policy-rc.d"
-    apt_in_tree install linux-image-cloud-amd64 initramfs-tools zstd grub-pc-bin grub-common systemd-sysv dbus udev \
+    apt_in_tree install linux-image-cloud-amd64 initramfs-tools zstd grub-pc-bin grub2-common systemd-sysv dbus udev \
         libpam-systemd cloud-init cloud-guest-utils fdisk e2fsprogs netplan.io openssh-server sudo iproute2 procps \
         systemd-timesyncd ca-certificates
     gather containerd iptables nftables keepalived systemd-resolved
@@ -70,12 +70,13 @@ if [ ! -f "$folder/debian-13.qcow2" ]; then
     rm -rf "$tree"/{usr/sbin/policy-rc.d,etc/ssh/ssh_host_*,etc/hostname,var/lib/dbus/machine-id,var/lib/apt/lists/*_*}
     echo uninitialized >"$tree/etc/machine-id"
 
-    cat >"$tree/boot/grub.cfg" <<'END'
-linux (hd0,msdos1)/vmlinuz root=LABEL=root ro console=tty0 console=ttyS0,115200
-initrd (hd0,msdos1)/initrd.img
-boot
-END
-    chroot "$tree" grub-mkimage -O i386-pc -p /boot -c /boot/grub.cfg -o /boot/core.img biosdisk part_msdos ext2 linux boot
+    # update-grub cannot run without the disk, so the first boot has a menu made by hand.
+    mkdir -p "$tree/boot/grub"
+    cp -r "$tree/usr/lib/grub/i386-pc" "$tree/boot/grub"
+    consoles='console=tty0 console=ttyS0,115200'
+    printf '%s\n' GRUB_TIMEOUT=0 GRUB_TERMINAL=console "GRUB_CMDLINE_LINUX='$consoles'" >"$tree/etc/default/grub"
+    printf '%s\n' "linux /vmlinuz root=LABEL=root ro $consoles" 'initrd /initrd.img' boot >"$tree/boot/grub/grub.cfg"
+    chroot "$tree" grub-mkimage -O i386-pc -p '(hd0,msdos1)/boot/grub' -o /boot/core.img biosdisk part_msdos ext2 linux boot
     umount "$tree/proc"
 
     disk=$work/disk.raw

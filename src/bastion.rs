@@ -19,6 +19,6 @@ pub async fn tunnel(management: &Client, cluster: &Cluster) -> anyhow::Result<Op
 
     let route = registry::route(management, &host).await.context("the cluster is behind a bastion")?;
     let distribution = cluster.spec.kubernetes.as_ref().map(|kubernetes| kubernetes.distribution).unwrap_or_default();
-    let tunnel = registry::TRANSPORT.tunnel(&route, distribution.api_port()).await?;
+    let tunnel = registry::transport().tunnel(&route, distribution.api_port()).await?;
     Ok(tunnel.map(|tunnel| std::mem::ManuallyDrop::new(tunnel).local))
 }

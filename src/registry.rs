@@ -16,7 +16,9 @@ use skerry_provision::transport::{self, Route, Transport};
 
 use crate::objects::{self, plain};
 
-pub const TRANSPORT: transport::Client = transport::Client { timeout: Duration::from_secs(15) };
+pub fn transport() -> transport::Client {
+    transport::Client::new(Duration::from_secs(15))
+}
 
 /// The private key that the management cluster uses by default. The home's becomes that if there is none.
 pub async fn operator_key(client: &Client, home: &Home) -> anyhow::Result<String> {
@@ -98,5 +100,5 @@ pub async fn route(client: &Client, host: &Host) -> anyhow::Result<Route> {
 
 pub async fn log_in(client: &Client, host: &Host) -> anyhow::Result<Machine> {
     let route = route(client, host).await?;
-    Ok(Machine::new(TRANSPORT.dial(&route).await?.shell, &route.host.user))
+    Ok(Machine::new(transport().dial(&route).await?.shell, &route.host.user))
 }

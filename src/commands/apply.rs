@@ -92,7 +92,7 @@ async fn preview(client: &Client, objects: &[Value], format: Format, is_manageme
     let mut plans = vec![];
     if is_management {
         let mut world = World::read(client).await.map_err(objects::plain)?;
-        world.observe(client, &crate::registry::TRANSPORT, &accepted).await;
+        world.observe(client, &crate::registry::transport(), &accepted).await;
         plans = world.preview(&accepted);
     }
 

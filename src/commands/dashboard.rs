@@ -61,7 +61,7 @@ struct Built(Client);
 impl Clusters for Built {
     fn connect<'a>(&'a self, cluster: &'a Located) -> BoxFuture<'a, Result<Connection, String>> {
         async {
-            let transport = transport::Client { timeout: LOGIN_TIMEOUT };
+            let transport = transport::Client::new(LOGIN_TIMEOUT);
             let cluster_api =
                 skerry_operator::Connection::open(&self.0, &transport, &cluster.namespace, &cluster.name).await;
             let cluster_api = cluster_api.map_err(|error| error.to_string())?;

@@ -148,7 +148,7 @@ impl Args {
     fn environment(&self) -> anyhow::Result<Environment> {
         let home = Home::from_env()?;
         Ok(Environment {
-            transport: Box::new(transport::Client { timeout: self.ssh_timeout }),
+            transport: Box::new(transport::Client::new(self.ssh_timeout)),
             depot: Depot::new(home.artifacts()?, home.cache().into()),
             snapshots: home.snapshots(),
             images: ImageStore::new(home.os_images()),

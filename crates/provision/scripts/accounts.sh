@@ -2,7 +2,7 @@
 # Brings the accounts that Skerry made to $names. With $kubeconfig, they and recipes can run kubectl.
 require_claim "$claim"
 
-mkdir -p "$state/accounts"
+[[ -d $state/accounts ]] || mkdir "$state/accounts"
 for record in "$state"/accounts/*; do
   [[ " ${names[*]} " == *" ${record##*/} "* ]] || remove_account "${record##*/}"
 done
@@ -19,7 +19,7 @@ has pkill || install_packages procps
 # Writes its input to the file $2 in the home of $1, as that account, so that no link there leads anywhere new.
 write_as() {
   # shellcheck disable=SC2016
-  runuser -u "$1" -- sh -c 'umask 077 && mkdir -p "${1%/*}" && cat >"$1"' - "/home/$1/$2"
+  setpriv --reuid="$1" --regid="$1" --clear-groups sh -c 'umask 077 && mkdir -p "${1%/*}" && exec cat >"$1"' - "/home/$1/$2"
 }
 
 for index in "${!names[@]}"; do
@@ -28,12 +28,15 @@ for index in "${!names[@]}"; do
     if getent passwd "$name" >/dev/null || getent group "$name" >/dev/null || [[ -e /home/$name ]]; then
       fail "this machine already has an account, group or home named $name; choose another name"
     fi
-    touch "$state/accounts/$name"
+    : >"$state/accounts/$name"
   fi
-  id "$name" &>/dev/null || useradd --create-home --home-dir "/home/$name" --user-group --shell /bin/bash "$name"
   # Unlike "!", a hash of "*" locks the password and still lets keys in.
-  chpasswd --encrypted <<<"$name:${hashes[index]:-*}"
-  uid=$(id -u "$name")
+  if ! uid=$(id -u "$name" 2>/dev/null); then
+    useradd --create-home --home-dir "/home/$name" --user-group --shell /bin/bash --password '*' "$name"
+    uid=$(id -u "$name")
+  fi
+  line_of entry /etc/shadow "$name:"
+  [[ ${entry%%:*} == "${hashes[index]:-*}" ]] || chpasswd --encrypted <<<"$name:${hashes[index]:-*}"
   install -D -m 440 /dev/stdin "/etc/sudoers.d/skerry-$uid" <<<"#$uid ALL=(ALL:ALL) NOPASSWD: ALL"
 
   # Keys that the user has added stay.

@@ -18,12 +18,32 @@ has() {
   command -v "$1" >/dev/null
 }
 
+# Sets the variable $1 to the first line of the file $2 that begins with $3, less that beginning; or else to nothing.
+# Like the other functions that every login runs, it starts no process: on a small board each takes a tenth of a second.
+line_of() {
+  local line
+  printf -v "$1" ''
+  [[ -r $2 ]] || return 0
+  while IFS= read -r line || [[ -n $line ]]; do
+    [[ $line == "${3-}"* ]] || continue
+    printf -v "$1" %s "${line#"${3-}"}"
+    return
+  done <"$2"
+}
+
+# Prints the machine's memory as a key=value line.
+report_memory() {
+  local total
+  line_of total /proc/meminfo MemTotal:
+  echo "memory_kib=${total//[!0-9]/}"
+}
+
 # Stops unless the machine carries the claim $1.
 require_claim() {
   local found
-  found=$(cat "$claim_file" 2>/dev/null) || found=none
+  line_of found "$claim_file"
   if [[ $found != "$1" ]]; then
-    echo "its $claim_file says $found, not $1" >&2
+    echo "its $claim_file says ${found:-none}, not $1" >&2
     exit 97
   fi
 }

@@ -3,17 +3,22 @@
 has ip || fail "the ip command is missing; install iproute2"
 read -r _ _ arrival _ <<<"$1" || true
 
-echo "hostname=$(uname -n)"
-echo "machine_id=$(cat /etc/machine-id 2>/dev/null)"
-echo "os=$(sed -n 's/^PRETTY_NAME="\{0,1\}\([^"]*\).*/\1/p' /etc/os-release)"
-echo "kernel=$(uname -r)"
-echo "architecture=$(uname -m)"
+# Prints the key $1 with a line of the file $2, as line_of finds it.
+report() {
+  local value
+  line_of value "${@:2}"
+  echo "$1=${value//\"/}"
+}
+
+read -r hostname kernel architecture < <(uname -nrm)
+printf 'hostname=%s\nkernel=%s\narchitecture=%s\nclock=%(%s)T\n' "$hostname" "$kernel" "$architecture" -1
+report machine_id /etc/machine-id
+report os /etc/os-release PRETTY_NAME=
+report claim "$claim_file"
+report_memory
 echo "cpus=$(getconf _NPROCESSORS_ONLN)"
-echo "memory_kib=$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
-echo "clock=$(date +%s)"
 echo "arrival=${arrival:-}"
-echo "claim=$(cat "$claim_file" 2>/dev/null)"
-[[ -z $(ls -A "$set_aside" 2>/dev/null) ]] || echo set_aside=yes
+[[ ! -d $set_aside || -z $(ls -A "$set_aside") ]] || echo set_aside=yes
 # Prints the network cards under the interface $1. A bridge or a bond often has a MAC that wakes none of them.
 cards_under() {
   local lower
@@ -29,19 +34,21 @@ done
 
 if [[ -f /sys/fs/cgroup/cgroup.controllers ]]; then
   echo cgroup=2
-  grep -qw memory /sys/fs/cgroup/cgroup.controllers || echo lacks=memory-cgroup
+  [[ " $(</sys/fs/cgroup/cgroup.controllers) " == *" memory "* ]] || echo lacks=memory-cgroup
 else
   echo cgroup=1
   [[ -d /sys/fs/cgroup/memory ]] || echo lacks=memory-cgroup
 fi
 [[ -d /run/systemd/system ]] || echo lacks=systemd
-grep -qw overlay /proc/filesystems || modprobe -qn overlay 2>/dev/null || echo module=overlay
+[[ -d /sys/module/overlay || $(</proc/filesystems) == *overlay* ]] || modprobe -qn overlay 2>/dev/null || echo module=overlay
 [[ -d /proc/sys/net/bridge ]] || modprobe -qn br_netfilter 2>/dev/null || echo module=br_netfilter
-(($(wc -l </proc/swaps) < 2)) || echo swap=on
-[[ $(cat /sys/fs/selinux/enforce 2>/dev/null) != 1 ]] || echo selinux=enforcing
+line_of swap /proc/swaps /
+[[ -z $swap ]] || echo swap=on
+line_of enforces /sys/fs/selinux/enforce
+[[ $enforces != 1 ]] || echo selinux=enforcing
 
 if has ufw && [[ $(ufw status 2>/dev/null) == "Status: active"* ]]; then echo firewall=ufw; fi
-if systemctl is-active --quiet firewalld 2>/dev/null; then echo firewall=firewalld; fi
+if has firewalld && systemctl is-active --quiet firewalld 2>/dev/null; then echo firewall=firewalld; fi
 
 for trace in /var/lib/kubelet/{config.yaml,pods} /etc/kubernetes/kubelet.conf /var/lib/rancher/{k3s,rke2} /var/lib/k0s \
   /var/snap/microk8s; do

@@ -106,7 +106,7 @@ impl Add {
 
         let spec = HostSpec { address: login.endpoint.address.clone(), ssh, ..Default::default() };
         let route = skerry_operator::route(&spec, private_key.into());
-        registry::TRANSPORT.dial(&route).await.context("Skerry's key is installed, but does not log in")?;
+        registry::transport().dial(&route).await.context("Skerry's key is installed, but does not log in")?;
         Ok(registry::manifest(&name, self.label.iter().cloned().collect(), spec))
     }
 }

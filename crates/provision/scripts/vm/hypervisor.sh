@@ -24,7 +24,7 @@ has nft || missing+=(nftables)
 ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 
 open_root
-for file in "$root"/images/*.{qcow2,raw,damaged}; do
+for file in "$root"/images/{*.{qcow2,raw,damaged},checked/*}; do
   name=${file##*/}
   [[ " ${images[*]} " == *" ${name%.*} "* ]] || rm -f "$file"
 done

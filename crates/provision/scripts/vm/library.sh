@@ -5,7 +5,7 @@ root=/var/lib/skerry-vms
 # Makes the folders, and stops unless their layout is this release's.
 open_root() {
   install -d -m 711 "$root" "$root/vms"
-  install -d -m 700 "$root/images"
+  install -d -m 700 "$root/images" "$root/images/checked"
   [[ -s $root/format ]] || echo 1 >"$root/format"
   [[ $(<"$root/format") == 1 ]] || fail "a newer Skerry has set up this hypervisor; upgrade the operator"
 }

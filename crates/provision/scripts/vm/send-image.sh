@@ -23,3 +23,4 @@ fi
 chmod 444 "$draft"
 sync "$draft"
 mv "$draft" "$image"
+touch "$root/images/checked/$sha256"

@@ -47,6 +47,13 @@ make_vm() {
   trap - EXIT
 }
 
+# Whether the image $1 has its hash. It is read again once it has been written to, or after a day, since disks rot.
+is_sound() {
+  local checked=$root/images/checked/$sha256
+  [[ $checked -nt $1 && -n $(find "$checked" -mtime -1) ]] && return
+  [[ $(sha256_of "$1") == "$sha256" ]] && touch "$checked"
+}
+
 if [[ ! -e $folder/host-key ]]; then
   [[ $may_make == true ]] || fail "the hypervisor does not have it"
   refuse_damaged "$sha256"
@@ -54,7 +61,7 @@ if [[ ! -e $folder/host-key ]]; then
   sleep 0.3 &
   image=$(find "$root/images" -name "$sha256.*")
   # A damaged one is sent again.
-  if [[ -z $image || $(sha256_of "$image") != "$sha256" ]]; then
+  if [[ -z $image ]] || ! is_sound "$image"; then
     rm -f "$image"
     echo lacks=image
     exit 0

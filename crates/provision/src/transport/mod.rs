@@ -6,6 +6,7 @@
 mod authorized_key;
 pub mod keys;
 mod process;
+mod reuse;
 mod ssh;
 
 use std::fmt;
@@ -38,7 +39,7 @@ impl fmt::Display for Endpoint {
 }
 
 /// Everything needed to log in.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Route {
     pub host: Endpoint,
     pub bastion: Option<Endpoint>,

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -12,32 +13,52 @@ use russh::{ChannelMsg, Preferred, cipher};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 
+use super::reuse::Idle;
 use super::{Endpoint, Error, Input, Output, Route, Session, Shell, Transport, Tunnel};
 
 /// How much of the end of each output stream is kept.
 const MAX_OUTPUT: usize = 2 << 20;
 /// Most processors have instructions for AES, which speeds up the half gigabyte that a new host is sent.
 const CIPHERS: [cipher::Name; 3] = [cipher::AES_256_GCM, cipher::AES_128_GCM, cipher::CHACHA20_POLY1305];
+/// A login is reused only while it is this young, so that a key which the machine no longer takes is soon noticed.
+const REUSED_FOR: Duration = Duration::from_secs(10);
+/// An open connection that is silent for this long is given up for a new one.
+const PING_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// A connection is reused only by the client that made it.
 pub struct Client {
-    /// How long a login may take. A connection that stays silent for four times as long counts as lost.
-    pub timeout: Duration,
+    timeout: Duration,
+    idle: Idle<Login>,
 }
 
 struct Login {
     handle: Handle<KeyCheck>,
     host_key: String,
+    since: Instant,
     /// The login that this one travels through.
     bastion: Option<Box<Login>>,
+}
+
+/// A login that goes back to its client when it is dropped, unless a command on it was cut short or failed to run.
+struct Lent {
+    login: Option<Login>,
+    route: Route,
+    unfinished: AtomicUsize,
+    idle: Idle<Login>,
 }
 
 #[async_trait]
 impl Transport for Client {
     async fn dial(&self, route: &Route) -> Result<Session, Error> {
-        let login = self.follow(route).await?;
-        let bastion_key = login.bastion.as_ref().map(|bastion| bastion.host_key.clone());
-        Ok(Session { host_key: login.host_key.clone(), bastion_key, shell: Box::new(login) })
+        let login = match self.idle.take(route) {
+            Some(login) if self.answers(&login).await => login,
+            _ => self.follow(route).await?,
+        };
+        let (host_key, bastion_key) = (login.host_key.clone(), login.bastion.as_ref().map(|it| it.host_key.clone()));
+        let lent = Lent { login: Some(login), route: route.clone(), unfinished: 0.into(), idle: self.idle.clone() };
+        Ok(Session { host_key, bastion_key, shell: Box::new(lent) })
     }
 
     async fn forward(&self, route: &Route, address: &str, port: u16) -> Result<Tunnel, Error> {
@@ -57,6 +78,16 @@ impl Transport for Client {
 }
 
 impl Client {
+    /// `timeout` is how long a login may take. A connection that stays silent for four times as long counts as lost.
+    pub fn new(timeout: Duration) -> Self {
+        Self { timeout, idle: Idle::default() }
+    }
+
+    async fn answers(&self, login: &Login) -> bool {
+        let answer = tokio::time::timeout(PING_TIMEOUT.min(self.timeout), login.handle.send_ping()).await;
+        matches!(answer, Ok(Ok(()))) && !login.handle.is_closed()
+    }
+
     async fn follow(&self, route: &Route) -> Result<Login, Error> {
         let key = private_key(route)?;
         let bastion = match &route.bastion {
@@ -113,7 +144,7 @@ impl Client {
         if !handle.authenticate_publickey(&endpoint.user, key).await.map_err(failed)?.success() {
             return Err(Error::KeyRefused { endpoint: endpoint.to_string() });
         }
-        Ok(Login { handle, host_key: seen.get().cloned().unwrap_or_default(), bastion: None })
+        Ok(Login { handle, host_key: seen.get().cloned().unwrap_or_default(), since: Instant::now(), bastion: None })
     }
 }
 
@@ -146,6 +177,25 @@ impl client::Handler for KeyCheck {
 impl Login {
     async fn forward(&self, address: &str, port: u16) -> Result<russh::ChannelStream<client::Msg>, russh::Error> {
         Ok(self.handle.channel_open_direct_tcpip(address, port.into(), "127.0.0.1", 0).await?.into_stream())
+    }
+}
+
+#[async_trait]
+impl Shell for Lent {
+    async fn exec(&self, command: &str, input: Input) -> Result<Output, Error> {
+        self.unfinished.fetch_add(1, Ordering::Relaxed);
+        let output = self.login.as_ref().ok_or_else(|| lost("it is closed"))?.exec(command, input).await?;
+        self.unfinished.fetch_sub(1, Ordering::Relaxed);
+        Ok(output)
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        if let Some(login) = self.login.take().filter(|_| *self.unfinished.get_mut() == 0) {
+            let until = login.since + REUSED_FOR;
+            self.idle.keep(self.route.clone(), login, until);
+        }
     }
 }
 

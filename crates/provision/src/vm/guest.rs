@@ -19,7 +19,7 @@ use crate::vanilla::fingerprint;
 
 const RUNTIME: &str = include_str!("../../scripts/vm/runtime.sh");
 const UNIT: &str = include_str!("../../templates/vm.service");
-/// A start waits for those of the hypervisor's other VMs, and reads the whole image.
+/// A start waits for those of the hypervisor's other VMs, and may read the whole image.
 const DEADLINE: Duration = Duration::from_secs(600);
 /// For QEMU's own memory, and its cache of the disk.
 const MEMORY_OVERHEAD: u64 = 512 * MIB;
