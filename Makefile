@@ -10,11 +10,12 @@ SCRIPTS = .ci/run $(shell find . -name target -prune -o -name '*.sh' -print)
 
 # The ignored tests, in parts. A test belongs to the first part that has a piece of its name, and else to test-other, so
 # each runs in exactly one.
-PARTS := fuzz takeover rightsizing vms switches slices volumes lifecycle sweep faults
+PARTS := fuzz takeover rightsizing vms upkeep switches slices volumes lifecycle sweep faults
 names.fuzz := fuzz::long
 names.takeover := takeover::
 names.rightsizing := rightsizing:: dashboard::
-names.vms := machines::inventory:: machines::tenants::
+names.vms := machines::inventory:: machines::tenants:: upkeep::os::
+names.upkeep := upkeep::
 names.switches := machines::switches::
 names.slices := slice::
 names.volumes := lasting::volumes::
@@ -28,8 +29,10 @@ filters = $(names.$1) $(foreach part,$(call before,$1,$(PARTS)),$(addprefix --sk
 
 # As root, insta could not ask the caller's Cargo for this.
 export INSTA_WORKSPACE_ROOT := $(CURDIR)
+# The tests run the same binaries everywhere.
+export SKERRY_SOURCES := packaged
 
-.PHONY: demo test test-binaries test-cache earlier machine-fixtures test-full $(SLOW_TESTS) test-cgroup-v2 test-install test-archive dist
+.PHONY: demo test test-binaries test-cache earlier old-etcd machine-fixtures test-full $(SLOW_TESTS) test-cgroup-v2 test-install test-archive dist
 .PHONY: bench bench-build bench-fleet bench-optimizer bench-policy bench-power bench-queue bench-rightsize bench-vm chart lint
 .NOTPARALLEL:
 
@@ -65,6 +68,12 @@ earlier:
 	@scripts/setup.sh test-full
 	scripts/build-earlier.sh $(EARLIER) $(EARLIER_FOLDER)
 	@$(FETCH) $(EARLIER_FOLDER)/skerry fetch
+
+# Clusters leave this etcd by themselves, so only a pin puts it in the cache.
+old-etcd: test-cache
+	@scripts/setup.sh test-full
+	@SKERRY_PINS=$(CURDIR)/crates/provision/src/artifacts/pins.txt $(FETCH) $(SKERRY) fetch
+test-upkeep: old-etcd
 
 # Each emulated VM takes a core.
 test-vms: export RUST_TEST_THREADS := 1

@@ -167,7 +167,7 @@ impl Target {
             secret = Api::namespaced(client, keys::SYSTEM_NAMESPACE).get_opt(&keys::kubeconfig_secret(id)).await?;
         }
         let Some(content) = secret.and_then(|secret| secret.data?.remove(&keys::kubeconfig_key(user))) else {
-            if let Some(user) = user.filter(|user| cluster.spec.admins.iter().all(|admin| admin != user)) {
+            if let Some(user) = user.filter(|user| cluster.spec.options.admins.iter().all(|admin| admin != user)) {
                 bail!("{name} has no kubeconfig for {user}; name that user in its adminUser or admins");
             }
             bail!("{name} has no kubeconfig yet: {}", cluster.standing().message);

@@ -16,7 +16,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client};
 use serde_json::{Value, json};
 use skerry_local::Home;
-use skerry_provision::artifacts::{Arch, Binary, KubernetesVersion};
+use skerry_provision::artifacts::{Arch, Binary, KubernetesVersion, Wanted};
 use skerry_provision::vanilla::CONTROLLER_RATES;
 use tempfile::TempDir;
 
@@ -42,8 +42,10 @@ impl Kit {
     pub fn prepare() -> Self {
         let folder = tempfile::Builder::new().prefix("skerry-test-").tempdir_in("/var/tmp").unwrap();
         let (home, version) = (Home::from_env().unwrap(), KubernetesVersion::default());
+        let artifacts = home.artifacts().unwrap();
+        let release = block_on(artifacts.choose(Wanted::Exactly(version), None)).unwrap();
         for binary in Binary::ALL {
-            let artifact = block_on(home.artifacts().unwrap().get(binary, version, Arch::native())).unwrap();
+            let artifact = block_on(artifacts.get(&release, binary)).unwrap();
             symlink(artifact.path, folder.path().join(binary.file_name())).unwrap();
         }
         fs::write(folder.path().join("pause"), skerry_provision::image::PAUSE_PROGRAM).unwrap();

@@ -27,7 +27,7 @@ pub fn skerry() -> Times {
     test.apply(&rig::cluster("race", 1));
     let secret = rig::watch(&management, "race-kubeconfig", |_: &Secret| true);
     let cluster = rig::connect(str::from_utf8(&secret.data.unwrap()["value"].0).unwrap());
-    workload::create(&cluster, skerry_provision::image::COREDNS);
+    workload::create(&cluster, &skerry_provision::image::coredns("1.8.4"));
     caller.wait_for_answer();
     let answer = clock.elapsed().as_secs_f64();
     rig::wait_until_ready(&management, "race");

@@ -7,13 +7,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::ListParams;
 use kube::{Api, Client};
 use serde_json::Value;
 use skerry_local::{Home, HostOptions, ManagementCluster, Sandbox, is_root};
-use skerry_provision::artifacts::{Arch, Binary, KubernetesVersion};
+use skerry_provision::artifacts::Wanted;
 use skerry_view::Overview;
 
 use super::kubectl::Kubectl;
@@ -44,7 +43,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
          run it with sudo. \
          With machines of your own, `skerry up` and `skerry host add` need no root"
     );
-    let home = Home::from_env()?;
+    // It runs the same binaries everywhere.
+    let home = Home::from_env()?.packaged();
     let fleet = manifests::parse(&FLEET.join("\n---\n"))?;
     fill_cache(&home).await?;
     let management = super::up::start(&home, None).await?.1;
@@ -73,8 +73,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 async fn fill_cache(home: &Home) -> anyhow::Result<()> {
     eprintln!("Checking the cache in {}; the first time, this downloads about 400 MB", home.cache().display());
     let (artifacts, for_image) = (home.artifacts()?, home.clone());
-    let binaries =
-        try_join_all(Binary::ALL.map(|binary| artifacts.get(binary, KubernetesVersion::default(), Arch::native())));
+    let binaries = async { artifacts.get_all(&artifacts.choose(Wanted::default(), None).await?).await };
     let (binaries, image) =
         tokio::join!(binaries, tokio::task::spawn_blocking(move || super::fetch::sandbox_image(&for_image)));
     binaries?;

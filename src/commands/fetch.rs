@@ -8,16 +8,19 @@ use futures::future::try_join_all;
 use indicatif::HumanBytes;
 use serde_json::json;
 use skerry_local::sandbox::Image;
-use skerry_local::{Home, is_root};
-use skerry_provision::artifacts::{Arch, Binary, KubernetesVersion};
+use skerry_local::{Home, ManagementCluster, is_root};
+use skerry_provision::artifacts::{Arch, Binary, OLDEST_SAFE_ETCD, Project, RequestedVersion, UnknownVersion, Wanted};
 
 use crate::output::{self, Format};
+
+pub const OLD_ETCD: &str = "etcd is older than 3.5.16, and can lose data. Either SKERRY_PINS names it, or neither upstream \
+    nor Debian could be reached; `skerry releases` shows what is offered";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Also fetch this version of Kubernetes, such as 1.33; may be repeated
-    #[arg(long, value_name = "VERSION", value_parser = KubernetesVersion::resolve)]
-    kubernetes: Vec<KubernetesVersion>,
+    #[arg(long, value_name = "VERSION", value_parser = wanted)]
+    kubernetes: Vec<Wanted>,
 
     /// Also fetch for hosts of this architecture: amd64 or arm64
     #[arg(long, value_parser = |text: &str| Arch::from_uname(text).ok_or("choose amd64 or arm64"))]
@@ -28,20 +31,31 @@ pub struct Args {
     output: Format,
 }
 
+fn wanted(text: &str) -> Result<Wanted, UnknownVersion> {
+    let asked: RequestedVersion = text.parse()?;
+    asked.presume().map(|_| asked.exact().map_or(Wanted::Minor(asked.minor()), Wanted::Exactly))
+}
+
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let artifacts = &home.artifacts()?;
     eprintln!("Filling the cache in {}", home.cache().display());
 
-    // The embedded management cluster runs the default version on this machine, whatever else is asked for.
-    let mut wanted = Vec::new();
+    let (management, mut wanted) = (ManagementCluster::new(&home).next_release().await?, Vec::new());
     for arch in args.arch.into_iter().chain([Arch::native()]) {
-        for &version in args.kubernetes.iter().chain([&KubernetesVersion::default()]) {
-            wanted.extend(Binary::ALL.map(|binary| (binary, version, arch)));
+        for &version in args.kubernetes.iter().chain([&Wanted::default()]) {
+            let release = artifacts.clone().for_arch(arch).choose(version, None).await?;
+            wanted.extend(Binary::ALL.map(|binary| (binary, release.clone(), arch)));
         }
     }
-    let binaries = try_join_all(wanted.into_iter().map(|(binary, version, arch)| async move {
-        let artifact = artifacts.get(binary, version, arch).await?;
+    // The embedded management cluster and `skerry kubectl` run the tested version, whatever clusters get.
+    let own = [Binary::Etcd, Binary::KubeApiserver, Binary::KubeControllerManager, Binary::Kubectl];
+    wanted.extend(own.map(|binary| (binary, management.clone(), Arch::native())));
+    if wanted.iter().any(|(_, release, _)| release.number_of(Project::Etcd) < OLDEST_SAFE_ETCD) {
+        eprintln!("warning: {OLD_ETCD}");
+    }
+    let binaries = try_join_all(wanted.into_iter().map(|(binary, release, arch)| async move {
+        let artifact = artifacts.get(&release, binary).await?;
         anyhow::Ok((artifact.path.clone(), (binary.file_name(), arch.to_string(), artifact)))
     }));
     let image = tokio::task::spawn_blocking(move || sandbox_image(&home));

@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode};
 use anyhow::Context;
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use skerry_local::{Home, ManagementCluster};
-use skerry_provision::artifacts::{Arch, Binary, KubernetesVersion};
+use skerry_provision::artifacts::{Binary, KubernetesVersion};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::target::{Target, TargetArgs};
@@ -58,7 +58,8 @@ pub struct Kubectl {
 
 impl Kubectl {
     pub async fn new(home: &Home) -> anyhow::Result<Self> {
-        let binary = home.artifacts()?.get(Binary::Kubectl, KubernetesVersion::default(), Arch::native()).await?;
+        let artifacts = home.artifacts()?;
+        let binary = artifacts.get(&artifacts.pinned(KubernetesVersion::default())?, Binary::Kubectl).await?;
         Ok(Self { command: Command::new(binary.path), kubeconfig: None })
     }
 

@@ -1,6 +1,7 @@
 //! The commands, one file each.
 
 mod agent;
+mod api_extensions;
 mod api_proxy;
 mod apply;
 mod backtest;
@@ -26,6 +27,7 @@ mod osimage;
 mod power;
 mod probe;
 mod recommend;
+mod releases;
 mod restore;
 mod sandbox;
 mod status;
@@ -57,6 +59,8 @@ pub enum Command {
     Supervise,
     /// Fill the cache, so that nothing needs a network afterwards
     Fetch(fetch::Args),
+    /// List the releases of Kubernetes, etcd and the rest that clusters can be given
+    Releases(releases::Args),
     /// Register machines, and switch them on and off
     Host(host::Args),
     /// Add the cloud images that VMs are made from
@@ -106,6 +110,8 @@ pub enum Command {
     /// Run a node's agent
     Agent(agent::Args),
     #[command(hide = true)]
+    ApiExtensions(api_extensions::Args),
+    #[command(hide = true)]
     ApiProxy(api_proxy::Args),
     #[command(hide = true)]
     DnsRelay(dns_relay::Args),
@@ -141,6 +147,8 @@ impl Command {
             Self::Image(args) => image::run(args),
             Self::Operator(args) => block_on_threads(1, operator::run(args, target)),
             Self::Agent(args) => block_on_threads(AGENT_THREADS, agent::run(args, target)),
+            Self::ApiExtensions(args) => block_on_threads(1, api_extensions::run(args, target)),
+            Self::Releases(args) => block_on(releases::run(args)),
             Self::ApiProxy(args) => block_on(api_proxy::run(args)),
             Self::DnsRelay(args) => block_on(dns_relay::run(args)),
             Self::Cni(args) => block_on_threads(1, cni::run(args)),

@@ -38,6 +38,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let management = ManagementCluster::new(&home);
     let (up, _) = start(&home, args.listen).await?;
 
+    if management.has_unsafe_etcd()? {
+        eprintln!("warning: {}. The next `skerry down` and `skerry up` move to a later one.", super::fetch::OLD_ETCD);
+    }
+
     let (url, public_url, kubeconfig) =
         (management.url().unwrap_or_default(), management.public_url(), management.kubeconfig_path());
     match args.output {

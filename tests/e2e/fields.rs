@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 use crate::google;
-use crate::harness::{TestHome, eventually, workload_cluster};
+use crate::harness::{TestHome, eventually, extended, workload_cluster};
 
 /// A field by its JSON pointer, another sound value if it has one, and a bad one.
 pub type Row = (String, Option<Value>, Value);
@@ -173,10 +173,13 @@ pub fn complete(name: &str) -> Value {
     let pool = json!({
         "name": "radio", "nodeCount": 2, "labels": {"role": "du"}, "placement": {"spreadBy": "skerry.dev/site"},
         "scaleDownGracePeriodSeconds": 0, "scaleDownTimestamp": "2020-01-01T00:00:00Z", "kubelet": {"cpuPolicy": "static"},
+        "vm": {"image": "debian-13"}, "containerd": "a = 1", "kernel": {"isolatedCPUs": "2"},
+        "taints": [{"key": "radio", "effect": "NoSchedule"}],
     });
     let control_plane = json!({
         "nodeCount": 1, "sharedDeploymentPolicy": "ALLOWED", "placement": {"near": [22.9, 39.4]},
-        "kubelet": {"reservedCPUs": "0"}, "endpoint": "192.0.2.200",
+        "kubelet": {"reservedCPUs": "0"}, "endpoint": "192.0.2.200", "vm": {"image": "debian-13"},
+        "containerd": "a = 1", "kernel": {"isolatedCPUs": "2"},
     });
     let window = json!({"startTime": "2027-01-02T02:00:00+02:00", "endTime": "2027-01-02T12:00:00Z", "recurrence": "FREQ=DAILY"});
     let spec = json!({
@@ -186,11 +189,16 @@ pub fn complete(name: &str) -> Value {
         "gdceVPNConnectionName": "uplink", "vpnLabels": {"link": "main"}, "targetVersion": "1.5.0",
         "kubernetesVersion": "1.34", "repair": {"after": "1h"},
     });
-    workload_cluster(name, spec)
+    let options = json!({
+        "admins": ["ada"], "applications": [{"name": "helm"}],
+        "fabric": {"name": "flannel"}, "osUpdates": {"every": "7d"}, "registries": [{"host": "images.example"}],
+        "proxy": {"http": "http://proxy.example"}, "extraArgs": {"scheduler": {"v": "2"}},
+    });
+    workload_cluster(name, extended(spec, options))
 }
 
 fn rows() -> Vec<Row> {
-    to_rows(json!({
+    let original = to_rows(json!({
         "/spec/location": ["other", "a b"],
         "/spec/zone": ["porto-edge", "porto"],
         "/spec/clusterIPv4CIDR": [["10.8.0.0/16"], ["999.1.1.1"]],
@@ -220,8 +228,25 @@ fn rows() -> Vec<Row> {
         "/spec/vpnLabels": [{"link": "spare"}, {"link": "a b"}],
         "/spec/kubernetesVersion": ["1.33", "new"],
         "/spec/repair": [{"after": "2h"}, {"after": "soon"}],
+    }));
+    let added = to_rows(json!({
+        "/spec/admins": [["grace"], ["system:x"]],
+        "/spec/applications": [[{"name": "updates"}], [{"name": "a b"}]],
+        "/spec/fabric": [{"name": "calico"}, {"name": "a b"}],
+        "/spec/osUpdates": [{"every": "1d"}, {"every": "1m"}],
+        "/spec/registries": [[{"host": "other.example"}], [{"host": "a b"}]],
+        "/spec/proxy": [{"http": "http://other.example"}, {"http": "other"}],
+        "/spec/extraArgs": [{"scheduler": {"v": "3"}}, {"scheduler": {"kubeconfig": "x"}}],
+        "/spec/controlPlane/vm": [{"image": "other"}, {"image": "debian-13", "memory": "much"}],
+        "/spec/controlPlane/containerd": ["a = 2", "a ="],
+        "/spec/controlPlane/kernel": [{"isolatedCPUs": "3"}, {"isolatedCPUs": "x"}],
+        "/spec/nodePools/0/vm": [{"image": "other"}, {"image": "debian-13", "memory": "much"}],
+        "/spec/nodePools/0/containerd": ["a = 2", "a ="],
+        "/spec/nodePools/0/kernel": [{"isolatedCPUs": "3"}, {"isolatedCPUs": "x"}],
+        "/spec/nodePools/0/taints": [[{"key": "core", "effect": "NoSchedule"}], [{"key": "a b", "effect": "NoSchedule"}]],
         "/spec/targetVersion": [null, "9"],
-    }))
+    }));
+    [original, added].concat()
 }
 
 #[test]

@@ -28,6 +28,6 @@ mod sandbox;
 mod sites;
 mod slice;
 mod takeover;
-mod upstream;
+mod upkeep;
 mod validate;
 mod workload_cluster;

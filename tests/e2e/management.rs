@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::harness::serve;
 use crate::harness::{CHART, Kubectl, TestHome, TunedNode, eventually};
 use crate::sites::site;
-use crate::upstream::serve;
 use crate::workload_cluster::compact;
 
 /// A built cluster has the other parts and skerry-system already.

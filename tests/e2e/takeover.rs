@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use skerry_api::skerry::CONTROL_PLANE_ROLE;
 
-use crate::harness::{Kubectl, TestHome, eventually, shell};
+use crate::harness::{Kubectl, TestHome, eventually, shell, window_in_hours};
 use crate::lasting::database::Database;
 
 const PRESENT: &str = env!("CARGO_BIN_EXE_skerry");
@@ -27,12 +26,6 @@ fn earlier_binary() -> PathBuf {
 
 fn cluster(name: &str, spec: Value) -> Value {
     json!({"apiVersion": "skerry.dev/v1", "kind": "Cluster", "metadata": {"name": name}, "spec": spec})
-}
-
-/// Four hours a week, which next begin after this many hours.
-fn window_in(hours: i64) -> Value {
-    let start = Timestamp::from_second(Timestamp::now().as_second() + hours * 3600).unwrap();
-    json!({"startTime": start, "endTime": start + SignedDuration::from_hours(4), "recurrence": "FREQ=WEEKLY"})
 }
 
 /// The UID and restart counts of each pod, but for those with which the operator tests a node.
@@ -59,7 +52,7 @@ fn an_earlier_home_and_its_backup_are_taken_over_and_nothing_restarts_outside_th
     home.run(&["up"]);
     home.add_hosts(&NODES);
     let one_worker = json!([{"name": "main", "count": 1}]);
-    home.apply(&cluster("edge", json!({"kubernetes": {}, "pools": one_worker, "maintenance": window_in(48)})));
+    home.apply(&cluster("edge", json!({"kubernetes": {}, "pools": one_worker, "maintenance": window_in_hours(48)})));
     home.wait_until_ready(EDGE);
     home.add_hosts(&[MACHINE]);
     home.apply(&cluster("plain", json!({"pools": one_worker, "accounts": [{"name": "ada"}]})));
@@ -110,7 +103,7 @@ fn an_earlier_home_and_its_backup_are_taken_over_and_nothing_restarts_outside_th
     assert_eq!(restored.claimed_hosts(), "a b c");
     assert_untouched(&home);
 
-    restored.patch(EDGE, json!({"spec": {"maintenance": window_in(-1)}}));
+    restored.patch(EDGE, json!({"spec": {"maintenance": window_in_hours(-1)}}));
     let present = shell(&format!("sha256sum <'{PRESENT}'"));
     for node in NODES {
         eventually(&format!("{node} has the present agent"), || {
@@ -121,6 +114,9 @@ fn an_earlier_home_and_its_backup_are_taken_over_and_nothing_restarts_outside_th
     }
     restored.wait_until_ready(EDGE);
     assert!(restored.get(EDGE)["status"]["maintenance"]["waiting"].is_null());
+    assert!(restored.get(EDGE)["status"]["components"]["etcd"].as_str().unwrap().starts_with("3.5."));
+    assert!(home.home.path().join("plane/etcd-3.4.16/member").exists());
+    inside.run(&["wait", "--for=condition=Available", "apiservice/v1beta1.metrics.k8s.io", "--timeout=5m"]);
     let (starts, _) = footprint(&home);
     assert!(starts[0] != before.0[0] && starts[1] != before.0[1], "a node restarted no service: {starts:?}");
     assert_eq!(starts[2], before.0[2]);

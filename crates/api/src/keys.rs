@@ -28,6 +28,9 @@ pub const ROUTE_PROTOCOL: u8 = 211;
 pub const POLICY_PLUGIN: &str = "skerry";
 /// Where the agent serves its metrics, in the clusters that Skerry builds.
 pub const AGENT_PORT: u16 = 9781;
+/// On a control-plane host's loopback: where its API server finds the resource metrics API, and Skerry's webhooks.
+pub const METRICS_API_PORT: u16 = 9782;
+pub const WEBHOOK_PORT: u16 = 9783;
 /// The audience of the tokens that open an agent's series about pods. They travel without TLS, so they are good for
 /// nothing else.
 pub const METRICS_AUDIENCE: &str = "skerry-metrics";
@@ -75,6 +78,9 @@ pub mod label {
     pub const POOL: &str = "skerry.dev/pool";
     /// On the workloads of an AlamedaService: its name.
     pub const ALAMEDA_SERVICE: &str = "skerry.dev/alamedaservice";
+
+    /// On an EndpointSlice with a port that has no number, which would crash a CoreDNS before 1.11.
+    pub const HIDDEN_FROM_DNS: &str = "skerry.dev/hidden-from-dns";
 
     pub const SITE: &str = "skerry.dev/site";
     pub const LAYER: &str = "skerry.dev/layer";
@@ -132,6 +138,12 @@ pub mod annotation {
     pub const SNAPSHOT: &str = "skerry.dev/snapshot";
     /// On a Cluster: the snapshot to go back to, or `latest`. The operator removes it once the restore has begun.
     pub const RESTORE: &str = "skerry.dev/restore";
+    /// On a Cluster or a Host: each new value reboots its nodes once.
+    pub const REBOOT: &str = "skerry.dev/reboot";
+    /// On a WorkloadCluster: `id/order/value` of a snapshot or restore that is on its way to its Cluster.
+    pub const PASSING_ORDER: &str = "skerry.dev/passing-order";
+    /// On that Cluster: the id of the last that has arrived.
+    pub const LAST_ORDER: &str = "skerry.dev/last-order";
     /// On a hypervisor that is dead for good: its VMs' Hosts may go although the VMs cannot be destroyed.
     pub const ABANDON_VMS: &str = "skerry.dev/abandon-vms";
     /// On a Host: the id of a claim, left on the machine by a Cluster that is gone, that may be wiped.

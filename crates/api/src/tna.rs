@@ -8,7 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::condition::{Condition, conditioned};
-use crate::skerry::{Kubelet, Maintenance, MaintenanceStatus, Placement, Repair, ScaleDown, Vm};
+use crate::skerry::{
+    ApplicationStatus, ClusterOptions, Fabric, Maintenance, MaintenanceStatus, NodeOptions, Placement, ScaleDown,
+    Taint, Vm,
+};
 
 /// On a pod, with any value: it is a network function, which a scale-down waits for.
 pub const NF_WORKLOAD: &str = "infra.tna.cloud.google.com/nf-workload";
@@ -87,12 +90,14 @@ pub struct WorkloadClusterSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("enum" = ["1.5.0"]))]
     pub target_version: Option<String>,
-    /// As 1.34 or 1.34.3; the newest if absent. Added by Skerry.
+    /// As 1.34 or 1.34.3; the newest tested minor if absent. Added by Skerry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
-    /// If set, a host that stays dead is replaced by a spare. Added by Skerry.
+    /// A pod network from the catalogue, in place of the built-in one. Added by Skerry.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub repair: Option<Repair>,
+    pub fabric: Option<Fabric>,
+    #[serde(flatten)]
+    pub options: ClusterOptions,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -122,9 +127,8 @@ pub struct ControlPlane {
     /// Makes these hosts VMs. Added by Skerry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vm: Option<Vm>,
-    /// Settings for their kubelets. Added by Skerry.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kubelet: Option<Kubelet>,
+    #[serde(flatten)]
+    pub node: NodeOptions,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -160,9 +164,11 @@ pub struct NodePool {
     /// Makes these hosts VMs. Added by Skerry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vm: Option<Vm>,
-    /// Settings for the pool's kubelets. Added by Skerry.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kubelet: Option<Kubelet>,
+    /// Taints for the pool's Nodes. Added by Skerry.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub taints: Vec<Taint>,
+    #[serde(flatten)]
+    pub node: NodeOptions,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -193,6 +199,15 @@ pub struct WorkloadClusterStatus {
     /// On hosts: the next maintenance window, and what waits for it. Added by Skerry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub maintenance: Option<MaintenanceStatus>,
+    /// On hosts: the Kubernetes version that runs. Added by Skerry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// On hosts: the CNI and each application, in order. Added by Skerry.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub applications: Vec<ApplicationStatus>,
+    /// On hosts: the snapshots of etcd that the operator keeps, oldest first. Added by Skerry.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub snapshots: Vec<String>,
     /// A copy of the annotation skerry.dev/origin, from which it is put back if an edit drops it. Added by Skerry.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,

@@ -31,6 +31,8 @@ struct State {
 pub struct Home {
     path: PathBuf,
     cache: PathBuf,
+    /// As if `SKERRY_SOURCES` were `packaged`.
+    pub(crate) is_packaged: bool,
 }
 
 impl Home {
@@ -44,7 +46,12 @@ impl Home {
 
     pub fn new(path: impl AsRef<Path>, cache: impl AsRef<Path>) -> Result<Self> {
         let absolute = |path: &Path| path::absolute(path).cannot("locate", path);
-        Ok(Self { path: absolute(path.as_ref())?, cache: absolute(cache.as_ref())? })
+        Ok(Self { path: absolute(path.as_ref())?, cache: absolute(cache.as_ref())?, is_packaged: false })
+    }
+
+    /// Keeps it, and an operator that it starts, to conda-forge and Debian.
+    pub fn packaged(self) -> Self {
+        Self { is_packaged: true, ..self }
     }
 
     pub fn path(&self) -> &Path {

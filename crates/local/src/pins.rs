@@ -1,4 +1,4 @@
-//! Which file of pins a home uses. It is remembered, since an etcd cannot open the data of a later one.
+//! Which file of pins a home uses. It is remembered, so that a start without `SKERRY_PINS` changes no cluster.
 
 use std::fs;
 use std::path::{self, Path, PathBuf};
@@ -22,7 +22,7 @@ impl Home {
     /// Where binaries come from: with the pins that `SKERRY_PINS` names, or else those of the management cluster's last
     /// start.
     pub fn source(&self) -> Result<Source> {
-        let source = Source::from_env();
+        let source = if self.is_packaged { Source::from_env()?.packaged() } else { Source::from_env()? };
         Ok(match self.remembered_pins()? {
             Some(file) if source.pins().is_none() => source.with_pins(file),
             _ => source,

@@ -1,6 +1,6 @@
 //! What the failures of SSH and of a host's scripts mean to a reconciler.
 
-use skerry_provision::{step, transport, vanilla};
+use skerry_provision::{artifacts, step, transport, vanilla};
 use skerry_reconcile::{Error, Verdict, describe};
 
 /// The reason of a Host whose machine does not answer. Repair takes no other for dead.
@@ -32,9 +32,15 @@ pub fn step_error(error: step::Error) -> Error {
 pub fn install_error(error: vanilla::Error) -> Error {
     match error {
         vanilla::Error::Step(error) => step_error(error),
-        vanilla::Error::Artifact(error) => Error::failing("DownloadFailed", describe(&error)),
+        vanilla::Error::Artifact(error) => download_error(error),
         error => internal(error),
     }
+}
+
+pub fn download_error(error: artifacts::Error) -> Error {
+    let reason =
+        if matches!(error, artifacts::Error::NotOffered { .. }) { "ReleaseUnavailable" } else { "DownloadFailed" };
+    Error::failing(reason, describe(&error))
 }
 
 pub fn internal(error: impl std::fmt::Display) -> Error {

@@ -20,6 +20,8 @@ mod machine;
 mod model;
 pub mod power;
 pub mod preview;
+mod registries;
+mod releases;
 mod remote;
 mod report;
 pub mod rightsizing;

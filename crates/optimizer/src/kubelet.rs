@@ -7,11 +7,14 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::{AsyncBufReadExt, AsyncReadExt, TryStreamExt};
+use jiff::Timestamp;
+use kube::api::ObjectMeta;
 use kube::{Client, Config, ResourceExt};
+use serde::Deserialize;
 use serde_json::Value;
 use skerry_reconcile::describe;
 
-use crate::cluster::Node;
+pub use crate::cluster::Node;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -108,6 +111,44 @@ impl Cgroups {
     }
 }
 
+/// What a node and its pods use at present. Unlike [`NodeUsage`], it has rates, which the kubelet has worked out.
+#[derive(Debug, Deserialize)]
+pub struct Summary {
+    pub node: Reading,
+    #[serde(default)]
+    pub pods: Option<Vec<PodSummary>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PodSummary {
+    pub pod_ref: ObjectMeta,
+    #[serde(default)]
+    pub containers: Option<Vec<Reading>>,
+}
+
+/// Of a node or a container. One that has just started lacks some of it.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    pub name: String,
+    pub cpu: CpuReading,
+    pub memory: MemoryReading,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CpuReading {
+    pub time: Option<Timestamp>,
+    pub usage_nano_cores: Option<u64>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MemoryReading {
+    pub working_set_bytes: Option<u64>,
+}
+
 pub struct Kubelets {
     /// The credentials and CA of the API server, which are the kubelets' too.
     config: Config,
@@ -135,10 +176,17 @@ impl Kubelets {
     }
 
     pub async fn has_static_cpu_policy(&self, node: &Node) -> Result<bool, Error> {
+        Ok(self.get_json::<Value>(node, "/configz").await?["kubeletconfig"]["cpuManagerPolicy"] == "static")
+    }
+
+    pub async fn summary(&self, node: &Node) -> Result<Summary, Error> {
+        self.get_json(node, "/stats/summary?only_cpu_and_memory=true").await
+    }
+
+    async fn get_json<T: serde::de::DeserializeOwned>(&self, node: &Node, path: &str) -> Result<T, Error> {
         let mut text = String::new();
-        self.get(node, "/configz", |line| text.push_str(line)).await?;
-        let config: Value = serde_json::from_str(&text).map_err(|error| failure(node, error.to_string()))?;
-        Ok(config["kubeletconfig"]["cpuManagerPolicy"] == "static")
+        self.get(node, path, |line| text.push_str(line)).await?;
+        serde_json::from_str(&text).map_err(|error| failure(node, error.to_string()))
     }
 
     async fn get<T>(&self, node: &Node, path: &str, mut each_line: impl FnMut(&str) -> T) -> Result<(), Error> {

@@ -8,7 +8,7 @@ mod cluster;
 mod collect;
 pub mod executor;
 mod history;
-mod kubelet;
+pub mod kubelet;
 mod optimizer;
 pub mod preloader;
 mod prometheus;

@@ -1,6 +1,7 @@
 format: 1
 summary: Flannel, a VXLAN overlay without network policy
 role: fabric
+ignoresNetworkPolicies: true
 version: v0.28.9
 checked:
   how: read

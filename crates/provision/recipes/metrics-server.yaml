@@ -1,5 +1,5 @@
 format: 1
-summary: Metrics Server, for kubectl top and autoscalers
+summary: Metrics Server, in place of the built-in resource metrics API
 # 0.9 needs Kubernetes 1.34.
 version: v0.8.1
 checked:

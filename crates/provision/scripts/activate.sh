@@ -2,6 +2,8 @@
 # Unpacks the files of some services from its input, and restarts those services.
 require_claim "$claim"
 
+# Should one not start, it is no longer as its stamp says.
+for service in "${services[@]}"; do stamp "$service" pending; done
 tar -x -C / --no-same-owner --touch
 units=("${services[@]/#/skerry-}")
 # A reload is slow, and only needed for units that systemd has read before. With --root, enabling does none.

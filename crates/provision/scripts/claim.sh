@@ -28,10 +28,11 @@ line_of capabilities /proc/self/status $'CapEff:\t'
 ((0x$capabilities >> 24 & 1)) || echo "file_limit=$(ulimit -Hn)" # without CAP_SYS_RESOURCE
 
 # Pods cannot use a resolver on the host's loopback, and CoreDNS would ask itself.
+on_loopback=$'\nnameserver[[:blank:]]+(127\\.|::1)'
 for file in /etc/resolv.conf /run/systemd/resolve/resolv.conf /run/NetworkManager/no-stub-resolv.conf; do
   [[ -r $file ]] || continue
   text=$'\n'$(<"$file")
-  if [[ $text == *$'\n'nameserver* && ! $text =~ $'\n'nameserver[[:blank:]]+(127\.|::1) ]]; then
+  if [[ $text == *$'\n'nameserver* && ! $text =~ $on_loopback ]]; then
     echo "resolv_conf=$file"
     exit 0
   fi

@@ -2,6 +2,13 @@
 # Installs what a node needs from the machine's own package manager, if it is absent.
 require_claim "$claim"
 
+if [[ -n $proxy ]]; then
+  (umask 077 && printf %s "$proxy" >/etc/skerry/proxy.env)
+elif [[ -e /etc/skerry/proxy.env ]]; then
+  rm /etc/skerry/proxy.env
+fi
+use_proxy
+
 missing=()
 has tar || missing+=(tar)
 has iptables || missing+=(iptables)

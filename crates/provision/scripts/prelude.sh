@@ -62,7 +62,15 @@ apt_get() {
   done
 }
 
+# Has what follows go through the cluster's proxy, if it has one.
+use_proxy() {
+  local line
+  [[ -f /etc/skerry/proxy.env ]] || return 0
+  while IFS= read -r line; do export "${line?}"; done </etc/skerry/proxy.env
+}
+
 install_packages() {
+  use_proxy
   # At a machine's first boot, cloud-init may yet change where packages come from.
   if [[ -e /run/cloud-init/status.json && ! -e /run/cloud-init/result.json ]]; then
     timeout 120 cloud-init status --wait &>/dev/null || true

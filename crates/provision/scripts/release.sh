@@ -20,6 +20,12 @@ for script in "$state"/applications/*/clean.sh; do
   [[ ! -f $script ]] || timeout -k 5 60 bash "$script" </dev/null &>/dev/null || true
 done
 remove_node
+set_kernel_arguments
+if arguments_await_reboot; then
+  reboot_soon
+  echo "it is rebooting, to be rid of its pool's kernel arguments"
+  exit 75
+fi
 
 find /usr/local/bin -maxdepth 1 -lname '/opt/skerry/*' -delete 2>/dev/null || true
 erase /opt/skerry /opt/clusterslice/shared /run/skerry

@@ -17,6 +17,7 @@ report os /etc/os-release PRETTY_NAME=
 report claim "$claim_file"
 report_memory
 echo "cpus=$(getconf _NPROCESSORS_ONLN)"
+if has containerd && read -r _ _ version _ < <(containerd --version 2>/dev/null); then echo "containerd=$version"; fi
 echo "arrival=${arrival:-}"
 [[ ! -d $set_aside || -z $(ls -A "$set_aside") ]] || echo set_aside=yes
 # Prints the network cards under the interface $1. A bridge or a bond often has a MAC that wakes none of them.

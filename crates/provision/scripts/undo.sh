@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2119,SC2120
 # Functions that each undo one thing that Skerry did. They come before the scripts that use them.
 
 # Removes the account $1, if Skerry made it, with its processes and files.
@@ -23,6 +23,58 @@ remove_account() {
   fi
   rm -rf --one-file-system "/home/${1:?}"
   rm "$state/accounts/$1"
+}
+
+# Has the boot loader add just these arguments to the kernel's command line.
+set_kernel_arguments() {
+  local before record=$state/kernel-arguments drop_in=/etc/default/grub.d/zz-skerry.cfg
+  line_of before "$record"
+  [[ $before != "$*" ]] || return 0
+  has update-grub || has grubby || fail "kernel arguments need update-grub or grubby, and it has neither; remove them from the pool"
+  # Until this is done, the boot loader may have either.
+  echo "$before $* skerry.pending" >"$record"
+  cat /proc/sys/kernel/random/boot_id >"$record.changed"
+  sync "$record" "$record.changed"
+  if has update-grub; then
+    rm -f "$drop_in"
+    (($# == 0)) || install -D -m 644 /dev/stdin "$drop_in" <<<"GRUB_CMDLINE_LINUX=\"\$GRUB_CMDLINE_LINUX $*\""
+    update-grub >&2
+  else
+    [[ -z $before ]] || grubby --update-kernel=ALL --remove-args="$before"
+    (($# == 0)) || grubby --update-kernel=ALL --args="$*"
+  fi
+  echo "$*" >"$record"
+  sync
+}
+
+arguments_await_reboot() {
+  local changed_in
+  line_of changed_in "$state/kernel-arguments.changed"
+  [[ $changed_in == "$(</proc/sys/kernel/random/boot_id)" ]]
+}
+
+# Leaves the time for this script to answer. One that is on its way already stays so.
+reboot_soon() {
+  [[ $(systemctl is-system-running) == stopping ]] || systemctl is-active --quiet skerry-reboot.timer ||
+    systemd-run --quiet --unit=skerry-reboot --on-active=2 --timer-property=AccuracySec=100ms systemctl reboot
+}
+
+# Sets just these sysctls, each NAME=VALUE. Any other that it has set gets back the value that it had.
+set_sysctls() {
+  local setting name record file=/etc/sysctl.d/zz-skerry.conf
+  for record in "$state"/sysctls/*; do
+    name=${record##*/}
+    [[ -f $record && $'\n'$(printf '%s\n' "$@") != *$'\n'"$name="* ]] || continue
+    cat "$record" 2>/dev/null >"/proc/sys/${name//./\/}" || true
+    rm "$record"
+  done
+  for setting; do
+    name=${setting%%=*} record=$state/sysctls/${setting%%=*}
+    [[ -f /proc/sys/${name//./\/} ]] || fail "its kernel has no sysctl $name"
+    [[ -e $record ]] || install -D -m 600 /dev/stdin "$record" <<<"$(<"/proc/sys/${name//./\/}")"
+    echo "${setting#*=}" >"/proc/sys/${name//./\/}" || fail "its kernel refuses $setting"
+  done
+  if (($#)); then printf '%s\n' "$@" | install -D -m 644 /dev/stdin "$file"; else rm -f "$file"; fi
 }
 
 # Erases the folders that the arguments name, but for the path $spared. One that is a mount point, as a disk for data would
@@ -88,6 +140,10 @@ remove_node() {
     [[ ! -f $hook ]] || bash "$hook" </dev/null
     rm -f "$hook"
   done
+  set_sysctls
+  find /etc/containerd/certs.d -maxdepth 1 -lname '/etc/skerry/*' -delete 2>/dev/null || true
+  [[ ! -d /etc/skerry/registries ]] || rmdir /etc/containerd/certs.d 2>/dev/null || true
+  rm -rf /etc/skerry/{registries,proxy.env} "$state"/{logins.read,stamps/registries,stamps/sysctls}
   mapfile -t unit_files < <(find /etc/systemd/system -maxdepth 1 -name 'skerry-*.service')
   units=("${unit_files[@]##*/}")
   ((${#units[@]})) || return 0

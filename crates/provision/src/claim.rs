@@ -106,17 +106,36 @@ impl Claimed {
         task: &str,
         files: Vec<(String, u32, impl AsRef<[u8]>)>,
     ) -> Result<(), Error> {
+        self.run_with_files(task, Step::new(task, include_str!("../scripts/receive.sh")), files).await
+    }
+
+    /// The step's input is an archive of the files, each a path, a mode and its content.
+    pub(crate) async fn run_with_files(
+        &self,
+        task: &str,
+        step: Step,
+        files: Vec<(String, u32, impl AsRef<[u8]>)>,
+    ) -> Result<(), Error> {
         let mut archive = tar::Builder::new(vec![]);
         let packed = files.into_iter().try_for_each(|(path, mode, content)| {
             tarball::append(&mut archive, &path, mode, content.as_ref().len() as u64, content.as_ref())
         });
         let packed = packed.and_then(|()| archive.into_inner());
         let packed = packed.map_err(|error| Error::Failed { step: task.into(), output: error.to_string() })?;
-        self.run(Step::new(task, include_str!("../scripts/receive.sh")).input_bytes(packed)).await.map(drop)
+        self.run(step.input_bytes(packed)).await.map(drop)
     }
 
     pub fn has(&self, piece: &str, fingerprint: &str) -> bool {
         self.stamps().get(piece).is_some_and(|stamp| stamp == fingerprint)
+    }
+
+    /// Whether it is there in any version.
+    pub(crate) fn has_any(&self, piece: &str) -> bool {
+        self.stamps().contains_key(piece)
+    }
+
+    pub(crate) fn has_file(&self, name: &str) -> bool {
+        self.has_any(&format!("{name}.file"))
     }
 
     /// For what a step has stamped, so that the rest of the SSH session does not do it again.

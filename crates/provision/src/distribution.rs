@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use async_trait::async_trait;
 use skerry_api::skerry::Installed;
 
-use crate::artifacts::Artifact;
+use crate::artifacts::{Artifact, Release};
 use crate::catalogue::Mirror;
 use crate::claim::Claimed;
 use crate::vanilla::{Error, Kit, Node, Secrets};
@@ -14,8 +14,7 @@ use crate::vanilla::{Error, Kit, Node, Secrets};
 pub struct Inputs<'a> {
     pub node: &'a Node,
     pub secrets: &'a Secrets,
-    /// Of Kubernetes.
-    pub version: &'a str,
+    pub release: &'a Release,
     /// Of Skerry.
     pub build: &'a str,
     pub api_servers: &'a [Ipv4Addr],

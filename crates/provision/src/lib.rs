@@ -8,6 +8,7 @@ pub mod distribution;
 mod hasher;
 pub mod image;
 pub mod kubeconfig;
+pub mod os;
 pub mod packaged;
 pub mod pki;
 pub mod software;

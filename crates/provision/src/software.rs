@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use skerry_api::skerry::Account;
 
-use crate::artifacts::{Binary, KubernetesVersion};
+use crate::artifacts::{Binary, Release};
 use crate::catalogue::Job;
 use crate::claim::{Claimed, undoing};
 use crate::step;
@@ -16,9 +16,9 @@ const SHARED: &str = "/opt/clusterslice/shared";
 const MAX_SHARED_FILE: u64 = 256 << 10;
 
 impl Claimed {
-    /// Uploads those of the pinned `programs` that the host lacks.
-    pub async fn provide(&self, depot: &Depot, version: KubernetesVersion, binaries: &[Binary]) -> Result<(), Error> {
-        Ok(self.upload(&depot.placed(binaries, version).await?).await?)
+    /// Uploads those of `binaries` that the host lacks.
+    pub async fn provide(&self, depot: &Depot, release: &Release, binaries: &[Binary]) -> Result<(), Error> {
+        Ok(self.upload(&depot.placed(binaries, release).await?).await?)
     }
 
     /// Makes and updates `accounts`, and removes the others that Skerry made. `kubeconfig` is for them and for recipes.

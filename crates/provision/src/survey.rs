@@ -70,6 +70,7 @@ impl Survey {
             cpus: report.get("cpus")?,
             memory_bytes: report.get::<u64>("memory_kib")?.saturating_mul(1024),
             cgroup_version: report.get("cgroup")?,
+            containerd: report.get::<String>("containerd").ok().map(|version| version.trim_start_matches('v').into()),
             swap: report.has("swap"),
             sudo,
             node_address,

@@ -26,6 +26,9 @@ data:
         ready
         kubernetes cluster.local in-addr.arpa ip6.arpa {
             pods insecure
+            {%- if hidden_from_dns %}
+            labels !{{ hidden_from_dns }}
+            {%- endif %}
             fallthrough in-addr.arpa ip6.arpa
         }
         prometheus :9153

@@ -10,4 +10,4 @@ mod problem;
 pub mod rightsizing;
 mod server;
 
-pub use server::{serve, tls_acceptor};
+pub use server::{mutual_tls_acceptor, serve, tls_acceptor};

@@ -10,7 +10,7 @@ use nix::unistd::{AccessFlags, access};
 use skerry_api::wording::count;
 use skerry_local::management::Component;
 use skerry_local::{Home, ManagementCluster, Sandbox};
-use skerry_provision::artifacts::{Arch, Artifacts, Binary, KubernetesVersion};
+use skerry_provision::artifacts::{Artifacts, Binary, Wanted};
 
 use super::{Check, Level, space};
 use crate::target::{Target, TargetArgs};
@@ -27,7 +27,7 @@ pub async fn examine(target: &TargetArgs) -> anyhow::Result<Vec<Check>> {
     for (name, path, variable) in [("home", home.path(), "SKERRY_HOME"), ("cache", home.cache(), "SKERRY_CACHE")] {
         checks.extend(folder(name, path, variable));
     }
-    checks.push(binaries(&home));
+    checks.push(binaries(&home).await);
     checks.extend(management(&home).await);
     checks.push(match Command::new("ssh").arg("-V").output() {
         Ok(version) => Level::Ok.of("ssh", String::from_utf8_lossy(&version.stderr).trim()),
@@ -53,12 +53,17 @@ fn folder(name: &'static str, path: &Path, variable: &str) -> Vec<Check> {
     [Level::Ok.of(name, path.display())].into_iter().chain(space).collect()
 }
 
-fn binaries(home: &Home) -> Check {
-    let (artifacts, version) = match home.source() {
-        Ok(source) => (Artifacts::new(home.cache().into(), source), KubernetesVersion::default()),
+async fn binaries(home: &Home) -> Check {
+    let artifacts = match home.source() {
+        Ok(source) => Artifacts::new(home.cache().into(), source),
         Err(error) => return Level::Error.of("programs", error),
     };
-    let held: Result<Vec<_>, _> = Binary::ALL.iter().map(|it| artifacts.has(*it, version, Arch::native())).collect();
+    let release = match artifacts.choose(Wanted::default(), None).await {
+        Ok(release) => release,
+        Err(error) => return Level::Error.of("programs", error),
+    };
+    let (version, held) = (release.kubernetes, Binary::ALL.map(|binary| artifacts.has(&release, binary)));
+    let held: Result<Vec<_>, _> = held.into_iter().collect();
     match held.map(|held| held.iter().filter(|is_held| !**is_held).count()) {
         Ok(0) => Level::Ok.of("programs", format!("the cache holds all of Kubernetes {version}")),
         Ok(missing) => {

@@ -55,6 +55,8 @@ impl TestHome {
         let (shared, own) = (self.home.cache().to_owned(), self.scratch("cache"));
         fs::create_dir(&own).unwrap();
         link_or_copy(&shared.join("programs"), &own);
+        fs::create_dir(own.join("packages")).unwrap();
+        fs::copy(shared.join("packages/pins.txt"), own.join("packages/pins.txt")).unwrap();
         symlink(shared.join("sandbox"), own.join("sandbox")).unwrap();
         self.home = Home::new(self.home.path(), own).unwrap();
         shared
@@ -105,6 +107,7 @@ impl TestHome {
         let mut command = Command::new(&self.binary);
         command.env("SKERRY_HOME", self.home.path()).env("SKERRY_CACHE", self.home.cache());
         command.env("HOME", self.folder.path()).env_remove("KUBECONFIG").env_remove("SUDO_UID");
+        command.env("SKERRY_SOURCES", "packaged");
         command.envs(self.environment.iter().cloned()).uid(self.user).gid(self.user);
         command
     }
@@ -158,7 +161,10 @@ impl TestHome {
     /// A binary in the shared cache, by its file's name.
     pub fn cached_binary(name: &str) -> PathBuf {
         static FETCHED: LazyLock<Value> = LazyLock::new(|| {
-            serde_json::from_str(&succeeded(output(Command::new(BINARY).args(["fetch", "-o", "json"])))).unwrap()
+            serde_json::from_str(&succeeded(output(
+                Command::new(BINARY).args(["fetch", "-o", "json"]).env("SKERRY_SOURCES", "packaged"),
+            )))
+            .unwrap()
         });
         let binary = FETCHED["programs"].as_array().unwrap().iter().find(|binary| binary["name"] == name);
         binary.unwrap()["path"].as_str().unwrap().into()

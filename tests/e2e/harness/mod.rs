@@ -1,5 +1,6 @@
 //! What the end-to-end tests share.
 
+mod files;
 mod fleet;
 mod home;
 mod hypervisor;
@@ -15,11 +16,12 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+pub use files::serve;
 pub use fleet::Fleet;
 pub use home::{CHART, NOBODY, TestHome};
 pub use kubectl::Kubectl;
 pub use machine::{enter_private_network, processes_where, send_signal};
-pub use objects::{extended, workload_cluster};
+pub use objects::{extended, window_in_hours, workload_cluster};
 pub use tenant::Tenant;
 pub use tuned::{EDGE, TunedNode};
 

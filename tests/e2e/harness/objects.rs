@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{Kubectl, TestHome, eventually};
@@ -25,6 +26,12 @@ pub fn workload_cluster(name: &str, changes: Value) -> Value {
     let spec = extended(spec, changes);
     let api_version = "infra.tna.cloud.google.com/v1alpha1";
     json!({"apiVersion": api_version, "kind": "WorkloadCluster", "metadata": {"name": name}, "spec": spec})
+}
+
+/// Four hours a week, which next begin after this many hours. With a negative number they are open.
+pub fn window_in_hours(hours: i64) -> Value {
+    let start = Timestamp::from_second(Timestamp::now().as_second() + hours * 3600).unwrap();
+    json!({"startTime": start, "endTime": start + SignedDuration::from_hours(4), "recurrence": "FREQ=WEEKLY"})
 }
 
 /// In these, `object` is as kubectl names one, `host/a`, and may be followed by ` -n NAMESPACE`.

@@ -120,7 +120,7 @@ impl Lab {
         timed("images removed", || {
             drop(self.kubectl.try_line("wait --for=condition=Ready pod/new --timeout=10m").unwrap())
         });
-        assert!(self.test.on_host("b", &format!("{CTR} images list --quiet")).contains(image::COREDNS));
+        assert!(self.test.on_host("b", &format!("{CTR} images list --quiet")).contains(&image::coredns("1.8.4")));
     }
 
     fn etcd_is_defragmented_and_says_when_it_is_full(&self) {

@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Account, Application, ApplicationStatus, Fabric, Maintenance, MaintenanceStatus, Placement, Repair, ScaleDown, Vm,
+    Account, Application, ApplicationStatus, ClusterOptions, Fabric, Maintenance, MaintenanceStatus, NodeOptions,
+    Placement, ScaleDown, Vm,
 };
 use crate::condition::{Condition, conditioned};
 
@@ -48,21 +49,12 @@ pub struct ClusterSpec {
     /// When upgrades and other planned restarts may begin. At any time if absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub maintenance: Option<Maintenance>,
-    /// If set, a host that stays dead is replaced by a spare.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub repair: Option<Repair>,
-    /// Users who are bound to cluster-admin, each with a kubeconfig in their name.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 64), extend("x-kubernetes-list-type" = "set"))]
-    pub admins: Vec<String>,
     /// Accounts to make on every host, with passwordless sudo, and with a kubeconfig on control-plane hosts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub accounts: Vec<Account>,
-    /// Software from the catalogue, installed in this order.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
-    pub applications: Vec<Application>,
+    #[serde(flatten)]
+    pub options: ClusterOptions,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -71,7 +63,8 @@ pub struct Kubernetes {
     /// vanilla, the default, runs upstream binaries as systemd units. k3s, k0s and microk8s use their own installers.
     #[serde(default)]
     pub distribution: Distribution,
-    /// As 1.34 or 1.34.3; the newest if absent. A minor is resolved to a patch once. The next minor upgrades the cluster.
+    /// As 1.34 or 1.34.3; the newest tested minor if absent. A minor is resolved to its newest patch once. A later patch, or
+    /// the next minor, upgrades the cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     /// The version of containerd to ask each host's package manager for.
@@ -125,9 +118,8 @@ pub struct ControlPlane {
     /// Makes these hosts VMs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vm: Option<Vm>,
-    /// Settings for their kubelets.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kubelet: Option<Kubelet>,
+    #[serde(flatten)]
+    pub node: NodeOptions,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -156,9 +148,8 @@ pub struct Pool {
     /// The time that pods get to leave a node before it is drained. None if absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scale_down: Option<ScaleDown>,
-    /// Settings for the pool's kubelets.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kubelet: Option<Kubelet>,
+    #[serde(flatten)]
+    pub node: NodeOptions,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -181,25 +172,6 @@ pub enum TaintEffect {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Kubelet {
-    /// static gives Guaranteed pods with whole CPUs exclusive use of them. The default is none.
-    #[serde(default)]
-    pub cpu_policy: CpuPolicy,
-    /// CPUs kept for the system, as in 0-1,8.
-    #[serde(rename = "reservedCPUs", skip_serializing_if = "Option::is_none")]
-    pub reserved_cpus: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum CpuPolicy {
-    #[default]
-    None,
-    Static,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 pub struct Network {
     /// The range for pods; 10.244.0.0/16 if absent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -212,7 +184,7 @@ pub struct Network {
     /// The kubelet's limit, which also sizes each node's share of the pod range; 110 if absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_pods_per_node: Option<i64>,
-    /// A pod network from the catalogue, in place of the built-in one, which needs all nodes on one subnet.
+    /// A pod network from the catalogue, in place of the built-in one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fabric: Option<Fabric>,
     /// Free addresses on the nodes' subnet for LoadBalancer Services: CIDRs, FIRST-LAST ranges or single addresses.
@@ -235,6 +207,9 @@ pub struct ClusterStatus {
     /// The Kubernetes version that runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
+    /// The versions of etcd and of the other projects that its nodes run, or are being given.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub components: BTreeMap<String, String>,
     /// The API's IP address. Without controlPlane.endpoint it is one host's, and the kubeconfig depends on that host.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
@@ -298,7 +273,7 @@ impl ClusterSpec {
     /// The CNI, if any, and then the applications.
     pub fn all_applications(&self) -> Vec<Application> {
         let fabric = self.network.fabric.as_ref().filter(|_| self.kubernetes.is_some());
-        fabric.map(Fabric::as_application).into_iter().chain(self.applications.iter().cloned()).collect()
+        fabric.map(Fabric::as_application).into_iter().chain(self.options.applications.iter().cloned()).collect()
     }
 
     pub fn subnets(&self) -> Subnets {
@@ -332,7 +307,7 @@ impl ControlPlane {
             placement: self.placement,
             vm: self.vm,
             scale_down: None,
-            kubelet: self.kubelet,
+            node: self.node,
         }
     }
 }

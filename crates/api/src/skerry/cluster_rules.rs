@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{
-    CONTROL_PLANE, ClusterSpec, DEFAULT_MAX_PODS, DEFAULT_POD_RANGE, DEFAULT_SERVICE_RANGE, Field, Kubelet, Pool,
-    Ranges, software,
+    CONTROL_PLANE, ClusterSpec, DEFAULT_MAX_PODS, DEFAULT_POD_RANGE, DEFAULT_SERVICE_RANGE, Field, Pool, Ranges,
+    software,
 };
 use crate::field::FieldErrors;
 use crate::names;
@@ -26,7 +26,7 @@ impl ClusterSpec {
             names::check_labels(&control_plane.labels, "spec.controlPlane.labels", &mut errors);
             control_plane.placement.check("spec.controlPlane.placement", &mut errors);
             control_plane.vm.iter().for_each(|vm| vm.check("spec.controlPlane.vm", &mut errors));
-            check_kubelet(control_plane.kubelet.as_ref(), "spec.controlPlane.kubelet", &mut errors);
+            control_plane.node.check("spec.controlPlane", &mut errors);
         }
         let mut taken = BTreeSet::from([CONTROL_PLANE]);
         for (index, pool) in self.pools.iter().enumerate() {
@@ -49,11 +49,8 @@ impl ClusterSpec {
                     .check(format!("spec.kubernetes.{field}"), version.as_deref().map_or(Ok(()), super::check_version));
             }
         }
-        for (index, name) in self.admins.iter().enumerate() {
-            errors.check(format!("spec.admins[{index}]"), check_admin(name));
-        }
         software::check_accounts(&self.accounts, &mut errors);
-        software::check_applications(&self.applications, &mut errors);
+        self.options.check(&mut errors);
         let network = &self.network;
         network.fabric.iter().for_each(|fabric| fabric.check(&mut errors));
         let ranges = Ranges::parse(
@@ -82,29 +79,7 @@ impl Pool {
         if let Some(scale_down) = &self.scale_down {
             scale_down.parse(&format!("{path}.scaleDown"), errors);
         }
-        check_kubelet(self.kubelet.as_ref(), &format!("{path}.kubelet"), errors);
-    }
-}
-
-/// A certificate in the name of one of the cluster's own parts would keep that part's rights after its binding is gone.
-fn check_admin(name: &str) -> Result<(), String> {
-    if name.is_empty() || name.len() > 254 || !name.chars().all(|c| c.is_ascii_graphic()) {
-        return Err(format!("{name:?} is not a user's name: use at most 254 ASCII characters, without spaces"));
-    }
-    match ["system:", "skerry:", "kube-apiserver"].into_iter().find(|own| name.starts_with(own)) {
-        Some(own) => Err(format!("names that start with {own} are the cluster's own; choose another")),
-        None => Ok(()),
-    }
-}
-
-pub fn check_kubelet(kubelet: Option<&Kubelet>, path: &str, errors: &mut FieldErrors) {
-    let is_span = |span: &str| {
-        let (first, last) = span.split_once('-').unwrap_or((span, span));
-        matches!((first.parse::<u16>(), last.parse::<u16>()), (Ok(first), Ok(last)) if first <= last)
-    };
-    let reserved = kubelet.and_then(|kubelet| kubelet.reserved_cpus.as_ref());
-    if let Some(list) = reserved.filter(|list| !list.split(',').all(is_span)) {
-        errors.push(format!("{path}.reservedCPUs"), format!("{list:?} is not a list of CPUs like 0-1,8"));
+        self.node.check(path, errors);
     }
 }
 

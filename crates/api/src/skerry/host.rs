@@ -161,6 +161,9 @@ pub struct Facts {
     pub memory_bytes: u64,
     /// 1 or 2.
     pub cgroup_version: u8,
+    /// The version of containerd, once it is installed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub containerd: Option<String>,
     /// Whether swap is on. Pods never use it.
     pub swap: bool,
     /// Whether the login gains root through sudo.

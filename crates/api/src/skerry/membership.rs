@@ -26,6 +26,8 @@ pub struct Membership {
     /// Present once it has been a node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub installed: Option<Installed>,
+    #[serde(skip_serializing_if = "OsState::is_untouched")]
+    pub os: OsState,
     /// The fingerprint of its accounts, its shared files and each application, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub software: BTreeMap<String, String>,
@@ -56,8 +58,10 @@ pub enum Phase {
     Restarting,
     /// Its pods are evicted for an upgrade.
     Cordoned,
-    /// Cordoned and empty, it gets the next version.
+    /// Cordoned, it gets the next version, its OS updates or its kernel's settings.
     Upgrading,
+    /// It has been told to reboot for those, and has yet to run a pod again.
+    Rebooting,
     /// No volume holds it, and its pods are evicted for good.
     Draining,
     /// Its cluster is done with it. The machine is wiped as soon as it answers.
@@ -79,6 +83,39 @@ pub struct Installed {
     pub settings: String,
     /// The fingerprint of the addresses that its certificates name. Empty if they are not known.
     pub addresses: String,
+    /// The fingerprint of its binaries' pins. Empty if they are not known.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub release: String,
+    /// The fingerprint of its kubelet's CPU settings, which change only on an empty node. Empty if they are not known.
+    #[serde(default, rename = "cpuPolicy", skip_serializing_if = "String::is_empty")]
+    pub cpu_policy: String,
+}
+
+/// What has been done to a node's operating system.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OsState {
+    /// What Skerry has added to the kernel's command line.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<String>,
+    /// When its packages were last upgraded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updated: Option<Timestamp>,
+    /// The fingerprints of the orders to reboot that it has obeyed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reboots: Vec<String>,
+    /// The boot in which that was last finished.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub boot_id: String,
+    /// Work has begun since, so the machine may be in any state between.
+    #[serde(rename = "pending", skip_serializing_if = "std::ops::Not::not")]
+    pub is_pending: bool,
+}
+
+impl OsState {
+    fn is_untouched(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// A plain machine's place as a worker in another cluster of its slice.
@@ -156,13 +193,20 @@ impl Membership {
 
     /// For a machine that has lost all that was installed on it.
     pub fn start_over(&mut self, now: Timestamp) {
-        (self.installed, self.software, self.loan, self.is_plain) = Default::default();
+        (self.installed, self.os, self.software, self.loan, self.is_plain) = Default::default();
         self.enter(if self.phase < Phase::Draining { Phase::Installing } else { self.phase }, now);
     }
 
     /// The application that lent it then has its work to do again.
     pub fn end_loan(&mut self) {
         self.software.extend(self.loan.take().map(|loan| (loan.application, PENDING.into())));
+    }
+
+    /// Changes with each restart and reboot, after which the node must run a pod again.
+    pub fn incarnation(&self) -> Option<String> {
+        let Installed { revision, release, .. } = self.installed.as_ref()?;
+        let starts = [release, &self.os.boot_id].map(|text| text.get(..8).unwrap_or(text));
+        Some(format!("{revision}{}", starts.concat()))
     }
 
     /// Whether its cluster may have changed the machine. An untouched host is freed without a login.
@@ -212,7 +256,7 @@ mod v1 {
             expiry: Timestamp::from_second(expiry.parse().ok()?).ok(),
             revision: revision.into(),
             settings: settings.into(),
-            addresses: String::new(),
+            ..Installed::default()
         })
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Application;
 use crate::schema::{keep_default, nullable};
-use crate::skerry::{Kubelet, Repair, Vm};
+use crate::skerry::{NodeOptions, Repair, RuntimeOptions, Vm};
 
 /// One cluster of a slice.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -84,9 +84,8 @@ pub struct Masters {
     /// Makes these hosts VMs of this size.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vm: Option<Vm>,
-    /// Settings for their kubelets.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub kubelet: Option<Kubelet>,
+    #[serde(flatten)]
+    pub node: NodeOptions,
     /// One address for all masters: a free IPv4 address on their subnet, or your own balancer's NAME or ADDRESS:PORT.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
@@ -110,9 +109,8 @@ pub struct Workers {
     /// Makes these hosts VMs of this size.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vm: Option<Vm>,
-    /// Settings for their kubelets.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub kubelet: Option<Kubelet>,
+    #[serde(flatten)]
+    pub node: NodeOptions,
 }
 
 fn default_account() -> String {
@@ -149,6 +147,8 @@ pub struct Kubernetes {
     /// The range of Service addresses.
     #[serde(rename = "servicecidr", default = "default_service_cidr")]
     pub service_cidr: String,
+    #[serde(flatten)]
+    pub runtime: RuntimeOptions,
 }
 
 fn default_network_cidr() -> String {

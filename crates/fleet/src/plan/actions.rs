@@ -69,6 +69,8 @@ pub enum Action {
     Restart {
         version: String,
     },
+    /// Does what is due on its operating system, and reboots it if that takes one. It is repeated until the host is back.
+    UpdateOs,
     /// Sends the settings that need no restart.
     Refresh,
     RestartKubelet,
@@ -91,7 +93,7 @@ pub enum Action {
         id: u64,
         server: String,
     },
-    /// Takes a snapshot, and makes this the version to roll out.
+    /// Takes a snapshot, and makes this version, with its new components, the one to roll out.
     BeginUpgrade {
         version: String,
         server: String,
@@ -147,7 +149,11 @@ impl Action {
     fn disturbs(&self) -> bool {
         matches!(
             self,
-            Self::Join { .. } | Self::Restart { .. } | Self::Release { server: Some(_) } | Self::UpdateMember { .. }
+            Self::Join { .. }
+                | Self::Restart { .. }
+                | Self::UpdateOs
+                | Self::Release { server: Some(_) }
+                | Self::UpdateMember { .. }
         )
     }
 }

@@ -25,6 +25,9 @@ pub fn follow(
         let mut next = plan(&spec, &observed, now);
         next.steps.iter().for_each(|step| assume(&mut observed, step, now));
         spec.restore.take_if(|_| next.steps.iter().any(|step| matches!(step.action, Action::Restore { .. })));
+        if next.steps.iter().any(|step| matches!(step.action, Action::BeginUpgrade { .. })) {
+            spec.new_components.clear();
+        }
         if !next.steps.is_empty() {
             whole.steps.append(&mut next.steps);
             continue;
@@ -61,7 +64,7 @@ pub fn assume(observed: &mut Observed, step: &Step, now: Timestamp) {
         return assume_of_cluster(observed, &step.action, now);
     };
     let etcd = etcd.get_or_insert_default();
-    let revision = host.membership.installed.as_ref().map(|installed| installed.revision.clone());
+    let incarnation = host.membership.incarnation();
     match &step.action {
         Action::Enter { phase } => host.membership.enter(*phase, now),
         Action::MarkLeaving => host.membership.is_leaving = true,
@@ -80,6 +83,7 @@ pub fn assume(observed: &mut Observed, step: &Step, now: Timestamp) {
             if matches!(step.action, Action::Restart { .. }) {
                 return;
             }
+            host.membership.os = host.os.fulfilled(&host.membership.os, String::new(), now);
             host.membership.enter(Phase::Joining, now);
             if host.role == Role::ControlPlane {
                 admit(etcd, host);
@@ -87,13 +91,14 @@ pub fn assume(observed: &mut Observed, step: &Step, now: Timestamp) {
                 *api_answers = true;
             }
         }
+        Action::UpdateOs => host.membership.os = host.os.fulfilled(&host.membership.os, now.to_string(), now),
         Action::Refresh => {
             for (installed, wanted) in host.membership.installed.iter_mut().zip(&host.wanted) {
                 installed.refresh(wanted);
             }
         }
         Action::RestartKubelet => host.node.iter_mut().for_each(|node| node.is_unregistered = false),
-        Action::Probe => host.node.iter_mut().for_each(|node| node.verified.clone_from(&revision)),
+        Action::Probe => host.node.iter_mut().for_each(|node| node.verified.clone_from(&incarnation)),
         Action::CheckControllers => host.membership.enter(Phase::Active, now),
         Action::Evict => host.node.iter_mut().for_each(|node| node.pods = Some(Pods::default())),
         Action::UpdateMember { .. } => admit(etcd, host),
@@ -108,7 +113,7 @@ pub fn assume(observed: &mut Observed, step: &Step, now: Timestamp) {
 fn assume_of_cluster(observed: &mut Observed, action: &Action, now: Timestamp) {
     let Some(rollout) = &mut observed.rollout else { return };
     match action {
-        Action::BeginUpgrade { version, .. } => {
+        Action::BeginUpgrade { version, .. } if *version != rollout.version => {
             rollout.upgrade_from = Some(std::mem::replace(&mut rollout.version, version.clone()));
         }
         Action::FinishUpgrade => rollout.upgrade_from = None,

@@ -11,6 +11,7 @@ mod forecast;
 mod health;
 mod joining;
 mod observed;
+mod os;
 mod repair;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ use jiff::Timestamp;
 pub use observed::{
     Bootstrap, HostState, NodeState, Observed, Pods, PoolSize, Replacement, Role, Rollout, Spec, Trouble,
 };
+pub use os::OsSpec;
 pub use updates::SETTINGS_KEPT;
 
 pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp) -> Plan {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use skerry_api::skerry::{Grace, Installed, Membership, Phase};
 
 use super::etcd::Etcd;
+use super::os::OsSpec;
 use crate::window::Windows;
 
 /// So long may a new node take to run a pod before it holds nothing up any more.
@@ -18,6 +19,8 @@ pub struct Spec {
     pub pools: Vec<PoolSize>,
     /// Of Kubernetes.
     pub version: String,
+    /// What else is to change, such as `etcd 3.5.16`.
+    pub new_components: Vec<String>,
     pub windows: Option<Windows>,
     /// How long a host must be dead to be replaced, if repair is on.
     pub repair: Option<SignedDuration>,
@@ -86,6 +89,7 @@ pub struct HostState {
     pub may_erase_volumes: bool,
     /// What a node should run, at the rollout's version.
     pub wanted: Option<Installed>,
+    pub os: OsSpec,
     pub node: Option<NodeState>,
 }
 
@@ -110,7 +114,7 @@ pub struct NodeState {
     pub trouble: Option<Trouble>,
     /// Whether its kubelet reports to a Node that it has not registered, because the one that it had was deleted.
     pub is_unregistered: bool,
-    /// The revision under which it has run a pod.
+    /// The [incarnation](Membership::incarnation) that has run a pod.
     pub verified: Option<String>,
     /// Absent until a plan asks for them.
     pub pods: Option<Pods>,
@@ -183,7 +187,7 @@ impl Observed {
 
     /// Whether something on a node must restart.
     pub fn is_outdated(&self, host: &HostState) -> bool {
-        self.is_behind(host) || host.differs(|installed, wanted| installed.revision != wanted.revision)
+        self.is_behind(host) || host.lacks_release() || host.differs(|has, wanted| has.revision != wanted.revision)
     }
 }
 
@@ -208,8 +212,16 @@ impl HostState {
 
     /// Since its last restart.
     pub fn has_run_a_pod(&self) -> bool {
-        let revision = self.membership.installed.as_ref().map(|installed| &installed.revision);
-        self.node.as_ref().is_some_and(|node| node.verified.as_ref() == revision)
+        self.node.as_ref().is_some_and(|node| node.verified == self.membership.incarnation())
+    }
+
+    /// Whether it has other binaries than those in the cluster's record.
+    pub fn lacks_release(&self) -> bool {
+        self.differs(|installed, wanted| installed.release != wanted.release)
+    }
+
+    pub fn os_work(&self, now: Timestamp) -> Option<&'static str> {
+        self.os.work(&self.membership.os, now)
     }
 
     /// Whether it has, and its Node is Ready.

@@ -15,7 +15,9 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
     let is_own =
         |host: &&HostState| host.pool.is_some() && (Phase::Installing..Phase::Draining).contains(&host.phase());
     let hosts = observed.hosts.iter().filter(is_own);
-    let due = |host: &HostState| cycled(host).or(dead_since(host))?.checked_add(spec.repair?).ok();
+    // What has kept one host from booting would do the same to its spare, and then to the next in turn.
+    let delay = |host: &HostState| spec.repair.filter(|_| host.phase() != Phase::Rebooting);
+    let due = |host: &HostState| cycled(host).or(dead_since(host))?.checked_add(delay(host)?).ok();
     for host in hosts.clone().filter(|host| host.replacement == Some(Replacement::Dead) && due(host).is_none()) {
         plan.step(host, Action::MarkDead { is_dead: false }, "it is no longer to be replaced");
     }

@@ -1,7 +1,7 @@
-//! Restarts: upgrades, new certificates, a new Skerry and changed settings. They take one host at a time, the control
-//! plane first, and go on only once that host has run a pod.
+//! Restarts: upgrades, new certificates, a new Skerry, changed settings and work on the OS. They take one host at a
+//! time, the control plane first, and go on only once that host has run a pod.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use skerry_api::skerry::Phase;
 use skerry_api::wording::count;
 
@@ -12,10 +12,13 @@ use super::observed::{HostState, Observed, Role, Rollout, Spec};
 
 /// The reason of a Cluster that is Ready, although some hosts have earlier settings.
 pub const SETTINGS_KEPT: &str = "SettingsKept";
+/// So long may a host take to reboot before that counts as a failure.
+const REBOOT_PATIENCE: SignedDuration = SignedDuration::from_mins(15);
 
 pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
     let Some(rollout) = observed.rollout.as_ref().filter(|rollout| rollout.bootstrap.is_none()) else { return };
-    let outdated = Vec::from_iter(observed.nodes().filter(|host| observed.is_outdated(host)));
+    let outdated =
+        Vec::from_iter(observed.nodes().filter(|host| observed.is_outdated(host) || host.os_work(now).is_some()));
     if !rollout.restarts {
         let Some(first) = outdated.first() else { return };
         let more = if outdated.len() > 1 { format!(" and {} more", outdated.len() - 1) } else { String::new() };
@@ -33,6 +36,8 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
         None => {}
     }
     observed.nodes().filter(|host| host.is_reachable).for_each(|host| rescue(observed, rollout, host, now, plan));
+    let updates = observed.nodes().filter_map(|host| host.os.next_update(&host.membership.os));
+    updates.filter(|time| *time > now).for_each(|time| plan.wake_at(time));
 }
 
 /// In the last quarter of their life, certificates wait for nothing. With a member of etcd down, each control-plane
@@ -56,19 +61,30 @@ fn last_part(rollout: &Rollout, host: &HostState, parts: i32) -> Option<Timestam
 
 fn follow(observed: &Observed, rollout: &Rollout, host: &HostState, now: Timestamp, plan: &mut Plan) {
     let is_control_plane = host.role == Role::ControlPlane;
+    let os_work = host.os_work(now).filter(|_| host.phase() == Phase::Upgrading);
     if host.phase() == Phase::Cordoned {
         let pods = if observed.api_answers { plan.ask_pods(host) } else { None };
         if pods.is_some_and(|pods| evict(host, &pods, "Updating", now, plan)) {
             plan.enter(host, Phase::Upgrading, "it is drained");
         }
-    } else if observed.is_outdated(host) && host.is_reachable {
-        // This needs no API server, since it may be that which a failed restart has left down.
-        match is_control_plane.then(|| ask_etcd(observed, plan)) {
-            Some(None) => {}
-            Some(Some(etcd)) if !etcd.can_restart_at(host.address) => wait_for_etcd(observed, etcd, host, plan),
-            _ => plan.step(host, Action::Restart { version: rollout.version.clone() }, cause(observed, rollout, host)),
+    } else if host.phase() == Phase::Rebooting && host.membership.os.is_pending {
+        plan.step(host, Action::UpdateOs, "it is rebooting, and no other host is touched until it is back");
+        if host.membership.since.is_some_and(|since| now.duration_since(since) > REBOOT_PATIENCE) {
+            let message = "it has not come back from its reboot, so no other host is touched; look at its console, or \
+                           undo the edit and delete its Host";
+            plan.wait(Some(host), Severity::Failure, "RebootFailed", message);
         }
-    } else if observed.is_outdated(host) || !host.is_verified() {
+    } else if let Some(work) = os_work.filter(|_| host.is_reachable) {
+        disturb(observed, host, Action::UpdateOs, work.into(), plan);
+    } else if observed.is_outdated(host)
+        && host.is_reachable
+        && (host.phase().is_cordoned() || !needs_drain(observed, host))
+    {
+        let restart = Action::Restart { version: rollout.version.clone() };
+        disturb(observed, host, restart, cause(observed, rollout, host), plan);
+    } else if observed.is_outdated(host) && host.is_reachable {
+        plan.enter(host, Phase::Cordoned, "cordoning it, since a later edit takes a drain");
+    } else if observed.is_outdated(host) || os_work.is_some() || !host.is_verified() {
         let message = "no other host is touched until it has restarted and run a pod";
         plan.wait(Some(host), Severity::Progress, "Updating", message);
         plan.wake_in(now, POLL);
@@ -80,9 +96,28 @@ fn follow(observed: &Observed, rollout: &Rollout, host: &HostState, now: Timesta
     }
 }
 
+/// This needs no API server, since it may be that which a failed restart has left down.
+fn disturb(observed: &Observed, host: &HostState, action: Action, message: String, plan: &mut Plan) {
+    match (host.role == Role::ControlPlane).then(|| ask_etcd(observed, plan)) {
+        Some(None) => {}
+        Some(Some(etcd)) if !etcd.can_restart_at(host.address) => wait_for_etcd(observed, etcd, host, plan),
+        _ => plan.step(host, action, message),
+    }
+}
+
+/// A kubelet of another minor may not take over running pods, and one with another CPU policy would leave them on the
+/// wrong CPUs. A lone node's pods have nowhere to go.
+fn needs_drain(observed: &Observed, host: &HostState) -> bool {
+    let has_other_policy =
+        host.differs(|has, wanted| !has.cpu_policy.is_empty() && has.cpu_policy != wanted.cpu_policy);
+    (observed.is_behind(host) || has_other_policy) && observed.nodes().count() > 1
+}
+
 fn cause(observed: &Observed, rollout: &Rollout, host: &HostState) -> String {
     if observed.is_behind(host) {
         format!("restarting it for the upgrade to {}", rollout.version)
+    } else if host.lacks_release() {
+        "restarting it for new binaries".into()
     } else if host.differs(|installed, wanted| installed.expiry != wanted.expiry) {
         "restarting it for new certificates".into()
     } else {
@@ -98,7 +133,11 @@ fn begin(
     now: Timestamp,
     plan: &mut Plan,
 ) {
-    let is_upgrade = spec.version != rollout.version;
+    let is_new_version = spec.version != rollout.version;
+    // etcd takes its next step only once every member has taken the last.
+    let is_upgrade = (is_new_version || !spec.new_components.is_empty())
+        && !observed.control_planes().any(|host| host.lacks_release() && host.phase().is_serving());
+    let target = if is_new_version { spec.version.clone() } else { spec.new_components.join(" and ") };
     if !is_upgrade && outdated.is_empty() {
         return;
     }
@@ -108,8 +147,9 @@ fn begin(
     let deadline = outdated.iter().filter_map(|host| last_part(rollout, host, 3)).min();
     if !is_open && deadline.is_none_or(|deadline| deadline > now) {
         [opening.flatten(), deadline].into_iter().flatten().for_each(|time| plan.wake_at(time));
-        let (severity, what) = match is_upgrade || rollout.upgrade_from.is_some() {
+        let (severity, what) = match is_new_version || rollout.upgrade_from.is_some() {
             true => (Severity::Progress, format!("the upgrade to {}", spec.version)),
+            false if is_upgrade => (Severity::Notice, format!("the upgrade to {target}")),
             false => (Severity::Notice, format!("a restart on {}", count(outdated.len(), "node"))),
         };
         let never = || "a window, and none is to come; edit the recurrence".into();
@@ -126,7 +166,7 @@ fn begin(
         let down = Vec::from_iter(down.map(|host| host.name.as_str())).join(", ");
         match (server(observed, etcd, None).filter(|_| down.is_empty()), next(Role::ControlPlane)) {
             (Some(server), _) if is_upgrade && is_open => {
-                let message = format!("taking a snapshot, and beginning the upgrade to {}", spec.version);
+                let message = format!("taking a snapshot, and beginning the upgrade to {target}");
                 return plan.cluster_step(Action::BeginUpgrade { version: spec.version.clone(), server }, message);
             }
             (Some(_), Some(host)) => return take_turn(observed, host, now, plan),
@@ -143,10 +183,12 @@ fn begin(
 }
 
 fn take_turn(observed: &Observed, host: &HostState, now: Timestamp, plan: &mut Plan) {
-    // A kubelet of another minor may not take over running pods. A lone node's have nowhere to go.
-    if !observed.is_behind(host) || observed.nodes().count() == 1 {
+    let has_os_work = host.os_work(now).is_some();
+    if has_os_work && observed.nodes().count() == 1 {
+        plan.enter(host, Phase::Upgrading, "it is the only node, so its pods stay");
+    } else if !has_os_work && !needs_drain(observed, host) {
         plan.enter(host, Phase::Restarting, "it is next to restart");
     } else if plan.ask_pods(host).is_some_and(|pods| !is_refused(host, &pods, "Updating", now, plan)) {
-        plan.enter(host, Phase::Cordoned, "cordoning it for the upgrade");
+        plan.enter(host, Phase::Cordoned, "cordoning it for its update");
     }
 }

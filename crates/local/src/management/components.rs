@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use skerry_provision::artifacts::{Arch, Binary, KubernetesVersion};
+use skerry_provision::artifacts::{Arch, Binary, Release};
 use tokio::process::Command;
 
 use super::endpoints::{Endpoints, loopback_url};
@@ -57,9 +57,9 @@ pub(super) struct Binaries {
 }
 
 impl Binaries {
-    pub async fn fetch(home: &Home) -> Result<Self> {
+    pub async fn fetch(home: &Home, release: &Release) -> Result<Self> {
         let artifacts = home.artifacts()?;
-        let get = |binary| artifacts.get(binary, KubernetesVersion::default(), Arch::native());
+        let get = |binary| artifacts.get(release, binary);
         let (etcd, api_server, controller_manager) =
             tokio::try_join!(get(Binary::Etcd), get(Binary::KubeApiserver), get(Binary::KubeControllerManager))?;
         Ok(Self {
@@ -156,7 +156,7 @@ fn api_server(layout: &Layout, endpoints: &Endpoints) -> Vec<OsString> {
         flag("service-cluster-ip-range", "10.96.0.0/16"),
         // Nothing runs here, but manifests for real clusters can then be checked against it.
         flag("allow-privileged", "true"),
-        // Streaming lists need a newer etcd.
+        // Streaming lists fail on etcd 3.4, which a home runs until a later one can be had.
         flag("feature-gates", "WatchList=false"),
         flag("shutdown-watch-termination-grace-period", "1s"),
     ]

@@ -50,6 +50,15 @@ impl Layout {
         self.folder().join("etcd")
     }
 
+    /// The data as that version of etcd left it.
+    pub fn etcd_copy(&self, version: &str) -> PathBuf {
+        self.folder().join(format!("etcd-{version}"))
+    }
+
+    pub fn release(&self) -> PathBuf {
+        self.folder().join("release.json")
+    }
+
     /// The keys that are made once, and without which etcd's data is useless.
     pub fn keys(&self) -> PathBuf {
         self.folder().join("keys.json")

@@ -10,6 +10,7 @@ mod formats;
 mod forward;
 mod layout;
 mod readiness;
+mod release;
 mod supervisor;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
+use skerry_provision::artifacts::{OLDEST_SAFE_ETCD, Project, Release};
 
 pub use components::Component;
 pub use endpoints::parse_listen;
@@ -121,8 +123,10 @@ impl ManagementCluster {
 
         // Whatever can fail early does so before a running management cluster is stopped.
         moved.map(endpoints::check_listen).transpose()?;
-        Binaries::fetch(&self.home).await?;
+        let release = self.next_release().await?;
+        Binaries::fetch(&self.home, &release).await?;
         self.blocking(Self::stop).await?;
+        release::adopt(&self.home, &self.layout, &release)?;
 
         self.home.source()?.pins().map_or(Ok(()), |file| self.home.remember_pins(file))?;
         let endpoints = Endpoints::choose(previous, moved)?;
@@ -130,6 +134,17 @@ impl ManagementCluster {
         self.home.write_json(&self.layout.endpoints(), &endpoints)?;
         self.spawn_supervisor().await?;
         self.wait_until_up(&endpoints).await.map(|()| Up::Started)
+    }
+
+    /// What it runs from its next start on.
+    pub async fn next_release(&self) -> Result<Release> {
+        let running = release::running(&self.home, &self.layout)?;
+        Ok(self.home.artifacts()?.choose_with_etcd(running.as_ref()).await?)
+    }
+
+    pub fn has_unsafe_etcd(&self) -> Result<bool> {
+        let running = release::running(&self.home, &self.layout)?;
+        Ok(running.is_some_and(|release| release.number_of(Project::Etcd) < OLDEST_SAFE_ETCD))
     }
 
     /// Stops every process of the management cluster, and keeps its state.
@@ -168,6 +183,7 @@ impl ManagementCluster {
         command.arg("supervise").current_dir("/");
         command.stdin(Stdio::null()).stdout(log.try_clone().cannot("write", &log_path)?).stderr(log);
         command.env("SKERRY_HOME", self.home.path()).env("SKERRY_CACHE", self.home.cache());
+        command.envs(self.home.is_packaged.then_some(("SKERRY_SOURCES", "packaged")));
         for variable in ["SKERRY_MIRROR", "SKERRY_PINS"] {
             // A relative path would mean something else in the supervisor's folder.
             if let Some(path) = env::var_os(variable).and_then(|value| Path::new(&value).canonicalize().ok()) {

@@ -18,8 +18,8 @@ use super::components::{Binaries, Component};
 use super::endpoints::Endpoints;
 use super::forward::forward;
 use super::layout::{Layout, Processes};
-use super::open_log;
 use super::readiness::Probe;
+use super::{open_log, release};
 use crate::Home;
 use crate::error::{Error, IoContext, Result, log_tail};
 use crate::process::Process;
@@ -43,7 +43,7 @@ pub(super) async fn run(home: &Home, layout: &Layout, endpoints: Endpoints) -> R
     }
 
     let record = Processes { supervisor: find(Some(std::process::id())), ..Processes::default() };
-    let binaries = Binaries::fetch(home).await?;
+    let binaries = Binaries::fetch(home, &release::running(home, layout)?.ok_or(Error::SuperviseByHand)?).await?;
     let mut supervisor = Supervisor { home, layout, endpoints, binaries, record, slots: BTreeMap::new() };
     supervisor.save()?;
     let outcome = tokio::select! {

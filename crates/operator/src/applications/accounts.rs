@@ -13,7 +13,7 @@ use crate::report::Report;
 const KEY: &str = "host.accounts";
 
 pub async fn reconcile(scope: &Scope, report: &mut Report) -> Result<()> {
-    let (Scope { context, cluster, design, built, .. }, accounts) = (scope, &scope.cluster.spec.accounts);
+    let (Scope { context, cluster, built, .. }, accounts) = (scope, &scope.cluster.spec.accounts);
     let has_use_for_kubeconfig = !accounts.is_empty() || !cluster.spec.all_applications().is_empty();
     let wanted = &|member: &Member| {
         let built = built.as_ref().filter(|_| has_use_for_kubeconfig && member.is_control_plane());
@@ -32,7 +32,7 @@ pub async fn reconcile(scope: &Scope, report: &mut Report) -> Result<()> {
         let ((mark, kubeconfig), machine) = (wanted(&member), member.login(context).await?);
         if kubeconfig.is_some() {
             let depot = &context.environment.depot;
-            machine.provide(depot, design.version(), &[Binary::Kubectl]).await.map_err(install_error)?;
+            machine.provide(depot, &scope.tools()?, &[Binary::Kubectl]).await.map_err(install_error)?;
         }
         machine.set_accounts(accounts, kubeconfig.as_deref()).await.map_err(install_error)?;
         member.mark_software(context, KEY, mark.as_deref()).await

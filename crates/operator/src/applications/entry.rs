@@ -138,7 +138,7 @@ impl Installation<'_> {
         }
         let job = Job::new(catalogue, recipe, entry, &layout.around, &layout.place(&member)).map_err(internal)?;
         let (machine, depot) = (member.login(context).await?, &context.environment.depot);
-        machine.provide(depot, scope.design.version(), &recipe.binaries()).await.map_err(install_error)?;
+        machine.provide(depot, &scope.tools()?, &recipe.binaries()).await.map_err(install_error)?;
         let output = machine.install(job).await.map_err(install_error)?;
         match self.file_from(&member) {
             Some(name) => Ok((output, Some(machine.read_shared(name).await.map_err(install_error)?))),

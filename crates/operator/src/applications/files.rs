@@ -49,7 +49,9 @@ impl Shared {
     /// First withdraws the cluster's files that no application of it shares any longer.
     pub async fn gather(context: &Context, cluster: &Cluster, id: &str) -> Result<Self> {
         let mut files = shared_by(context, id);
-        files.retain(|name, _| cluster.spec.applications.iter().any(|entry| entry.share_file.as_ref() == Some(name)));
+        files.retain(|name, _| {
+            cluster.spec.options.applications.iter().any(|entry| entry.share_file.as_ref() == Some(name))
+        });
         store(context, id, files.clone()).await?;
         let own = files.keys().cloned().collect();
         let members = group::members(context, cluster);

@@ -18,7 +18,8 @@ fn waiting(message: String) -> Error {
 fn borrower<'a>(Scope { context, cluster, .. }: &Scope, entry: &'a Application) -> (&'a str, Option<String>) {
     let name = entry.parameters.get(REMOTE_TARGET).map_or("", String::as_str);
     let borrows = |cluster: &Cluster| {
-        group::name_of(cluster) == name && cluster.spec.applications.iter().any(|entry| entry.recipe() == REMOTE_MASTER)
+        group::name_of(cluster) == name
+            && cluster.spec.options.applications.iter().any(|entry| entry.recipe() == REMOTE_MASTER)
     };
     (name, group::members(context, cluster).iter().find(|it| borrows(it)).and_then(|it| id_of(it)).map(Into::into))
 }
@@ -35,7 +36,7 @@ pub async fn tidy(scope: &Scope) -> Result<()> {
             entry.recipe() == REMOTE_WORKER
                 && member.membership.software.get(&entry.name).is_some_and(|it| it != PENDING)
         };
-        let Some(entry) = scope.cluster.spec.applications.iter().find(has_joined) else { continue };
+        let Some(entry) = scope.cluster.spec.options.applications.iter().find(has_joined) else { continue };
         let Some(cluster) = borrower(scope, entry).1 else { continue };
         let Some(Built { version, secrets, .. }) = Record::load(context, &cluster)?.and_then(|it| it.kubernetes) else {
             continue;

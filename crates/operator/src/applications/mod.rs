@@ -71,7 +71,7 @@ async fn install(scope: Scope) -> Result<Report> {
     let (mut shared, mut report) =
         (Shared::gather(&scope.context, &scope.cluster, &scope.id).await?, Report::default());
     uninstall_unlisted(&scope, &mut report).await?;
-    for entry in &scope.cluster.spec.applications {
+    for entry in &scope.cluster.spec.options.applications {
         if !(deliver(&scope, &shared, &mut report).await?
             && entry::reconcile(&scope, entry, &mut shared, &mut report).await?)
         {
@@ -98,14 +98,15 @@ async fn deliver(scope: &Scope, shared: &Shared, report: &mut Report) -> Result<
 async fn uninstall_unlisted(scope: &Scope, report: &mut Report) -> Result<()> {
     let (Scope { context, cluster, design, .. }, mut due) = (scope, scope.members());
     let (catalogue, layout) = (context.catalogue(), Layout::new(cluster, design, &due));
-    let is_unwanted = |member: &Member, name: &str| match cluster.spec.applications.iter().find(|it| it.name == name) {
-        None => is_application(name),
-        // What acts on the whole cluster must stay when another host becomes the first.
-        Some(entry) if entry.skip || entry.scope == skerry::Scope::Cluster => false,
-        Some(entry) => catalogue
-            .get(entry.recipe())
-            .is_ok_and(|recipe| !recipe.sort().is_cluster_wide() && !layout.is_in_scope(member, entry, recipe)),
-    };
+    let is_unwanted =
+        |member: &Member, name: &str| match cluster.spec.options.applications.iter().find(|it| it.name == name) {
+            None => is_application(name),
+            // What acts on the whole cluster must stay when another host becomes the first.
+            Some(entry) if entry.skip || entry.scope == skerry::Scope::Cluster => false,
+            Some(entry) => catalogue
+                .get(entry.recipe())
+                .is_ok_and(|recipe| !recipe.sort().is_cluster_wide() && !layout.is_in_scope(member, entry, recipe)),
+        };
     let unwanted = &|member: &Member| {
         Vec::from_iter(member.membership.software.keys().filter(|name| is_unwanted(member, name)).cloned())
     };

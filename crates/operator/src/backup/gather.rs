@@ -67,6 +67,11 @@ impl Scope {
 
     pub fn widen(&mut self, object: &DynamicObject) {
         self.namespaces.extend(object.namespace());
+        if kind_of(object) == "Cluster" {
+            let registries = object.data["spec"]["registries"].as_array().into_iter().flatten();
+            let names = registries.filter_map(|registry| registry["secretRef"]["name"].as_str());
+            self.references.extend(names.map(|name| ["Secret", key(object).1, name].map(String::from)));
+        }
         if kind_of(object) == "AlamedaService" {
             self.follow(&object.data["spec"], key(object).1);
         }

@@ -124,7 +124,8 @@ impl Planner {
         if keys::is_deleting(&object) && kind.is_ours {
             self.note(&object, "it was being deleted, and is back; delete it again if it is to go");
         }
-        for order in [annotation::ERASE_VOLUMES, annotation::OWNER_ERASES_VOLUMES, annotation::TEARDOWN] {
+        let erasing = [annotation::ERASE_VOLUMES, annotation::OWNER_ERASES_VOLUMES, annotation::TEARDOWN];
+        for order in erasing.into_iter().chain([annotation::RESTORE, annotation::PASSING_ORDER]) {
             self.drop_order(&mut object, order);
         }
         match kind.name() {
@@ -168,7 +169,6 @@ impl Planner {
     }
 
     fn hold_cluster(&mut self, cluster: &mut DynamicObject) {
-        self.drop_order(cluster, annotation::RESTORE);
         let annotations = cluster.annotations_mut();
         // One that was still held when this backup was taken is as old as the backup before.
         annotations.entry(annotation::TAKEOVER.into()).or_insert_with(|| self.taken.clone());

@@ -24,13 +24,13 @@ pub fn due(Scope { context, cluster, .. }: &Scope, secrets: &Secrets) -> Result<
     if secrets.renewal_time() <= context.now() {
         secrets = secrets.renewed(context.now(), context.settings.certificate_lifetime).map_err(internal)?;
     }
-    Ok(secrets.with_users(&cluster.spec.admins).map_err(internal)?.unwrap_or(secrets))
+    Ok(secrets.with_users(&cluster.spec.options.admins).map_err(internal)?.unwrap_or(secrets))
 }
 
 pub async fn publish(scope: &Scope, api: &ClusterApi) -> Result<Report> {
     let (Scope { context, cluster, id, design, .. }, secrets) = (scope, &scope.built()?.secrets);
     let mut report = Report { recheck: context.time_until(secrets.renewal_time()), ..Report::default() };
-    report.tolerate(bind_admins(api, &cluster.spec.admins).await)?;
+    report.tolerate(bind_admins(api, &cluster.spec.options.admins).await)?;
     if let Some(server) = Server::of(design, &scope.members()).map(|server| server.url()) {
         report.tolerate(kubeconfig::publish(context, cluster, id, secrets, &server).await)?;
     }

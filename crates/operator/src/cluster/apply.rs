@@ -17,7 +17,7 @@ use crate::model::member::PARALLEL_HOSTS;
 use crate::model::{Built, Member, Scope};
 use crate::remote::{drain, nodes, probe, volumes};
 use crate::report::Report;
-use crate::snapshots;
+use crate::{releases, snapshots};
 
 /// So long may a test pod take before it counts as failing.
 const PROBE_PATIENCE: Duration = Duration::from_secs(120);
@@ -89,7 +89,7 @@ impl Executor<'_> {
         let enter = |phase| async move { host()?.advance(context, |it| it.enter(phase, context.now())).await };
         let waiting =
             |reason, message: &str, delay| Ok(Progress::Waiting(Verdict::progressing(reason, message), delay));
-        if !matches!(step.action, Action::Probe | Action::Evict | Action::CheckControllers) {
+        if !matches!(step.action, Action::Probe | Action::Evict | Action::CheckControllers | Action::UpdateOs) {
             tracing::info!(cluster = scope.cluster.metadata.name, host = step.host, action = ?step.action, "{}", step.message);
         }
         match &step.action {
@@ -108,6 +108,8 @@ impl Executor<'_> {
                 }
             }
             Action::Restart { version } => installer.restart(host()?, version).await?,
+            Action::UpdateOs if installer.update_os(host()?).await? => {}
+            Action::UpdateOs => return waiting("Rebooting", &step.message, POLL),
             Action::Refresh => installer.refresh(host()?).await?,
             Action::RestartKubelet => {
                 vanilla::restart_kubelet(&host()?.login(context).await?).await.map_err(install_error)?;
@@ -147,10 +149,10 @@ impl Executor<'_> {
                 }
             }
             Action::BeginUpgrade { version, server } => {
+                let upgraded = releases::with_upgrade(scope, version).await?;
                 context.tasks.stop(&scope.id, |task| task == snapshots::TASK).await;
                 snapshots::take(scope, vec![self.member(Some(server))?.clone()]).await?;
-                let built = scope.built()?.clone();
-                scope.store(Built { upgrade_from: Some(built.version), version: version.clone(), ..built }).await?;
+                scope.store(upgraded).await?;
             }
             Action::FinishUpgrade => drop(scope.store(Built { upgrade_from: None, ..scope.built()?.clone() }).await?),
             Action::Restore { snapshot } => self.restore(snapshot).await?,

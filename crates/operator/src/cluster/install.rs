@@ -5,19 +5,19 @@ use std::sync::{Mutex, PoisonError};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::Shared;
-use skerry_api::skerry::{self, Installed, Membership, Phase};
+use skerry_api::skerry::{self, Installed, Membership, OsState, PENDING, Phase};
 use skerry_fleet::plan::{Bootstrap, Role};
 use skerry_provision::distribution::{Distribution, Origin, Session};
 use skerry_provision::distribution_of;
-use skerry_reconcile::Result;
+use skerry_reconcile::{Error, Result, Verdict};
 
 use super::observe::Inside;
-use crate::addons;
-use crate::failure::{install_error, internal};
+use crate::failure::{UNREACHABLE, install_error, internal, step_error};
 use crate::model::{Blueprint, Built, Member, Scope};
 use crate::remote::api::ClusterApi;
 use crate::remote::nodes;
 use crate::snapshots::SnapshotStore;
+use crate::{addons, releases};
 
 pub struct Installer<'a> {
     scope: &'a Scope,
@@ -49,7 +49,7 @@ impl<'a> Installer<'a> {
         self.scope.store(Built { bootstrap, ..built.clone() }).await?;
 
         let session = self.session(member, version).await?;
-        self.distribution.prepare(&session, true).await.map_err(install_error)?;
+        self.prepare_new(member, &session, true).await?;
         let start = async {
             let (origin, _copy) = match snapshot {
                 Some(name) => SnapshotStore::of(context, id)
@@ -97,7 +97,7 @@ impl<'a> Installer<'a> {
             return member.advance(context, set_up).await.map(|()| true);
         }
         let session = self.session(member, version).await?;
-        let is_reinstalled = self.distribution.prepare(&session, false).await.map_err(install_error)?;
+        let is_reinstalled = self.prepare_new(member, &session, false).await?;
         if let Some(inside) = self.inside.filter(|inside| is_reinstalled && inside.nodes.contains_key(member.name())) {
             if let Some(server) = server {
                 self.leave(member, server).await?;
@@ -118,8 +118,58 @@ impl<'a> Installer<'a> {
         self.start_node(member, &session, &api).await.map(|()| true)
     }
 
+    /// A machine that is to become a node gets its kernel's arguments and its updates first, while it has no pods.
+    async fn prepare_new(&self, member: &Member, session: &Session, is_first: bool) -> Result<bool> {
+        let (Scope { context, cluster, design, .. }, blueprint) = (self.scope, self.blueprint()?);
+        if design.distribution() == skerry::Distribution::Vanilla {
+            releases::require_fit([member], session.kit.version())?;
+        }
+        let is_remembered = self.distribution.prepare(session, is_first).await.map_err(install_error)?;
+        let spec = blueprint.os(cluster, member);
+        let mut state = OsState { reboots: spec.reboots.clone(), ..member.membership.os.clone() };
+        if member.membership.installed.is_none() && spec.work(&state, context.now()).is_some() {
+            let updated = session.host.update_os((&spec, &state), self.holds_containerd(), context.now()).await;
+            let waiting = || Error::Stopped(Verdict::progressing("Rebooting", "it reboots before it joins"));
+            state = updated.map_err(step_error)?.ok_or_else(waiting)?;
+        }
+        if member.membership.installed.is_none() && state != member.membership.os {
+            member.update(context, |membership| membership.os = state.clone()).await?;
+        }
+        Ok(is_remembered)
+    }
+
+    /// Returns false while the host reboots.
+    pub async fn update_os(&self, member: &Member) -> Result<bool> {
+        let (Scope { context, cluster, .. }, state) = (self.scope, &member.membership.os);
+        let (spec, is_rebooting) = (self.blueprint()?.os(cluster, member), member.membership.phase == Phase::Rebooting);
+        let work = async {
+            let host = member.login(context).await?;
+            if !state.is_pending {
+                member.update(context, |membership| membership.os.is_pending = true).await?;
+            }
+            host.update_os((&spec, state), self.holds_containerd(), context.now()).await.map_err(step_error)
+        };
+        match work.await {
+            Ok(Some(state)) => member.update(context, |membership| membership.os = state.clone()).await.map(|()| true),
+            Ok(None) if is_rebooting => Ok(false),
+            Ok(None) => member.advance(context, |it| it.enter(Phase::Rebooting, context.now())).await.map(|()| false),
+            Err(Error::Stopped(verdict)) if is_rebooting && verdict.reason == UNREACHABLE => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn holds_containerd(&self) -> bool {
+        self.scope.design.kubernetes.as_ref().is_some_and(|kubernetes| kubernetes.packages.containerd.is_some())
+    }
+
     pub async fn restart(&self, member: &Member, version: &str) -> Result<()> {
         let session = self.session(member, version).await?;
+        // If this fails halfway and the edit is then undone, the node is still due for a restart.
+        let mark =
+            |it: &mut Membership| it.installed.iter_mut().for_each(|installed| installed.revision = PENDING.into());
+        if member.membership.installed.as_ref().is_some_and(|installed| installed.revision != PENDING) {
+            member.update(&self.scope.context, mark).await?;
+        }
         self.distribution.prepare(&session, false).await.map_err(install_error)?;
         self.distribution.preload(&session).await.map_err(install_error)?;
         if member.is_control_plane() {

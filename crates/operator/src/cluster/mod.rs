@@ -30,6 +30,10 @@ pub fn driver(context: &Arc<Context>) -> Driver<impl Reconciler<Kind = Cluster>>
     let with_id =
         |context: &Context, id: Option<&str>| id.map(|id| context.clusters_by_id.find(id)).unwrap_or_default();
     let [by_host, by_files, by_record, by_kubeconfig] = [(); 4].map(|()| context.clone());
+    let by_login = context.clusters.index(|cluster| {
+        let registries = cluster.spec.options.runtime.registries.iter();
+        registries.filter_map(|registry| Some(registry.secret_ref.as_ref()?.name.clone())).collect()
+    });
     Driver::new(Clusters(context.clone()), &context.clusters)
         .max_backoff(context.settings.check_interval)
         .watches(&context.hosts, move |change| {
@@ -43,6 +47,10 @@ pub fn driver(context: &Arc<Context>) -> Driver<impl Reconciler<Kind = Cluster>>
         .watches(&context.secrets, move |change| {
             let owner = change.sides().find_map(|secret| secret.metadata.name.as_deref()?.strip_prefix(Record::PREFIX));
             with_id(&by_record, owner).into_iter().map(|cluster| ObjectRef::from_obj(&*cluster))
+        })
+        .watches(&context.secrets, move |change| {
+            let name = change.sides().find_map(|secret| secret.metadata.name.as_deref());
+            by_login.find(name.unwrap_or_default()).into_iter().map(|cluster| ObjectRef::from_obj(&*cluster))
         })
         .watches(&context.published, move |change| {
             let owner = change.old.and_then(|secret| keys::label_of(secret, keys::label::OWNER));

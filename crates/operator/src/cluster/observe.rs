@@ -54,7 +54,7 @@ pub fn spec(design: &Design, restore: Option<String>) -> Spec {
         grace: pool.scale_down.as_ref().and_then(|grace| grace.parse("", &mut FieldErrors::default())),
     };
     let (pools, version) = (design.pools.iter().map(size).collect(), design.version().to_string());
-    Spec { pools, version, windows: design.windows.clone(), repair: design.repair, restore }
+    Spec { pools, version, new_components: vec![], windows: design.windows.clone(), repair: design.repair, restore }
 }
 
 pub fn hosts(scope: &Scope, members: &[Member], inside: Option<&Inside>, is_allocated: bool) -> Observed {
@@ -104,6 +104,7 @@ pub fn describe(
             replacement: (host.is_being_replaced() && !member.is_borrowed).then_some(replacement),
             may_erase_volumes: host.may_erase_volumes(cluster),
             wanted,
+            os: blueprint.as_ref().map(|it| it.os(cluster, member)).unwrap_or_default(),
             node: nodes.and_then(|nodes| nodes.get(member.name())).map(|node| node_state(node, design.distribution())),
         }
     };

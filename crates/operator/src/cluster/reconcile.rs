@@ -11,12 +11,12 @@ use skerry_reconcile::{Error, Outcome, Result, State};
 use super::status::Status;
 use super::{addresses, apply, observe, takeover};
 use crate::context::Context;
-use crate::failure::internal;
+use crate::failure::{install_error, internal};
 use crate::model::{Built, Design, Record, Scope, group, lease, member, state};
 use crate::remote::lost_volumes;
 use crate::report::Report;
 use crate::store::Stored;
-use crate::{addons, applications, certificates, snapshots};
+use crate::{addons, applications, certificates, registries, releases, snapshots};
 
 /// An edit that is refused is reported, and a cluster that runs is kept meanwhile as it was before.
 pub async fn run(context: &Arc<Context>, cluster: &Cluster, id: &str) -> Result<Outcome<ClusterStatus>> {
@@ -82,6 +82,7 @@ async fn converge(mut scope: Scope, has_record: bool, status: &mut Status) -> Re
     if is_started && scope.built.is_some() {
         let updated = update_record(&scope, &mut status.hosts).await;
         scope = status.hosts.tolerate(updated)?.unwrap_or(scope);
+        status.hosts.tolerate(releases::fill_in_memberships(&scope).await)?;
     }
     applications::loans::tidy(&scope).await?;
     let is_vanilla = scope.built.as_ref().is_some_and(|built| built.distribution == Distribution::Vanilla);
@@ -95,7 +96,15 @@ async fn converge(mut scope: Scope, has_record: bool, status: &mut Status) -> Re
         let synced = status.hosts.tolerate(apply::sync(&scope, found).await)?;
         inside = synced.and(inside);
     }
-    let (members, spec) = (scope.members(), observe::spec(&scope.design, restore));
+    let (members, mut spec) = (scope.members(), observe::spec(&scope.design, restore));
+    if let Some(built) = scope.built.as_ref().filter(|_| is_vanilla) {
+        // What cannot be had, or run, is reported, and the cluster is kept as it is.
+        let running = built.release()?;
+        let wanted =
+            if built.pins.is_empty() { None } else { status.hosts.tolerate(releases::wanted(&scope).await)? };
+        let wanted = wanted.as_ref().unwrap_or(&running);
+        (spec.version, spec.new_components) = (wanted.kubernetes.to_string(), wanted.changes_from(&running));
+    }
     let mut observed = observe::hosts(&scope, &members, inside.as_ref(), is_allocated);
     let plan = observe::plan(&scope, &spec, &members, &mut observed, inside.as_mut(), &mut status.hosts).await?;
     status.note_plan(&scope, &observed, &plan);
@@ -148,9 +157,10 @@ async fn start(mut scope: Scope, has_record: bool) -> Result<Scope> {
     let mut record = Record { kubernetes: None };
     if let Some(kubernetes) = &design.kubernetes {
         let secrets = Secrets::generate(context.now(), context.settings.certificate_lifetime).map_err(internal)?;
-        let built = Built::new(kubernetes.version.to_string(), kubernetes.ranges, kubernetes.fabric.clone(), secrets);
-        record.kubernetes =
-            Some(Built { distribution: kubernetes.distribution, spec: Some(cluster.spec.clone()), ..built });
+        let release = releases::wanted(&scope).await?;
+        let built = Built::new(release.kubernetes.to_string(), kubernetes.ranges, kubernetes.fabric.clone(), secrets);
+        let (distribution, spec) = (kubernetes.distribution, Some(cluster.spec.clone()));
+        record.kubernetes = Some(Built { distribution, pins: release.pins(), spec, ..built });
         record = snapshots::inherit(&scope)?.unwrap_or(record);
     }
     record.store(context, id).await?;
@@ -165,7 +175,10 @@ async fn update_record(scope: &Scope, report: &mut Report) -> Result<Scope> {
         (built.spec, built.removed_pools) = (Some(spec.clone()), scope.design.pools[spec.all_pools().len()..].to_vec());
     }
     built.secrets = certificates::due(scope, &built.secrets)?;
-    built.build = report.tolerate(scope.kit(&built.version).await)?.map_or(built.build, |kit| kit.build().into());
+    built.logins = registries::logins(scope, &built.logins, report).await?;
+    report.tolerate(releases::fill_in_pins(scope, &mut built))?;
+    let kit = scope.context.environment.depot.kit(built.release()?).await;
+    built.build = report.tolerate(kit.map_err(install_error))?.map_or(built.build, |kit| kit.build().into());
     if let Some((host, phase)) = built.take_v1_update() {
         for member in scope.members().iter().filter(|it| it.name() == host && it.membership.phase == Phase::Active) {
             member.advance(&scope.context, |membership| membership.enter(phase, scope.context.now())).await?;
@@ -175,9 +188,9 @@ async fn update_record(scope: &Scope, report: &mut Report) -> Result<Scope> {
 }
 
 fn unsupported_orders(scope: &Scope) -> Vec<IgnoredField> {
-    let reason = "Skerry keeps no snapshots of this distribution; use its own tools";
+    let reason = "Skerry neither snapshots nor reboots this distribution; use its own tools";
     let is_given = |key: &&str| keys::annotation_of(&*scope.cluster, key).is_some();
-    let orders = [annotation::SNAPSHOT, annotation::RESTORE].into_iter().filter(is_given);
+    let orders = [annotation::SNAPSHOT, annotation::RESTORE, annotation::REBOOT].into_iter().filter(is_given);
     let orders = orders.filter(|_| scope.design.distribution() != Distribution::Vanilla);
     orders.map(|key| IgnoredField::new(format!("metadata.annotations[{key}]"), reason)).collect()
 }

@@ -11,13 +11,14 @@ use skerry_api::skerry::{self, ClusterStatus, Distribution, Host, MaintenanceSta
 use skerry_api::wording::count;
 use skerry_fleet::allocation::Placement;
 use skerry_fleet::plan::{Observed, Plan, Role, SETTINGS_KEPT, Severity, Wait};
+use skerry_provision::artifacts::number;
 use skerry_reconcile::{Outcome, Result, State, Verdict};
 
-use crate::applications;
 use crate::model::{Member, Scope, lease};
 use crate::remote::api::Server;
 use crate::report::Report;
 use crate::snapshots::SnapshotStore;
+use crate::{applications, releases};
 
 #[derive(Default)]
 pub struct Status {
@@ -71,7 +72,8 @@ impl Status {
                 self.ignored.push(IgnoredField::new("spec", reason));
             }
         }
-        for member in members.iter().filter(|it| it.is_present() && !it.is_borrowed && !it.host.is_reachable()) {
+        let is_expected = |it: &&Member| it.is_present() && !it.is_borrowed && it.membership.phase != Phase::Rebooting;
+        for member in members.iter().filter(is_expected).filter(|it| !it.host.is_reachable()) {
             let ready = condition::find(member.host.conditions(), READY);
             let why = ready.map_or("it does not answer", |ready| &ready.message);
             self.hosts.findings.push(Verdict::failing("HostUnreachable", why).about(member.name()));
@@ -103,13 +105,17 @@ impl Status {
         let (Scope { context, id, design, .. }, mut verdict, mut members) = (scope, self.verdict(), scope.members());
         members.retain(|member| member.is_present() && !member.is_borrowed);
         let summary = |report: &Report| Verdict::gravest(report.findings.clone()).unwrap_or(Verdict::ready(""));
-        let parts = self.parts.iter().map(|(condition, report)| (*condition, summary(report))).collect();
+        let mut parts = Vec::from_iter(self.parts.iter().map(|(condition, report)| (*condition, summary(report))));
+        let support = scope.built.as_deref().and_then(|built| releases::support(built, context.now()));
+        parts.extend(support.map(|verdict| (releases::SUPPORTED, verdict)));
         self.parts.drain(..).for_each(|(_, part)| self.hosts.merge(part));
 
         // During an upgrade, that of the nodes that are behind.
         let installed = members.iter().filter_map(|member| member.membership.installed.as_ref());
-        let (version, server) =
-            (installed.map(|installed| installed.version.clone()).min(), Server::of(design, &members));
+        let (version, server) = (
+            installed.map(|installed| installed.version.clone()).min_by_key(|it| number(it)),
+            Server::of(design, &members),
+        );
         if verdict.reason == READY {
             let plain = members.iter().filter(|member| design.role(member) == Role::Plain).count();
             let nodes =
@@ -125,6 +131,7 @@ impl Status {
         let status = ClusterStatus {
             id: Some(id.clone()),
             version,
+            components: scope.built.as_deref().map(releases::components).unwrap_or_default(),
             endpoint: server.as_ref().and_then(Server::address).map(|address| address.to_string()),
             hosts: context.hosts_of(id).iter().map(|host| self.member(host)).collect(),
             applications: applications::statuses(scope, &self.hosts.applications),

@@ -35,7 +35,7 @@ impl Design {
         let mut kubernetes = Kubernetes::parse(spec, ranges, built, &mut errors);
         let mut windows =
             spec.maintenance.as_ref().and_then(|policy| Windows::parse(policy, "spec.maintenance", &mut errors));
-        let repair = spec.repair.as_ref().and_then(|repair| errors.check("spec.repair.after", repair.delay()));
+        let repair = spec.options.repair.as_ref().and_then(|repair| errors.check("spec.repair.after", repair.delay()));
         let (mut pools, mut ignored) = (spec.all_pools(), ignored(spec));
         if let Some(kubernetes) = &mut kubernetes {
             ignored.extend(packaged::restrict(kubernetes, &mut pools, spec, built, &mut errors));
@@ -63,7 +63,7 @@ impl Design {
         self
     }
 
-    /// The version of the pinned binaries that go to its hosts.
+    /// See [`Kubernetes::version`].
     pub fn version(&self) -> KubernetesVersion {
         self.kubernetes.as_ref().map(|kubernetes| kubernetes.version).unwrap_or_default()
     }
@@ -95,24 +95,25 @@ fn ignored(spec: &ClusterSpec) -> Vec<IgnoredField> {
     let is_plain = spec.kubernetes.is_none();
     let mut fields = vec![("spec.network".to_owned(), is_plain && spec.network != Network::default())];
     fields.push(("spec.maintenance".into(), is_plain && spec.maintenance.is_some()));
-    fields.push(("spec.admins".into(), is_plain && !spec.admins.is_empty()));
+    fields.push(("spec.admins".into(), is_plain && !spec.options.admins.is_empty()));
+    fields.extend(spec.options.fields_for_nodes().map(|field| (format!("spec.{field}"), is_plain)));
     if let Some(control_plane) = spec.control_plane.as_ref().filter(|_| is_plain) {
         let set = [
             ("schedulable", control_plane.schedulable.is_some()),
             ("endpoint", control_plane.endpoint.is_some()),
             ("extraSANs", !control_plane.extra_sans.is_empty()),
             ("labels", !control_plane.labels.is_empty()),
-            ("kubelet", control_plane.kubelet.is_some()),
         ];
+        let set = set.into_iter().chain(control_plane.node.fields().map(|field| (field, true)));
         fields.extend(set.map(|(field, set)| (format!("spec.controlPlane.{field}"), set)));
     }
     for (index, pool) in spec.pools.iter().enumerate().filter(|(_, pool)| is_plain || pool.plain) {
         let set = [
             ("labels", !pool.labels.is_empty()),
             ("taints", !pool.taints.is_empty()),
-            ("kubelet", pool.kubelet.is_some()),
             ("scaleDown", pool.scale_down.is_some()),
         ];
+        let set = set.into_iter().chain(pool.node.fields().map(|field| (field, true)));
         fields.extend(set.map(|(field, set)| (format!("spec.pools[{index}].{field}"), set)));
     }
     fields
@@ -150,6 +151,18 @@ mod tests {
             let refusal = Design::parse(&spec, Some(&record)).unwrap_err().to_string();
             assert!(refusal.contains("cannot go back"), "{version:?}: {refusal}");
         }
+    }
+
+    #[test]
+    fn a_cluster_takes_later_patches_and_is_kept_on_a_minor_that_no_new_one_can_have() {
+        let version = |running: &str, asked: &str| {
+            let record =
+                Record { kubernetes: Some(Built { version: running.into(), ..built(json!({"kubernetes": {}})) }) };
+            let design = Design::parse(&from_value(json!({"kubernetes": {"version": asked}})).unwrap(), Some(&record));
+            design.map(|design| design.version().to_string()).unwrap_or_default()
+        };
+        assert_eq!(["1.34", "1.34.9", "1.34.4"].map(|asked| version("1.34.5", asked)), ["1.34.5", "1.34.9", ""]);
+        assert_eq!(["1.32", "1.32.7", "1.33"].map(|asked| version("1.32.7", asked)), ["1.32.7", "1.32.7", "1.33.4"]);
     }
 
     #[test]

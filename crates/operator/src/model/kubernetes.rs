@@ -1,9 +1,10 @@
 //! The valid `kubernetes` and `network` of a Cluster: what can be had, and what may no longer change.
 
+use jiff::SignedDuration;
 use skerry_api::field::FieldErrors;
 use skerry_api::names::spelling;
-use skerry_api::skerry::{AddressPools, ClusterSpec, Distribution, Endpoint, Ranges};
-use skerry_provision::artifacts::{KubernetesVersion, RequestedVersion};
+use skerry_api::skerry::{AddressPools, ClusterSpec, Distribution, Endpoint, Ranges, RuntimeOptions};
+use skerry_provision::artifacts::{KubernetesVersion, RequestedVersion, Wanted};
 use skerry_provision::vanilla::Packages;
 
 use super::record::Built;
@@ -13,7 +14,8 @@ const VERSION: &str = "spec.kubernetes.version";
 #[derive(Clone, Debug)]
 pub struct Kubernetes {
     pub distribution: Distribution,
-    /// The version asked for. An upgrade to it may still wait for a window.
+    /// The version asked for, as far as that is known without asking any source. An upgrade to it may still wait for a
+    /// window.
     pub version: KubernetesVersion,
     /// Whether that was asked for by its patch, and not by its minor alone.
     pub names_patch: bool,
@@ -23,9 +25,15 @@ pub struct Kubernetes {
     pub load_balancers: AddressPools,
     pub fabric: Option<String>,
     pub packages: Packages,
+    pub runtime: RuntimeOptions,
+    pub os_update_interval: Option<SignedDuration>,
 }
 
 impl Kubernetes {
+    pub fn wanted(&self) -> Wanted {
+        if self.names_patch { Wanted::Exactly(self.version) } else { Wanted::Minor(self.version.minor()) }
+    }
+
     /// `None` for plain machines, or with a fault in `errors`.
     pub fn parse(
         spec: &ClusterSpec,
@@ -60,40 +68,36 @@ impl Kubernetes {
         Some(Self {
             distribution: kubernetes.distribution,
             version: version?,
-            names_patch: asked?.is_some_and(|asked| asked.names_patch()),
+            names_patch: asked?.is_some_and(|asked| asked.exact().is_some()),
             ranges: ranges?,
             extra_names,
             endpoint,
             load_balancers,
             fabric,
             packages,
+            runtime: spec.options.runtime.clone(),
+            os_update_interval: spec.options.os_updates.as_ref().and_then(|updates| updates.interval().ok()),
         })
     }
 }
 
-/// A cluster stays at the patch release that its version was first resolved to, until the next minor is asked for.
+/// A cluster stays at its patch until a later one, or the next minor, is asked for. What it runs is never refused, even
+/// once no new cluster could have it.
 fn version(asked: Option<&RequestedVersion>, built: Option<&Built>) -> Result<KubernetesVersion, String> {
-    let running =
-        built.map(|built| KubernetesVersion::resolve(&built.version)).transpose().map_err(|error| error.to_string())?;
-    let minor = asked.map(RequestedVersion::minor);
-    let upgrading = built.is_some_and(|built| built.upgrade_from.is_some());
-    match running.zip(minor) {
-        Some((running, minor)) if minor < running.minor() => {
+    let running = built.map(|built| built.version.parse::<KubernetesVersion>()).transpose();
+    let running = running.map_err(|error| error.to_string())?;
+    let Some(asked) = asked else { return Ok(running.unwrap_or_default()) };
+    let (minor, upgrading) = (asked.minor(), built.is_some_and(|built| built.upgrade_from.is_some()));
+    match running {
+        Some(running) if minor < running.minor() || asked.exact().is_some_and(|exact| exact < running) => {
             Err(format!("the cluster has gone to {running}, and Kubernetes cannot go back; revert the edit"))
         }
-        Some((running, minor)) if minor > running.minor() + 1 || (minor > running.minor() && upgrading) => {
-            Err(format!(
-                "upgrades go one minor at a time; let the cluster finish at {running}, and then at 1.{}",
-                running.minor() + 1
-            ))
-        }
-        _ => {
-            let asked = asked.map(RequestedVersion::resolve).transpose().map_err(|error| error.to_string())?;
-            Ok(asked
-                .filter(|asked| Some(asked.minor()) != running.map(KubernetesVersion::minor))
-                .or(running)
-                .unwrap_or_default())
-        }
+        Some(running) if minor > running.minor() + 1 || (minor > running.minor() && upgrading) => Err(format!(
+            "upgrades go one minor at a time; let the cluster finish at {running}, and then at 1.{}",
+            running.minor() + 1
+        )),
+        Some(running) if minor == running.minor() => Ok(asked.exact().unwrap_or(running)),
+        _ => asked.presume().map_err(|error| error.to_string()),
     }
 }
 

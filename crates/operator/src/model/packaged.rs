@@ -2,6 +2,7 @@
 
 use skerry_api::field::{FieldErrors, IgnoredField};
 use skerry_api::skerry::{CONTROL_PLANE, CONTROL_PLANE_ROLE, ClusterSpec, Endpoint, Pool};
+use skerry_provision::artifacts::MINORS;
 use skerry_provision::packaged::Installer;
 
 use super::kubernetes::Kubernetes;
@@ -24,6 +25,11 @@ pub fn restrict(
             "spec.kubernetes.version",
             format!("Skerry does not upgrade {name}; set it back to {}", built.version),
         );
+    }
+
+    if built.is_none() && !kubernetes.version.is_tested() {
+        let known = Vec::from_iter(MINORS.iter().filter_map(|minor| Some(minor.tested()?.to_string()))).join(" or ");
+        errors.push("spec.kubernetes.version", format!("Skerry installs {name} only at {known}"));
     }
 
     // k0s would refuse its whole configuration.
@@ -52,14 +58,27 @@ pub fn restrict(
         ]
         .map(|(path, is_set, reason)| (path.to_owned(), is_set, reason)),
     );
+    const OWN_TOOLS: &str = "has its own settings for that, which Skerry does not change";
+    fields.extend(spec.options.fields_for_nodes().map(|field| (field.to_owned(), true, OWN_TOOLS)));
+    (kubernetes.runtime, kubernetes.os_update_interval) = Default::default();
     kubernetes.endpoint.take_if(|endpoint| endpoint.floating().is_some());
     kubernetes.extra_names.retain(|subject| !is_refused(subject));
 
     for pool in pools {
         let index = spec.pools.iter().position(|other| other.name == pool.name);
-        let path = index.map_or("controlPlane.kubelet".into(), |index| format!("pools[{index}].kubelet"));
-        let is_dropped = is_snap && !pool.plain && pool.kubelet.take().is_some();
-        fields.push((path, is_dropped, "gives every node the kubelet settings of its first master"));
+        let path = index.map_or("controlPlane".into(), |index| format!("pools[{index}]"));
+        let is_dropped = is_snap && !pool.plain && pool.node.kubelet.take().is_some();
+        fields.push((
+            format!("{path}.kubelet"),
+            is_dropped,
+            "gives every node the kubelet settings of its first master",
+        ));
+        fields.push((format!("{path}.containerd"), !pool.plain && pool.node.containerd.take().is_some(), OWN_TOOLS));
+        fields.push((
+            format!("{path}.kernel"),
+            !pool.plain && pool.node.kernel.take().is_some(),
+            "is never rebooted by Skerry",
+        ));
         // The other two set this value themselves.
         if pool.name == CONTROL_PLANE && !is_snap {
             pool.labels.insert(CONTROL_PLANE_ROLE.into(), "true".into());
@@ -96,7 +115,7 @@ mod tests {
             let design = Design::parse(&spec(versions), None).unwrap();
             let is_kept = design.kubernetes.unwrap().endpoint.is_some() || design.windows.is_some();
             assert_eq!(is_kept, distribution == "vanilla");
-            assert_eq!(design.pools[1].kubelet.is_none(), distribution == "microk8s");
+            assert_eq!(design.pools[1].node.kubelet.is_none(), distribution == "microk8s");
             Vec::from_iter(design.ignored.iter().map(|field| field.path.trim_start_matches("spec."))).join(" ")
         };
         let shared = "kubernetes.containerdVersion kubernetes.criToolsVersion controlPlane.endpoint \

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use skerry_api::skerry::{ClusterSpec, Distribution, Phase, Pool, Ranges};
 use skerry_fleet::plan::Bootstrap;
-use skerry_provision::vanilla::Secrets;
+use skerry_provision::artifacts::{Pins, Release};
+use skerry_provision::vanilla::{Logins, Secrets};
+use skerry_reconcile::{Error, Result};
 
 use crate::store::Stored;
 
@@ -22,6 +24,12 @@ pub struct Built {
     pub version: String,
     /// During an upgrade, the version before.
     pub upgrade_from: Option<String>,
+    /// The files of both, and of its other components. Empty in a record from before clusters had their own.
+    #[serde(default, skip_serializing_if = "Pins::is_empty")]
+    pub pins: Pins,
+    /// What its registries' Secrets last held.
+    #[serde(default, skip_serializing_if = "Logins::is_empty")]
+    pub logins: Logins,
     pub ranges: Ranges,
     /// Absent for the built-in network.
     pub fabric: Option<String>,
@@ -54,11 +62,13 @@ pub struct V1Update {
 impl Built {
     pub fn new(version: String, ranges: Ranges, fabric: Option<String>, secrets: Secrets) -> Self {
         let (distribution, bootstrap) = (Distribution::Vanilla, Some(Bootstrap::default()));
-        let (upgrade_from, epoch, build, v1_update, spec, removed_pools) = Default::default();
+        let (upgrade_from, pins, logins, epoch, build, v1_update, spec, removed_pools) = Default::default();
         Self {
             distribution,
             version,
             upgrade_from,
+            pins,
+            logins,
             ranges,
             fabric,
             secrets,
@@ -69,6 +79,15 @@ impl Built {
             spec,
             removed_pools,
         }
+    }
+
+    /// What its nodes run, or are being given.
+    pub fn release(&self) -> Result<Release> {
+        self.release_at(&self.version)
+    }
+
+    pub fn release_at(&self, version: &str) -> Result<Release> {
+        Ok(self.pins.at(version.parse().map_err(|error| Error::stalled("BadRecord", error))?))
     }
 
     /// That host, and the phase that it is in.

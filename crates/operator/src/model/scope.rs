@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use skerry_api::skerry::Cluster;
-use skerry_provision::artifacts::KubernetesVersion;
+use skerry_provision::artifacts::{KubernetesVersion, Release};
 use skerry_provision::vanilla::Kit;
-use skerry_reconcile::{Error, Result};
+use skerry_reconcile::Result;
 
 use super::design::Design;
 use super::member::{self, Member};
 use super::record::{Built, Record};
 use crate::context::Context;
-use crate::failure::{install_error, internal};
+use crate::failure::{download_error, install_error, internal};
 use crate::report::Report;
 use crate::store::Stored;
 
@@ -45,8 +45,17 @@ impl Scope {
     }
 
     pub async fn kit(&self, version: &str) -> Result<Kit> {
-        let version = KubernetesVersion::resolve(version).map_err(|error| Error::stalled("BadRecord", error))?;
-        self.context.environment.depot.kit(version).await.map_err(install_error)
+        self.context.environment.depot.kit(self.built()?.release_at(version)?).await.map_err(install_error)
+    }
+
+    /// Where kubectl and Helm come from, for plain machines too.
+    pub fn tools(&self) -> Result<Release> {
+        match &self.built {
+            Some(built) => built.release(),
+            None => {
+                self.context.environment.depot.artifacts.pinned(KubernetesVersion::default()).map_err(download_error)
+            }
+        }
     }
 
     /// Runs `work` as one of the cluster's [tasks](crate::tasks).

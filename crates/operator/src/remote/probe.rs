@@ -15,7 +15,7 @@ use super::api::{ClusterApi, KUBE_SYSTEM};
 use super::nodes;
 use crate::model::Member;
 
-/// On a Node: the revision that passed.
+/// On a Node: the incarnation that passed.
 const PASSED: &str = "skerry.dev/verified";
 const PREFIX: &str = "skerry-probe-";
 const SERVICE: &str = "skerry-probe";
@@ -26,8 +26,8 @@ pub fn passed(node: &Node) -> Option<&str> {
     keys::annotation_of(node, PASSED)
 }
 
-fn revision(member: &Member) -> &str {
-    member.membership.installed.as_ref().map_or("", |installed| &installed.revision)
+fn incarnation(member: &Member) -> String {
+    member.membership.incarnation().unwrap_or_default()
 }
 
 pub fn is_probe(pod: &Pod) -> bool {
@@ -47,7 +47,7 @@ pub async fn advance(api: &ClusterApi, member: &Member) -> Result<Option<Trouble
         pods.delete(&name, &DeleteParams::default().grace_period(0)).await.map_err(failed)?;
     }
     if phase == Some("Succeeded") {
-        return nodes::annotate(api, member.name(), PASSED, revision(member)).await.map(|()| None);
+        return nodes::annotate(api, member.name(), PASSED, &incarnation(member)).await.map(|()| None);
     }
     let status = json!(pod.status);
     let last_words = status.pointer("/containerStatuses/0/lastState/terminated/message").and_then(|text| text.as_str());
@@ -63,13 +63,13 @@ pub async fn advance(api: &ClusterApi, member: &Member) -> Result<Option<Trouble
 }
 
 /// After a restart the controllers wait for their lease, and a pod that was evicted meanwhile would end with Services
-/// still sending it requests. So this labels a Service with the host's revision, and says whether a controller has
+/// still sending it requests. So this labels a Service with the host's incarnation, and says whether a controller has
 /// copied that to its EndpointSlice. The Service stays, since it can vouch for no other restart.
 pub async fn controllers_have_answered(api: &ClusterApi, member: &Member) -> Result<bool> {
-    let metadata = json!({"name": SERVICE, "namespace": KUBE_SYSTEM, "labels": {RESTART: revision(member)}});
+    let metadata = json!({"name": SERVICE, "namespace": KUBE_SYSTEM, "labels": {RESTART: incarnation(member)}});
     let spec = json!({"clusterIP": "None", "selector": {SERVICE: "none"}});
     api.apply(&json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec})).await?;
-    let labelled = ListParams::default().labels(&format!("{RESTART}={}", revision(member)));
+    let labelled = ListParams::default().labels(&format!("{RESTART}={}", incarnation(member)));
     let slices = Api::<EndpointSlice>::namespaced(api.client(), KUBE_SYSTEM).list_metadata(&labelled).await;
     Ok(!slices.map_err(|error| api.error(error))?.items.is_empty())
 }

@@ -84,7 +84,10 @@ impl Entry {
                     &asked.service_cidr,
                     &asked.network_fabric_parameters,
                 ];
-                if fabric.is_some() || texts.iter().any(|value| !value.is_empty()) {
+                if fabric.is_some()
+                    || asked.runtime != Default::default()
+                    || texts.iter().any(|value| !value.is_empty())
+                {
                     findings.ignored.push(IgnoredField::new(path, "without a kubernetestype, the machines stay plain"));
                 }
                 return;
@@ -110,6 +113,7 @@ impl Entry {
             containerd_version: text(&asked.containerd_version),
             cri_tools_version: text(&asked.critools_version),
         });
+        self.spec.options.runtime = asked.runtime.clone();
         self.spec.network = Network {
             pods: text(&asked.network_cidr).into_iter().collect(),
             services: text(&asked.service_cidr).into_iter().collect(),
@@ -121,6 +125,9 @@ impl Entry {
             ("kubernetes.version", "kubernetesversion"),
             ("kubernetes.containerdVersion", "containerdversion"),
             ("kubernetes.criToolsVersion", "critoolsversion"),
+            ("registries", "registries"),
+            ("proxy", "proxy"),
+            ("extraArgs", "extraArgs"),
             ("network.pods[0]", "networkcidr"),
             ("network.services[0]", "servicecidr"),
             ("network.fabric.name", if own.is_some() { "networkfabricrecipe" } else { "networkfabric" }),
@@ -133,7 +140,7 @@ impl Entry {
     fn set_hosts(&mut self, asked: &SliceCluster, strategy: DeploymentStrategy, findings: &mut Findings) {
         let Findings { errors, ignored } = findings;
         let swn::Infrastructure { nodes, masters, workers, repair } = asked.infrastructure.clone().unwrap_or_default();
-        self.spec.repair = repair;
+        self.spec.options.repair = repair;
         self.comes_from("spec.repair", "infrastructure.repair");
         let (nodes, masters, workers) =
             (nodes.unwrap_or_default(), masters.unwrap_or_default(), workers.unwrap_or_default());
@@ -170,14 +177,14 @@ impl Entry {
                 .push(format!("{}.infrastructure.masters.count", self.path), "Kubernetes needs a master; set it to 1");
         }
         let without_hosts = [
-            ("masters", "kubelet", control_plane.count == 0 && masters.kubelet.is_some()),
             ("masters", "endpoint", control_plane.count == 0 && masters.endpoint.is_some()),
             ("masters", "vm", masters.vm.is_some() && (nodes_join || control_plane.count == 0)),
             ("nodes", "vm", nodes.vm.is_some() && !nodes_join && plain.count == 0),
             ("workers", "vm", workers.vm.is_some() && pool.count == 0),
-            ("workers", "kubelet", pool.count == 0 && workers.kubelet.is_some()),
         ];
-        for (group, field, _) in without_hosts.into_iter().filter(|(.., is_idle)| *is_idle) {
+        let of_masters = masters.node.fields().map(|field| ("masters", field, control_plane.count == 0));
+        let of_workers = workers.node.fields().map(|field| ("workers", field, pool.count == 0));
+        for (group, field, _) in of_masters.chain(without_hosts).chain(of_workers).filter(|(.., is_idle)| *is_idle) {
             let path = format!("{}.infrastructure.{group}.{field}", self.path);
             ignored.push(IgnoredField::new(path, format!("there are no {group}")));
         }
@@ -189,28 +196,22 @@ impl Entry {
                 schedulable: (has_kubernetes && !has_workers).then_some(true),
                 placement: control_plane.placement,
                 vm: control_plane.vm,
-                kubelet: masters.kubelet,
+                node: masters.node,
                 endpoint: masters.endpoint,
                 ..Default::default()
             });
         }
         // The name tells plain machines from nodes, so that an edit between the two replaces them.
         let plain_name = if nodes_join { "joined-nodes" } else { "nodes" };
-        let pools =
-            [("workers", pool, false, workers.kubelet), (plain_name, plain, has_kubernetes && !nodes_join, None)];
-        for (name, machines, plain, kubelet) in pools.into_iter().filter(|pool| pool.1.count > 0) {
+        let pools = [
+            ("workers", pool, false, workers.node),
+            (plain_name, plain, has_kubernetes && !nodes_join, Default::default()),
+        ];
+        for (name, machines, plain, node) in pools.into_iter().filter(|pool| pool.1.count > 0) {
             let pool = format!("spec.pools[{}]", self.spec.pools.len());
             self.hosts_come_from(&pool, &machines);
             let Machines { count, placement, vm, .. } = machines;
-            self.spec.pools.push(Pool {
-                name: name.into(),
-                count,
-                plain,
-                placement,
-                vm,
-                kubelet,
-                ..Default::default()
-            });
+            self.spec.pools.push(Pool { name: name.into(), count, plain, placement, vm, node, ..Default::default() });
         }
         if self.spec.host_count() == 0 {
             errors.push(
@@ -229,7 +230,7 @@ impl Entry {
             findings.ignored.push(IgnoredField::new(format!("{path}.name"), "recipe takes its place"));
         }
         let parameters = findings.errors.check(format!("{path}.parameters"), parameters::parse(&asked.parameters));
-        let index = self.spec.applications.len();
+        let index = self.spec.options.applications.len();
         let name_field = if asked.recipe.is_empty() { "name" } else { "recipe" };
         for (field, origin) in
             [("name", name_field), ("recipe", name_field), ("shareFile", "sharefile"), ("waitForFile", "waitforfile")]
@@ -253,7 +254,7 @@ impl Entry {
     /// Adds an application that the request's field at `path` implies, unless its recipe is listed.
     pub fn imply(&mut self, application: Application, path: &str) {
         if self.position_of(&application.name).is_none() {
-            let index = self.spec.applications.len();
+            let index = self.spec.options.applications.len();
             for field in ["name", "parameters", "shareFile", "waitForFile"] {
                 self.origins.push((format!("spec.applications[{index}].{field}"), path.into()));
             }
@@ -262,17 +263,17 @@ impl Entry {
     }
 
     pub fn position_of(&self, recipe: &str) -> Option<usize> {
-        self.spec.applications.iter().position(|application| application.recipe() == recipe)
+        self.spec.options.applications.iter().position(|application| application.recipe() == recipe)
     }
 
     /// A recipe that is listed again gets a number.
     fn push(&mut self, mut application: Application, path: String) {
-        let earlier = self.spec.applications.iter().filter(|other| other.recipe() == application.name).count();
+        let earlier = self.spec.options.applications.iter().filter(|other| other.recipe() == application.name).count();
         if earlier > 0 {
             application.recipe = Some(application.name.clone());
             application.name += &format!("-{}", earlier + 1);
         }
-        self.spec.applications.push(application);
+        self.spec.options.applications.push(application);
         self.application_paths.push(path);
     }
 }

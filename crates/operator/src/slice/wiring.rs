@@ -29,8 +29,10 @@ pub fn federate(entries: &mut [Entry], asked: &Multiclustering, findings: &mut F
         return findings.errors.push(APPROACH, format!("needs a cluster with Kubernetes beside {hub}"));
     }
     // Where the user has listed the hub's side, the members wait for the file that it names.
-    let listed =
-        entries.iter().flat_map(|entry| &entry.spec.applications).find(|entry| entry.recipe() == "ocm-hub-init");
+    let listed = entries
+        .iter()
+        .flat_map(|entry| &entry.spec.options.applications)
+        .find(|entry| entry.recipe() == "ocm-hub-init");
     let ocm_file = listed.and_then(|entry| entry.share_file.clone()).or(Some(OCM_FILE.into()));
     let members = format!("[{}]", members.join(","));
     let named = |name: &str| Application { name: name.into(), ..Default::default() };
@@ -61,7 +63,8 @@ pub fn aim_remote_nodes(entries: &mut [Entry], errors: &mut FieldErrors) {
     let masters = Vec::from_iter(masters.map(|entry| entry.name.clone()));
     for entry in entries {
         let Some(index) = entry.position_of(REMOTE_WORKER) else { continue };
-        let (parameters, path) = (&mut entry.spec.applications[index].parameters, &entry.application_paths[index]);
+        let (parameters, path) =
+            (&mut entry.spec.options.applications[index].parameters, &entry.application_paths[index]);
         let is_aimed = parameters.get(REMOTE_TARGET).map_or(masters.len() == 1, |named| masters.contains(named));
         parameters.entry(REMOTE_TARGET.into()).or_insert_with(|| masters.first().cloned().unwrap_or_default());
         if masters.is_empty() {
@@ -77,7 +80,14 @@ pub fn check_files(entries: &[Entry], errors: &mut FieldErrors) {
     let mut queues: Vec<_> = entries
         .iter()
         .map(|entry| {
-            entry.spec.applications.iter().zip(&entry.application_paths).filter(|(entry, _)| !entry.skip).peekable()
+            entry
+                .spec
+                .options
+                .applications
+                .iter()
+                .zip(&entry.application_paths)
+                .filter(|(entry, _)| !entry.skip)
+                .peekable()
         })
         .collect();
     let mut sharers = BTreeMap::new();

@@ -2,6 +2,7 @@
 //! mirrors their status.
 
 pub mod google;
+mod orders;
 pub mod origin;
 #[cfg(test)]
 mod tests;
@@ -13,7 +14,8 @@ use futures::channel::mpsc;
 use futures::{StreamExt, future};
 use kube::runtime::reflector::ObjectRef;
 use kube::{Resource, ResourceExt};
-use skerry_api::condition::Conditioned;
+use skerry_api::condition::{self, Conditioned, FIELDS_IGNORED};
+use skerry_api::field::IgnoredField;
 use skerry_api::keys::{self, SYSTEM_NAMESPACE, annotation};
 use skerry_api::skerry::{Cluster, ClusterStatus};
 use skerry_api::tna::{Backend, OwnedResource, WorkloadCluster, WorkloadClusterStatus};
@@ -23,6 +25,7 @@ use skerry_reconcile::{Cache, Driver, Error, Outcome, Reconciler, Result, Verdic
 use self::google::Google;
 use crate::children;
 use crate::context::Context;
+use crate::releases::SUPPORTED;
 
 pub async fn run(context: &Arc<Context>) {
     let cache = Cache::<WorkloadCluster>::start(&context.client).await;
@@ -96,18 +99,28 @@ impl WorkloadClusters {
     async fn on_hosts(&self, object: &WorkloadCluster) -> Result<Outcome<WorkloadClusterStatus>> {
         let context = &*self.context;
         children::allow_erasing(context, object, keys::may_erase_volumes(object)).await?;
+        if orders::accept(&self.cache, object).await? {
+            return Ok(Outcome::superseded());
+        }
         let existing = children::get(context, object, SYSTEM_NAMESPACE, &object.name_any())?;
         let record = children::record(context, existing.as_deref())?;
         let as_it_is = || existing.as_deref().map(status).unwrap_or_default();
-        let translation = match translate::translate(object, existing.as_deref().zip(record.as_ref())) {
+        let mut translation = match translate::translate(object, existing.as_deref().zip(record.as_ref())) {
             Ok(translation) => translation,
             Err(errors) => return Ok(Error::from(errors).into_verdict()?.with(as_it_is())),
         };
         if let Some(missing) = translation.missing_site(&context.sites.current()).filter(|_| record.is_none()) {
             return Ok(Verdict::progressing("WaitingForSite", missing).with(as_it_is()).ignoring(translation.ignored));
         }
-        let child = children::ensure(context, object, translation.cluster, &[]).await?;
-        Ok(Verdict::from(child.standing()).with(status(&child)).ignoring(translation.ignored))
+        orders::pass(object, existing.as_deref(), &mut translation.cluster);
+        let child = children::ensure(context, object, translation.cluster, &[annotation::REBOOT]).await?;
+        if orders::finish(&self.cache, object).await? {
+            return Ok(Outcome::superseded());
+        }
+        let [support, ignored] = [SUPPORTED, FIELDS_IGNORED].map(|type_| condition::find(child.conditions(), type_));
+        translation.ignored.extend(ignored.map(|ignored| IgnoredField::new("in its Cluster", &ignored.message)));
+        let parts = Vec::from_iter(support.map(|it| (SUPPORTED, Verdict::ready_but(&it.reason, &it.message))));
+        Ok(Outcome { parts, ..Verdict::from(child.standing()).with(status(&child)).ignoring(translation.ignored) })
     }
 }
 
@@ -116,7 +129,8 @@ pub fn is_on_google(object: &WorkloadCluster) -> bool {
 }
 
 fn status(child: &Cluster) -> WorkloadClusterStatus {
-    let (standing, ClusterStatus { endpoint, maintenance, .. }) = (child.standing(), children::status(child));
+    let ClusterStatus { endpoint, maintenance, version, applications, snapshots, .. } = children::status(child);
+    let standing = child.standing();
     let owned = OwnedResource {
         group: Cluster::group(&()).into(),
         version: Cluster::version(&()).into(),
@@ -127,5 +141,13 @@ fn status(child: &Cluster) -> WorkloadClusterStatus {
         reason: standing.reason,
         message: standing.message,
     };
-    WorkloadClusterStatus { endpoint, maintenance, owned_resources: vec![owned], ..Default::default() }
+    WorkloadClusterStatus {
+        endpoint,
+        maintenance,
+        version,
+        applications,
+        snapshots,
+        owned_resources: vec![owned],
+        ..Default::default()
+    }
 }

@@ -17,6 +17,7 @@ use crate::children;
 use crate::model::{Design, Record};
 
 const PATHS: [(&str, &str); 9] = [
+    ("spec.network.fabric", "spec.fabric"),
     ("spec.network.pods", "spec.clusterIPv4CIDR"),
     ("spec.network.services", "spec.serviceIPv4CIDR"),
     ("spec.network.maxPodsPerNode", "spec.defaultMaxPodsPerNode"),
@@ -24,7 +25,6 @@ const PATHS: [(&str, &str); 9] = [
     ("spec.controlPlane.extraSANs[0]", "spec.natGatewayIP"),
     ("spec.network.loadBalancerPools", "spec.externalLoadBalancerIpv4AddressPools"),
     ("spec.maintenance", "spec.maintenancePolicy"),
-    ("spec.admins[0]", "spec.adminUser"),
     ("spec.pools", "spec.nodePools"),
 ];
 
@@ -53,12 +53,16 @@ pub fn translate(object: &WorkloadCluster, built: Option<(&Cluster, &Record)>) -
         compact(&mut cluster_spec);
     }
     if let Err(faults) = Design::parse(&cluster_spec, built.map(|(_, record)| record)) {
-        errors.0.extend(children::rename(children::rename(faults, &scale_down_paths(spec)), &PATHS).0);
+        let mut paths = scale_down_paths(spec);
+        paths.push((format!("spec.admins[{}]", spec.options.admins.len()), "spec.adminUser".into()));
+        errors.0.extend(children::rename(children::rename(faults, &paths), &PATHS).0);
     }
 
     let mut cluster = Cluster::new(&object.name_any(), cluster_spec);
     cluster.metadata.namespace = Some(SYSTEM_NAMESPACE.into());
     cluster.labels_mut().extend(spec.labels.clone().into_iter().filter(|(key, _)| key != label::ID));
+    let reboot = keys::annotation_of(object, annotation::REBOOT);
+    cluster.annotations_mut().extend(reboot.map(|order| (annotation::REBOOT.into(), order.into())));
     if let Some((built, _)) = built {
         for (path, asked, fixed) in
             [("spec.zone", site_of(&cluster), site_of(built)), ("spec.location", region_of(&cluster), region_of(built))]
@@ -89,12 +93,14 @@ fn to_cluster_spec(object: &WorkloadCluster, errors: &mut FieldErrors) -> Cluste
         count: errors.check(format!("spec.nodePools[{index}].nodeCount"), node_count(pool)).unwrap_or(1),
         labels: region.clone().into_iter().chain(pool.labels.clone()).collect(),
         plain: false,
-        taints: vec![],
+        taints: pool.taints.clone(),
         placement: in_site(&pool.placement),
         vm: pool.vm.clone(),
         scale_down: pool.scale_down(),
-        kubelet: pool.kubelet.clone(),
+        node: pool.node.clone(),
     });
+    let mut options = spec.options.clone();
+    options.admins.extend(spec.admin_user.clone().filter(|user| !spec.options.admins.contains(user)));
     ClusterSpec {
         kubernetes: Some(Kubernetes { version: spec.kubernetes_version.clone(), ..Default::default() }),
         pools: pools.collect(),
@@ -110,19 +116,18 @@ fn to_cluster_spec(object: &WorkloadCluster, errors: &mut FieldErrors) -> Cluste
             labels: region,
             placement: in_site(&control_plane.placement),
             vm: control_plane.vm,
-            kubelet: control_plane.kubelet,
+            node: control_plane.node,
         }),
         network: Network {
             pods: spec.pod_range.clone(),
             services: spec.service_range.clone(),
             max_pods_per_node: spec.default_max_pods_per_node,
             load_balancer_pools: spec.external_load_balancer_ipv4_address_pools.clone().unwrap_or_default(),
-            ..Default::default()
+            fabric: spec.fabric.clone(),
         },
         maintenance: spec.window(),
-        repair: spec.repair.clone(),
-        admins: spec.admin_user.iter().cloned().collect(),
-        ..Default::default()
+        accounts: vec![],
+        options,
     }
 }
 
@@ -141,7 +146,7 @@ fn compact(spec: &mut ClusterSpec) {
     labels.retain(|key, value| names::is_label_key(key) && names::is_label_value(value));
     labels.append(&mut control_plane.labels);
     control_plane.labels = labels;
-    control_plane.kubelet = control_plane.kubelet.take().or(pool.kubelet.clone());
+    control_plane.node = std::mem::take(&mut control_plane.node).or(pool.node.clone());
     control_plane.vm = control_plane.vm.take().or(pool.vm.clone());
     let in_site = Placement { domain: control_plane.placement.domain.clone(), ..Default::default() };
     if control_plane.placement == in_site {

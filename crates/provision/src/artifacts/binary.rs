@@ -124,6 +124,37 @@ impl Binary {
     }
 }
 
+/// Binaries that are released together, under one version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Project {
+    Kubernetes,
+    Etcd,
+    CoreDns,
+    CniPlugins,
+    Helm,
+}
+
+impl Project {
+    pub const ALL: [Self; 5] = [Self::Kubernetes, Self::Etcd, Self::CoreDns, Self::CniPlugins, Self::Helm];
+
+    pub(super) fn binaries(self) -> impl Iterator<Item = Binary> {
+        Binary::ALL.into_iter().filter(move |binary| binary.package().project() == self)
+    }
+}
+
+impl fmt::Display for Project {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Kubernetes => "Kubernetes",
+            Self::Etcd => "etcd",
+            Self::CoreDns => "CoreDNS",
+            Self::CniPlugins => "CNI plugins",
+            Self::Helm => "Helm",
+        })
+    }
+}
+
+/// What one file of the conda channel holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Package {
     Etcd,
@@ -152,9 +183,14 @@ impl Package {
         }
     }
 
-    /// Whether there is one package for each version of Kubernetes, rather than one for all.
-    pub fn follows_kubernetes(self) -> bool {
-        matches!(self, Self::Server | Self::Node | Self::Client)
+    pub fn project(self) -> Project {
+        match self {
+            Self::Server | Self::Node | Self::Client => Project::Kubernetes,
+            Self::Etcd => Project::Etcd,
+            Self::CoreDns => Project::CoreDns,
+            Self::CniPlugins => Project::CniPlugins,
+            Self::Helm => Project::Helm,
+        }
     }
 
     pub fn binaries(self) -> impl Iterator<Item = Binary> {

@@ -20,15 +20,35 @@ impl Body {
     }
 
     pub async fn get(url: Url) -> Result<Self, String> {
+        Self::get_within(url, CONNECT_TIMEOUT, STALL_TIMEOUT).await
+    }
+
+    /// For what can be done without: a source that cannot be reached then costs a moment.
+    pub async fn try_briefly(url: Url) -> Result<Self, String> {
+        Self::get_within(url, Duration::from_secs(3), Duration::from_secs(10)).await
+    }
+
+    async fn get_within(url: Url, connecting: Duration, stalling: Duration) -> Result<Self, String> {
         crate::tls::install_provider();
         let client = reqwest::Client::builder()
             .user_agent(concat!("skerry/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(STALL_TIMEOUT)
+            .connect_timeout(connecting)
+            .read_timeout(stalling)
             .build()
             .map_err(root_cause)?;
         let response = client.get(url).send().await.and_then(reqwest::Response::error_for_status);
         response.map(Body::Http).map_err(root_cause)
+    }
+
+    pub async fn text(mut self, max_bytes: usize) -> Result<String, String> {
+        let mut bytes = Vec::new();
+        while let Some(chunk) = self.chunk().await? {
+            bytes.extend(chunk);
+            if bytes.len() > max_bytes {
+                return Err(format!("it is larger than {} MiB", max_bytes >> 20));
+            }
+        }
+        Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
     }
 
     pub async fn chunk(&mut self) -> Result<Option<Vec<u8>>, String> {

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! packages/PATH                   the verified package; the folder is laid out like a mirror
+//! packages/pins.txt               the pins of those packages
 //! programs/NAME-VERSION-HASH/     its binaries, each beside a receipt BINARY.json, and the entry's lock
 //! ```
 //!
@@ -16,10 +17,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempPath};
 
-use super::pins::Pin;
+use super::pins::{self, Pin};
 use super::{Artifact, Binary, Error, unpack};
 use crate::hasher::Hasher;
 
+/// Among the packages, and in a mirror.
+pub(super) const INDEX: &str = "pins.txt";
 const RECEIPT_VERSION: u32 = 1;
 const LOCK_POLL: Duration = Duration::from_millis(50);
 
@@ -46,6 +49,18 @@ pub(super) struct Entry {
     cache: PathBuf,
     folder: PathBuf,
     pin: Pin,
+}
+
+/// The pins of what has been downloaded, and is still there.
+pub(super) fn held(cache: &Path) -> Vec<Pin> {
+    let mut listed = pins::read(&cache.join("packages").join(INDEX)).unwrap_or_default();
+    listed.retain(|pin| is_held(cache, pin));
+    listed
+}
+
+pub(super) fn is_held(cache: &Path, pin: &Pin) -> bool {
+    let entry = Entry::new(cache, pin.clone());
+    cache.join("packages").join(&pin.file).exists() || pin.binaries().all(|binary| entry.inspect(binary).is_some())
 }
 
 impl Entry {
@@ -142,7 +157,17 @@ impl Locked {
         if actual != expected {
             return Err(Error::Corrupt { file, origin: origin.to_owned(), expected, actual });
         }
+        let index = self.entry.cache.join("packages").join(INDEX);
+        self.note_in(&index).map_err(cannot_write(&index))?;
         download.commit().map_err(cannot_write(&self.package()))
+    }
+
+    /// Each line is one write, and a second heading is a comment, so other entries may add theirs at the same time.
+    fn note_in(&self, index: &Path) -> io::Result<()> {
+        let mut file = File::options().append(true).create(true).open(index)?;
+        let heading = if file.metadata()?.len() == 0 { format!("{}\n", pins::HEADER) } else { String::new() };
+        file.write_all(format!("{heading}{}\n", self.pin()).as_bytes())?;
+        self.entry.hand_over(index)
     }
 
     /// Unpacks `wanted`, and in the same pass those of its siblings that are missing or damaged.

@@ -8,10 +8,19 @@ use super::Arch;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "no SHA-256 is pinned for {package} on {arch}; write a file with the lines \"# skerry-pins 1\" and \
+        "no SHA-256 is pinned for {package}; write a file with the lines \"# skerry-pins 1\" and \
          \"SHA256  {release}\", and set SKERRY_PINS to its path"
     )]
-    NotPinned { package: String, arch: Arch, release: String },
+    NotPinned { package: String, release: String },
+
+    #[error(
+        "no source offers {what} for {arch} ({cause}); `skerry releases` lists what can be had, and SKERRY_MIRROR or \
+         SKERRY_PINS can supply more"
+    )]
+    NotOffered { what: String, arch: Arch, cause: String },
+
+    #[error("SKERRY_SOURCES is {0:?}; set it to packaged or all")]
+    Sources(String),
 
     #[error("cannot use the pins in {}: {problem}; fix the file, or set SKERRY_PINS to another", .path.display())]
     Pins { path: PathBuf, problem: String },

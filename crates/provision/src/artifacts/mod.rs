@@ -1,13 +1,17 @@
 //! The binaries that clusters are made of: pinned by SHA-256, downloaded once, and kept in a cache.
 //!
-//! A [`Binary`] comes in a package: a conda package, or an upstream release. A pin names that file and its hash,
-//! a [`Source`] delivers it, and the cache keeps both the package and the binaries unpacked from it.
+//! A [`Binary`] comes in a package: conda-forge's, Debian's or an upstream release. A pin names that file and its
+//! hash, and a [`Release`] is the pins of one cluster. A [`Source`] delivers the file, and the cache keeps both the package and the binaries unpacked from it.
 
 mod binary;
 mod body;
 mod cache;
+mod choice;
+mod debian;
 mod error;
+mod offers;
 mod pins;
+mod release;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -19,11 +23,14 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::PathBuf;
 
-pub use binary::{Arch, Binary};
+pub use binary::{Arch, Binary, Project};
 pub(crate) use body::{Body, root_cause};
+pub use choice::Wanted;
 pub use error::Error;
+pub use offers::Offer;
+pub use release::{OLDEST_SAFE_ETCD, Pins, Release};
 pub use source::Source;
-pub use version::{KubernetesVersion, RequestedVersion, UnknownVersion};
+pub use version::{KubernetesVersion, MINORS, Minor, Number, RequestedVersion, UnknownVersion, number};
 
 use cache::Entry;
 
@@ -52,25 +59,33 @@ impl Artifact {
 pub struct Artifacts {
     cache: PathBuf,
     source: Source,
+    arch: Arch,
+    answers: offers::Answers,
 }
 
 impl Artifacts {
     pub fn new(cache: PathBuf, source: Source) -> Self {
-        Self { cache, source }
+        Self { cache, source, arch: Arch::native(), answers: Default::default() }
+    }
+
+    /// Chooses for hosts of another architecture.
+    pub fn for_arch(self, arch: Arch) -> Self {
+        Self { arch, ..self }
     }
 
     /// Whether the cache holds the binary, as it was when last checked.
-    pub fn has(&self, binary: Binary, version: KubernetesVersion, arch: Arch) -> Result<bool, Error> {
-        let pin = pins::find(self.source.pins(), binary, version, arch)?;
-        Ok(Entry::new(&self.cache, pin).untouched(binary).is_some())
+    pub fn has(&self, release: &Release, binary: Binary) -> Result<bool, Error> {
+        Ok(Entry::new(&self.cache, release.pin(binary)?.clone()).untouched(binary).is_some())
     }
 
-    /// Returns the binary, first downloading or unpacking whatever is missing or damaged.
-    ///
-    /// `version` matters only for the binaries of Kubernetes itself. Safe to cancel.
-    pub async fn get(&self, binary: Binary, version: KubernetesVersion, arch: Arch) -> Result<Artifact, Error> {
-        let pin = pins::find(self.source.pins(), binary, version, arch)?;
-        let entry = Entry::new(&self.cache, pin);
+    /// Gets every binary that a cluster needs.
+    pub async fn get_all(&self, release: &Release) -> Result<Vec<Artifact>, Error> {
+        futures::future::try_join_all(Binary::ALL.map(|binary| self.get(release, binary))).await
+    }
+
+    /// Returns the binary, first downloading or unpacking whatever is missing or damaged. Safe to cancel.
+    pub async fn get(&self, release: &Release, binary: Binary) -> Result<Artifact, Error> {
+        let entry = Entry::new(&self.cache, release.pin(binary)?.clone());
         if let Some(artifact) = entry.untouched(binary) {
             return Ok(artifact);
         }

@@ -3,15 +3,19 @@
 //! A pins file is what `sha256sum` prints in a mirror's folder, under a line that gives the format's version. The
 //! built-in pins are one such file, and the user's own take precedence.
 
+use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::binary::Package;
-use super::{Arch, Binary, Error, KubernetesVersion, upstream};
+use super::version::{Number, number};
+use super::{Arch, Binary, Project, debian, upstream};
 
 const BUILT_IN: &str = include_str!("pins.txt");
-const HEADER: &str = "# skerry-pins 1";
+pub(super) const HEADER: &str = "# skerry-pins 1";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,15 +26,18 @@ pub(super) enum Format {
     TarGz,
     /// An upstream file that is the binary itself.
     Bare(Binary),
+    /// Debian's package of this binary.
+    Deb(Binary),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub(super) struct Pin {
     pub package: Package,
     pub version: String,
     pub arch: Arch,
     pub format: Format,
-    /// The path within a mirror: the channel's `linux-64/etcd-3.4.16-ha8f183a_0.tar.bz2`, or an upstream host and path.
+    /// The path within a mirror: the channel's `linux-64/NAME.conda`, Debian's `debian/pool/…`, or an upstream host and path.
     pub file: String,
     pub sha256: String,
 }
@@ -40,41 +47,68 @@ impl Pin {
         matches!(self.format, Format::TarGz | Format::Bare(_))
     }
 
+    pub fn project(&self) -> Project {
+        self.package.project()
+    }
+
+    pub fn number(&self) -> Number {
+        number(&self.version)
+    }
+
     pub fn binaries(&self) -> impl Iterator<Item = Binary> {
-        let mut numbers = self.version.split('.').map(|number| number.parse::<u32>().ok());
-        let has_etcdutl = self.package == Package::Etcd && [(); 2].map(|()| numbers.next()?) >= [Some(3), Some(6)];
+        let has_etcdutl = self.package == Package::Etcd && self.number() >= [3, 6, 0];
         let binaries = self.package.binaries().chain(has_etcdutl.then_some(Binary::Etcdutl));
-        binaries.filter(|binary| !matches!(self.format, Format::Bare(only) if only != *binary))
+        binaries.filter(|binary| !matches!(self.format, Format::Bare(only) | Format::Deb(only) if only != *binary))
+    }
+
+    pub fn holds(&self, binary: Binary) -> bool {
+        self.binaries().any(|held| held == binary)
     }
 
     /// A binary's path inside the package.
     pub fn member(&self, binary: Binary) -> String {
-        if self.is_upstream() { upstream::member(binary, &self.version, self.arch) } else { binary.member() }
+        match self.format {
+            Format::Conda | Format::TarBz2 => binary.member(),
+            Format::TarGz | Format::Bare(_) => upstream::member(binary, &self.version, self.arch),
+            Format::Deb(_) => format!("usr/bin/{}", binary.file_name()),
+        }
+    }
+
+    pub fn publisher(&self) -> &'static str {
+        match self.format {
+            Format::Conda | Format::TarBz2 => "conda-forge",
+            Format::TarGz | Format::Bare(_) => "upstream",
+            Format::Deb(_) => "Debian",
+        }
     }
 }
 
-/// Finds a binary's pin, in the user's file first.
-pub(super) fn find(own: Option<&Path>, binary: Binary, version: KubernetesVersion, arch: Arch) -> Result<Pin, Error> {
-    let invalid = |path: &Path, problem| Error::Pins { path: path.to_owned(), problem };
-    let mut pins = match own {
-        Some(path) => read(path).map_err(|problem| invalid(path, problem))?,
-        None => Vec::new(),
-    };
-    pins.extend(parse(BUILT_IN).map_err(|problem| invalid(Path::new("the built-in list"), problem))?);
-
-    let package = binary.package();
-    let version = package.follows_kubernetes().then(|| version.to_string());
-    pins.into_iter()
-        .filter(|pin| pin.binaries().any(|held| held == binary))
-        .find(|pin| pin.arch == arch && version.as_ref().is_none_or(|v| *v == pin.version))
-        .ok_or_else(|| Error::NotPinned {
-            release: upstream::file(binary, version.as_deref().unwrap_or("VERSION"), arch),
-            package: version.map_or_else(|| package.name().to_owned(), |v| format!("{} {v}", package.name())),
-            arch,
-        })
+/// As a line of a pins file.
+impl fmt::Display for Pin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}  {}", self.sha256, self.file)
+    }
 }
 
-fn read(path: &Path) -> Result<Vec<Pin>, String> {
+impl From<Pin> for String {
+    fn from(pin: Pin) -> Self {
+        pin.to_string()
+    }
+}
+
+impl TryFrom<String> for Pin {
+    type Error = &'static str;
+
+    fn try_from(line: String) -> Result<Self, &'static str> {
+        parse_line(&line)?.ok_or("names no package that Skerry installs")
+    }
+}
+
+pub(super) fn built_in() -> Vec<Pin> {
+    parse(BUILT_IN).unwrap_or_default()
+}
+
+pub(super) fn read(path: &Path) -> Result<Vec<Pin>, String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
@@ -85,7 +119,7 @@ fn read(path: &Path) -> Result<Vec<Pin>, String> {
     parse(&String::from_utf8_lossy(&bytes))
 }
 
-fn parse(text: &str) -> Result<Vec<Pin>, String> {
+pub(super) fn parse(text: &str) -> Result<Vec<Pin>, String> {
     let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).map(str::trim);
     let mut lines = (1..).zip(lines).filter(|(_, line)| !line.is_empty());
     if !lines.next().is_some_and(|(_, first)| first.split_whitespace().eq(HEADER.split(' '))) {
@@ -110,6 +144,9 @@ fn parse_line(line: &str) -> Result<Option<Pin>, &'static str> {
     if file.split('/').next().is_some_and(|host| upstream::HOSTS.contains(&host)) {
         let pin = upstream::recognise(file, &sha256);
         return pin.map(Some).ok_or("names no release that Skerry installs; check its path, or remove the line");
+    }
+    if file.starts_with(debian::FOLDER) {
+        return debian::recognise(file, &sha256).map(Some).ok_or("names neither of Debian's packages of etcd");
     }
     let (arch, name) = Arch::ALL
         .into_iter()
@@ -137,17 +174,6 @@ fn parse_line(line: &str) -> Result<Option<Pin>, &'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::artifacts::version::PINNED;
-
-    #[test]
-    fn every_binary_is_pinned_for_every_version_on_amd64() {
-        for binary in Binary::ALL {
-            for version in PINNED {
-                let pin = find(None, binary, version, Arch::Amd64).unwrap();
-                assert_eq!(pin.version == version.to_string(), binary.package().follows_kubernetes());
-            }
-        }
-    }
 
     #[test]
     fn a_file_from_another_editor_reads_like_a_clean_one() {

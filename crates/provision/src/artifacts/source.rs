@@ -1,5 +1,5 @@
-//! Where packages come from: the conda-forge channel and the upstream projects, or a mirror of them at a URL or in a
-//! folder.
+//! Where packages come from: the conda-forge channel, Debian and the upstream projects, or a mirror of them at a URL
+//! or in a folder.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -9,20 +9,23 @@ use std::{env, fmt};
 use rattler_conda_types::{Channel, ChannelConfig};
 use reqwest::Url;
 
-use super::Error;
 use super::body::Body;
 use super::cache::Partial;
-use super::pins::Pin;
+use super::pins::{Format, Pin};
+use super::{Error, debian};
 
 const CHANNEL: &str = "conda-forge";
 /// Ten times the largest package, so that a source that never ends cannot fill the disk.
 const MAX_PACKAGE_BYTES: u64 = 1 << 30;
+const MAX_LIST_BYTES: usize = 4 << 20;
 
 /// A place to download packages from, and optionally the user's own pins for them.
 #[derive(Clone, Default)]
 pub struct Source {
     location: Location,
     pins: Option<PathBuf>,
+    /// Whether it keeps to conda-forge and Debian, but for the user's own pins.
+    is_packaged: bool,
 }
 
 #[derive(Clone, Default)]
@@ -35,11 +38,26 @@ enum Location {
 }
 
 impl Source {
-    /// The publishers, or what `SKERRY_MIRROR` names, with the pins in the file `SKERRY_PINS`.
-    pub fn from_env() -> Self {
+    /// The publishers, or what `SKERRY_MIRROR` names, as far as `SKERRY_SOURCES` allows and with the pins in the file
+    /// `SKERRY_PINS`.
+    pub fn from_env() -> Result<Self, Error> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
         let source = variable("SKERRY_MIRROR").map_or_else(Self::default, Self::mirror);
-        Self { pins: variable("SKERRY_PINS").map(PathBuf::from), ..source }
+        let is_packaged = match variable("SKERRY_SOURCES").unwrap_or("all".into()).to_string_lossy().trim() {
+            "all" => false,
+            "packaged" => true,
+            other => return Err(Error::Sources(other.into())),
+        };
+        Ok(Self { pins: variable("SKERRY_PINS").map(PathBuf::from), is_packaged, ..source })
+    }
+
+    /// Keeps to conda-forge and Debian.
+    pub fn packaged(self) -> Self {
+        Self { is_packaged: true, ..self }
+    }
+
+    pub fn is_packaged(&self) -> bool {
+        self.is_packaged
     }
 
     /// A URL or a folder that holds each pinned file under its path.
@@ -50,7 +68,7 @@ impl Source {
             Some(url) => Location::Folder(url.to_file_path().unwrap_or_else(|()| place.into())),
             None => Location::Folder(place.into()),
         };
-        Self { location, pins: None }
+        Self { location, ..Self::default() }
     }
 
     /// Prefers the pins in `file` to the built-in ones. It is read at each use, so fixing it needs no restart.
@@ -66,6 +84,7 @@ impl Source {
     pub(super) fn origin(&self, pin: &Pin) -> String {
         match self.location {
             Location::Publisher if pin.is_upstream() => "its upstream project".into(),
+            Location::Publisher if matches!(pin.format, Format::Deb(_)) => "Debian's archive".into(),
             _ => self.to_string(),
         }
     }
@@ -87,16 +106,54 @@ impl Source {
     }
 
     async fn open(&self, pin: &Pin) -> Result<Body, String> {
-        match &self.location {
+        let mirrored = match &self.location {
             Location::Folder(folder) => Body::open(&folder.join(&pin.file)).await,
             Location::Url(mirror) => Body::get(below(mirror.clone(), &pin.file)).await,
-            Location::Publisher => Body::get(published_at(pin)?).await,
+            Location::Publisher => return Body::get(published_at(pin).await?).await,
+        };
+        match mirrored {
+            // A site without a way out has its own Debian archive in this machine's settings.
+            Err(cause) if matches!(pin.format, Format::Deb(_)) => {
+                async { Body::get(published_at(pin).await?).await }.await.map_err(|_| cause)
+            }
+            mirrored => mirrored,
         }
+    }
+
+    pub(super) fn is_mirror(&self) -> bool {
+        !matches!(self.location, Location::Publisher)
+    }
+
+    /// A list of versions or of hashes. Anyone on the way could forge one that comes over plain HTTP.
+    pub(super) async fn read_list(&self, path: &str) -> Result<String, String> {
+        let is_local = |url: &Url| matches!(url.host_str(), Some("127.0.0.1" | "[::1]" | "localhost"));
+        let body = match &self.location {
+            Location::Folder(folder) => Body::open(&folder.join(path)).await,
+            Location::Url(mirror) if mirror.scheme() != "https" && !is_local(mirror) => {
+                Err("a mirror without HTTPS serves only pinned files".into())
+            }
+            Location::Url(mirror) => Body::try_briefly(below(mirror.clone(), path)).await,
+            Location::Publisher => Body::try_briefly(parse(&format!("https://{path}"))?).await,
+        };
+        body?.text(MAX_LIST_BYTES).await
+    }
+
+    /// The names in a folder of a mirror that is itself a folder, one on each line.
+    pub(super) fn list_folder(&self, path: &str) -> Option<String> {
+        let Location::Folder(folder) = &self.location else { return None };
+        let entries = std::fs::read_dir(folder.join(path)).into_iter().flatten().flatten();
+        Some(entries.map(|entry| format!("{}\n", entry.file_name().display())).collect())
     }
 }
 
-pub(super) fn published_at(pin: &Pin) -> Result<Url, String> {
-    let parse = |text: &str| Url::parse(text).map_err(|error| error.to_string());
+fn parse(url: &str) -> Result<Url, String> {
+    Url::parse(url).map_err(|error| error.to_string())
+}
+
+pub(super) async fn published_at(pin: &Pin) -> Result<Url, String> {
+    if let Some(path) = pin.file.strip_prefix(debian::FOLDER) {
+        return Ok(below(debian::archive().await?, path));
+    }
     if pin.is_upstream() {
         return parse(&format!("https://{}", pin.file));
     }

@@ -18,6 +18,15 @@ pub(super) fn each_file(
         Format::Bare(binary) => visit(Path::new(binary.file_name()), &mut file),
         Format::TarGz => walk(&mut flate2::bufread::MultiGzDecoder::new(file), visit),
         Format::TarBz2 => walk(&mut bzip2::bufread::MultiBzDecoder::new(file), visit),
+        Format::Deb(_) => {
+            let mut archive = ar::Archive::new(file);
+            while let Some(member) = archive.next_entry().transpose()? {
+                if member.header().identifier() == b"data.tar.xz" {
+                    return walk(&mut lzma_rust2::XzReader::new(BufReader::new(member), true), visit);
+                }
+            }
+            Err(io::Error::other("it holds no data.tar.xz"))
+        }
         Format::Conda => {
             let mut zip = zip::ZipArchive::new(file)?;
             for index in 0..zip.len() {

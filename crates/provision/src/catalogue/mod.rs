@@ -124,7 +124,9 @@ impl Catalogue {
             self.check_entry(spec, &fabric.as_application(), Role::Fabric, paths, errors);
         }
         let mut ignored = Vec::new();
-        for (index, application) in spec.applications.iter().enumerate().filter(|(_, application)| !application.skip) {
+        for (index, application) in
+            spec.options.applications.iter().enumerate().filter(|(_, application)| !application.skip)
+        {
             let path = format!("spec.applications[{index}]");
             let paths = (&*path, if application.recipe.is_some() { "recipe" } else { "name" });
             let recipe = self.check_entry(spec, application, Role::Application, paths, errors);

@@ -27,6 +27,9 @@ pub struct Recipe {
     pub distributions: Vec<Platform>,
     /// The CNI that it needs.
     pub fabric: Option<String>,
+    /// For a CNI that does not enforce them.
+    #[serde(default)]
+    pub ignores_network_policies: bool,
     pub checked: Option<Checked>,
     #[serde(default)]
     pub parameters: BTreeMap<String, Parameter>,

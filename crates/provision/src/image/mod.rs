@@ -17,9 +17,6 @@ use crate::artifacts::Artifact;
 
 pub const SKERRY: &str = concat!("localhost/skerry:", env!("CARGO_PKG_VERSION"));
 pub const PAUSE: &str = "localhost/skerry/pause:1";
-pub const COREDNS: &str = "localhost/skerry/coredns:1.8.4";
-/// Those that every node has.
-pub const ALL: [&str; 3] = [SKERRY, PAUSE, COREDNS];
 /// Where Skerry's binary lies in its image.
 pub const PROGRAM: &str = "/skerry";
 /// The C library otherwise keeps a heap for each thread, and none reuses what another has freed.
@@ -52,12 +49,22 @@ pub fn write_skerry(name: &str, output: impl Write) -> io::Result<()> {
     oci::write_archive(&[Image { name, layers: &[&libraries()?, &program()?], entrypoint: PROGRAM }], output)
 }
 
+pub fn coredns(version: &str) -> String {
+    format!("localhost/skerry/coredns:{}", version.replace('+', "-"))
+}
+
+/// Those that every node has.
+pub(crate) fn all(coredns_version: &str) -> [String; 3] {
+    [SKERRY.into(), PAUSE.into(), coredns(coredns_version)]
+}
+
 /// Every image that a node needs.
 pub(crate) struct NodeImages {
     libraries: Layer,
     program: Layer,
     pause: Layer,
     coredns: Layer,
+    coredns_name: String,
     /// Tells one build of Skerry from another. It leaves out the libraries, which come from the operator's machine: any
     /// set that runs the binary will do, and an update of that machine's packages must restart nothing on the nodes.
     pub build: String,
@@ -70,15 +77,16 @@ pub(crate) struct Archive {
 }
 
 impl NodeImages {
-    pub fn new(coredns: &Path) -> io::Result<Self> {
-        Self::of(libraries()?, program()?, coredns)
+    pub fn new(coredns: &Path, version: &str) -> io::Result<Self> {
+        Self::of(libraries()?, program()?, coredns, version)
     }
 
-    fn of(libraries: Layer, program: Layer, coredns: &Path) -> io::Result<Self> {
+    fn of(libraries: Layer, program: Layer, coredns: &Path, version: &str) -> io::Result<Self> {
+        let coredns_name = self::coredns(version);
         let pause = Layer::new(vec![("/pause".into(), Content::Bytes(PAUSE_PROGRAM.into()))])?;
         let coredns = Layer::new(vec![("/coredns".into(), Content::open(coredns)?)])?;
-        let build = digest([&program, &pause, &coredns].map(|layer| layer.sha256.as_str()).concat());
-        Ok(Self { libraries, program, pause, coredns, build })
+        let build = digest([&program, &pause, &coredns].map(|layer| layer.sha256.as_str()).concat() + version);
+        Ok(Self { libraries, program, pause, coredns, coredns_name, build })
     }
 
     /// The digests of the layers that make up the agent.
@@ -90,7 +98,7 @@ impl NodeImages {
         let images = [
             Image { name: SKERRY, layers: &[&self.libraries, &self.program], entrypoint: PROGRAM },
             Image { name: PAUSE, layers: &[&self.pause], entrypoint: "/pause" },
-            Image { name: COREDNS, layers: &[&self.libraries, &self.coredns], entrypoint: "/coredns" },
+            Image { name: &self.coredns_name, layers: &[&self.libraries, &self.coredns], entrypoint: "/coredns" },
         ];
         let file = tempfile::tempfile_in(scratch)?;
         oci::write_archive(&images, &file)?;
@@ -139,7 +147,7 @@ mod tests {
     fn building_twice_gives_the_same_archive_so_that_a_restarted_operator_uploads_nothing() {
         let scratch = tempfile::tempdir().unwrap();
         let build = |coredns: &str| {
-            let images = NodeImages::new(Path::new(coredns)).unwrap();
+            let images = NodeImages::new(Path::new(coredns), "1").unwrap();
             (images.archive(scratch.path()).unwrap().artifact.sha256, images.build)
         };
         assert_eq!(build("/bin/sh"), build("/bin/sh"));
@@ -151,7 +159,7 @@ mod tests {
     fn another_c_library_or_ca_bundle_on_this_machine_is_the_same_build() {
         let layer = |text: &str| Layer::new(vec![("/file".into(), Content::Bytes(text.into()))]).unwrap();
         let images =
-            |libraries, program| NodeImages::of(layer(libraries), layer(program), Path::new("/bin/sh")).unwrap();
+            |libraries, program| NodeImages::of(layer(libraries), layer(program), Path::new("/bin/sh"), "1").unwrap();
         let (before, updated) = (images("libc 1", "skerry 1"), images("libc 2", "skerry 1"));
         assert_eq!(before.build, updated.build);
         assert_ne!(before.agent_layers(), updated.agent_layers());

@@ -33,9 +33,8 @@ pub(super) struct Invitation {
 impl Distribution for Installer {
     /// The distribution sees to its own certificates, and to the way to its API servers.
     fn installed(&self, inputs: &Inputs) -> Installed {
-        let version = KubernetesVersion::resolve(inputs.version);
         Installed {
-            version: version.map_or_else(|_| inputs.version.into(), |version| self.version(version)),
+            version: self.version(inputs.release.kubernetes),
             revision: fingerprint(&self.node(inputs.node)),
             settings: inputs.build.into(),
             ..Installed::default()

@@ -123,6 +123,9 @@ impl Node {
         let flags = [
             Some(format!("max-pods={}", self.ranges.max_pods())),
             is_static.then(|| "cpu-manager-policy=static".into()),
+            self.kubelet
+                .topology_policy
+                .map(|it| format!("topology-manager-policy={}", skerry_api::names::spelling(&it))),
             // The static policy insists on some reservation.
             reserved.or(is_static.then(|| "kube-reserved=cpu=100m".into())),
         ];

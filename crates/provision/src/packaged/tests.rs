@@ -47,6 +47,7 @@ fn node(installer: Installer, is_master: bool, has_custom_cni: bool) -> Node {
         names: vec![if installer == Installer::K0s { "api.lab.example" } else { "*.lab.example" }.into()],
         ranges: spec.parse().unwrap(),
         kubelet: Kubelet {
+            topology_policy: None,
             cpu_policy: if is_master { CpuPolicy::None } else { CpuPolicy::Static },
             reserved_cpus: None,
         },
@@ -66,7 +67,7 @@ fn commands(step: &Step, function: &str) -> String {
 
 #[test]
 fn the_commands_and_configuration_of_each_stage() {
-    let version = KubernetesVersion::resolve("1.33").unwrap();
+    let version = "1.33.4".parse::<KubernetesVersion>().unwrap();
     let mirror = Mirror::read(&[("mirror".into(), MIRROR.into())].into());
     let invitation = install::Invitation { server: [192, 0, 2, 9].into(), token: "TOKEN".into() };
     for installer in INSTALLERS {

@@ -3,14 +3,16 @@
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
+use base64::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
-use skerry_api::keys::{LOAD_BALANCER_CONFIG_MAP, SYSTEM_NAMESPACE};
+use skerry_api::keys::{LOAD_BALANCER_CONFIG_MAP, METRICS_API_PORT, SYSTEM_NAMESPACE, WEBHOOK_PORT, label};
 use skerry_api::skerry::{CONTROL_PLANE, ClusterSpec, Pool, Ranges, TaintEffect};
 use tokio::sync::OnceCell;
 
 use super::kit::blocking;
-use super::{Error, Kit, in_cluster_operator};
+use super::{Error, Kit, Secrets, in_cluster_operator};
+use crate::artifacts::{Number, Project};
 use crate::{image, template};
 
 const MANIFESTS: [&str; 3] = [
@@ -19,12 +21,22 @@ const MANIFESTS: [&str; 3] = [
     include_str!("../../templates/storage.yaml"),
 ];
 
+/// Any before it crashes on an EndpointSlice with a port that has no number.
+const SOUND_COREDNS: Number = [1, 11, 0];
+const METRICS_SERVER: &str = "metrics-server";
+
 /// All that the objects depend on. Its fingerprint says whether they differ, without the work of making them.
 #[derive(Clone, Serialize)]
 pub struct Addons {
     dns_address: Ipv4Addr,
     dns_replicas: u64,
-    coredns_image: &'static str,
+    coredns_image: String,
+    /// The label of the EndpointSlices that CoreDNS must not see, if there are any such.
+    hidden_from_dns: Option<&'static str>,
+    /// Whether Skerry serves the resource metrics API, and not a recipe.
+    serves_metrics: bool,
+    /// The cluster's CA, in base64.
+    ca: String,
     load_balancer_pools: String,
     /// Tells one build of Skerry, and so of the templates, from another.
     build: String,
@@ -36,11 +48,15 @@ pub struct Addons {
 pub(super) type InClusterOperator = Arc<OnceCell<Vec<Arc<Value>>>>;
 
 impl Addons {
-    pub fn new(ranges: &Ranges, spec: &ClusterSpec, kit: &Kit) -> Self {
+    pub fn new(ranges: &Ranges, spec: &ClusterSpec, secrets: &Secrets, kit: &Kit) -> Self {
         Self {
             dns_address: ranges.dns_address(),
             dns_replicas: dns_replicas(spec),
-            coredns_image: image::COREDNS,
+            coredns_image: image::coredns(kit.release.version_of(Project::CoreDns)),
+            hidden_from_dns: (kit.release.number_of(Project::CoreDns) < SOUND_COREDNS)
+                .then_some(label::HIDDEN_FROM_DNS),
+            serves_metrics: spec.options.applications.iter().all(|it| it.skip || it.recipe() != METRICS_SERVER),
+            ca: BASE64_STANDARD.encode(secrets.kubernetes.certificate()),
             load_balancer_pools: spec.network.load_balancer_pools.join("\n"),
             build: kit.build().into(),
             in_cluster_operator: kit.in_cluster_operator(),
@@ -54,6 +70,13 @@ impl Addons {
             objects.extend(render(manifest, &json!(self))?);
         }
         Ok(objects)
+    }
+
+    /// What has the API servers call the service `api-extensions`, which must first run beside each of them.
+    pub fn extensions(&self) -> Result<Vec<Value>, Error> {
+        let mut values = json!(self);
+        (values["metrics_port"], values["webhook_port"]) = (json!(METRICS_API_PORT), json!(WEBHOOK_PORT));
+        render(include_str!("../../templates/api-extensions.yaml"), &values)
     }
 
     /// The rest, in the order in which to apply it.
@@ -105,7 +128,7 @@ mod tests {
     #[test]
     fn a_dns_replica_waits_for_a_node_of_its_own_to_register() {
         for replicas in [1, 2] {
-            let values = json!({"dns_address": "10.96.0.10", "dns_replicas": replicas, "coredns_image": "coredns"});
+            let values = json!({"dns_address": "10.96.0.10", "dns_replicas": replicas, "coredns_image": "coredns", "hidden_from_dns": null});
             let objects = render(include_str!("../../templates/coredns.yaml"), &values).unwrap();
             let deployment = objects.iter().find(|object| object["kind"] == "Deployment").unwrap();
             let spread = &deployment["spec"]["template"]["spec"]["topologySpreadConstraints"][0];

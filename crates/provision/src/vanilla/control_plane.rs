@@ -1,9 +1,13 @@
 //! The services of a control-plane node. Their security settings are kubeadm's, with Secrets encrypted at rest and
 //! kubelets' certificates verified as well.
 
+use skerry_api::keys::{METRICS_API_PORT, WEBHOOK_PORT};
+
 use super::service::{Issuer, OUTLIVES_PODS, Service, Start};
+use super::worker::skerry_command;
 use super::{API_PORT, Node, Secrets, etcd};
 use crate::artifacts::Binary;
+use crate::image;
 use crate::pki::Request;
 
 const ETCD_CLIENT_URL: &str = "https://127.0.0.1:2379";
@@ -113,7 +117,30 @@ pub fn api_server(node: &Node, extra_names: &[String], secrets: &Secrets) -> Ser
         .flag("requestheader-group-headers", "X-Remote-Group")
         .flag("requestheader-extra-headers-prefix", "X-Remote-Extra-")
         // Without this, open watches hold a restart up for a minute.
-        .flag("shutdown-watch-termination-grace-period", "2s");
+        .flag("shutdown-watch-termination-grace-period", "2s")
+        .extra_flags(&node.extra_args().api_server, API_PORT);
+    service
+}
+
+/// Each API server calls the one on its own host, so neither the metrics API nor a webhook depends on a pod.
+pub fn api_extensions(secrets: &Secrets, build: &str) -> Service {
+    const USER: &str = "skerry:metrics-api";
+    let mut service = Service::new("api-extensions", "Resource metrics API and webhooks", Start::Exec);
+    let kubeconfig = service.kubeconfig(format!("https://127.0.0.1:{API_PORT}"), Request::client(USER));
+    let names = ["127.0.0.1", "skerry-metrics-api.kube-system.svc"];
+    let (certificate, _) = service.identity("tls", Issuer::Kubernetes, Request::server(USER, names));
+    let callers = service.file("front-proxy-ca.crt", secrets.front_proxy.certificate());
+    service
+        .after(&["apiserver"])
+        .restarts_with(build)
+        .setting(format!("Environment={}", image::ONE_HEAP))
+        .args(skerry_command())
+        .args(["api-extensions"])
+        .flag("kubeconfig", kubeconfig)
+        .flag("tls", certificate.trim_end_matches("/tls.crt"))
+        .flag("front-proxy-ca", callers)
+        .flag("metrics", format!("127.0.0.1:{METRICS_API_PORT}"))
+        .flag("webhooks", format!("127.0.0.1:{WEBHOOK_PORT}"));
     service
 }
 
@@ -137,12 +164,14 @@ pub fn controller_manager(node: &Node, secrets: &Secrets) -> Service {
     for (name, rate) in CONTROLLER_RATES {
         service.flag(name, rate);
     }
+    service.extra_flags(&node.extra_args().controller_manager, 10257);
     service
 }
 
-pub fn scheduler() -> Service {
+pub fn scheduler(node: &Node) -> Service {
     let mut service = Service::new("scheduler", "Kubernetes scheduler", Start::Exec);
     controller(&mut service, Binary::KubeScheduler, "system:kube-scheduler");
+    service.extra_flags(&node.extra_args().scheduler, 10259);
     service
 }
 

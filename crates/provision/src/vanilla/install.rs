@@ -7,13 +7,15 @@ use skerry_api::skerry::Installed;
 use skerry_fleet::plan::EtcdMember;
 
 use super::service::Service;
-use super::{API_PORT, Error, EtcdHost, Node, Role, Secrets, control_plane, fingerprint, worker};
-use crate::artifacts::Binary;
-use crate::claim::{Claimed, Quirks};
+use super::{API_PORT, Error, EtcdHost, Node, Role, Secrets, control_plane, fingerprint, registries, worker};
+use crate::artifacts::{Binary, Project, Release};
+use crate::claim::{Claimed, Quirks, undoing};
 use crate::distribution::{Distribution, Inputs, Origin, Session};
 use crate::image;
 use crate::step::{self, Step};
 
+/// A host has these only if an account or a recipe has needed them.
+const TOOLS: [Binary; 2] = [Binary::Kubectl, Binary::Helm];
 const PACKAGES_DEADLINE: Duration = Duration::from_secs(900);
 const START_DEADLINE: Duration = Duration::from_secs(300);
 
@@ -30,7 +32,7 @@ struct Stages {
 }
 
 impl Stages {
-    fn new(node: &Node, quirks: &Quirks, secrets: &Secrets, build: &str) -> Result<Self, Error> {
+    fn new(node: &Node, quirks: &Quirks, secrets: &Secrets, release: &Release, build: &str) -> Result<Self, Error> {
         let mut stages = Self {
             runtime: vec![worker::network(node, quirks), worker::containerd(node, quirks)?],
             proxy: [worker::api_proxy(build)].into_iter().chain(worker::dns_relay(node, quirks, build)).collect(),
@@ -38,18 +40,19 @@ impl Stages {
             api: vec![],
             controllers: vec![],
             clients: vec![
-                worker::kubelet(node, quirks, secrets),
+                worker::kubelet(node, quirks, secrets, release.kubernetes),
                 worker::kube_proxy(node, quirks),
                 worker::agent(node, build),
-                worker::image_keeper(build),
+                worker::image_keeper(build, image::all(release.version_of(Project::CoreDns))),
             ],
         };
         if let Role::ControlPlane(control_plane) = &node.role {
             stages.etcd.push(control_plane::etcd(node, control_plane.epoch, secrets));
             stages.api.push(control_plane::api_server(node, &control_plane.names, secrets));
+            stages.clients.push(control_plane::api_extensions(secrets, build));
             stages.controllers = vec![
                 control_plane::controller_manager(node, secrets),
-                control_plane::scheduler(),
+                control_plane::scheduler(node),
                 control_plane::etcd_defragmenter(),
             ];
         }
@@ -67,16 +70,21 @@ pub struct Vanilla;
 
 #[async_trait]
 impl Distribution for Vanilla {
-    fn installed(&self, Inputs { node, secrets, version, build, api_servers }: &Inputs) -> Installed {
+    fn installed(&self, Inputs { node, secrets, release, build, api_servers }: &Inputs) -> Installed {
         // Named one by one, so that a new field restarts nothing until it is listed here.
         let control_plane = node
             .control_plane()
             .map(|control_plane| (&control_plane.names, control_plane.endpoint, control_plane.epoch));
         let network = (node.address, node.ranges, node.has_custom_cni, node.balances_load);
-        let kubelet = (node.kubelet.cpu_policy, &node.kubelet.reserved_cpus);
+        let kubelet = (node.kubelet.cpu_policy, &node.kubelet.reserved_cpus, node.kubelet.topology_policy);
+        let options = (&node.containerd, &node.sysctls, &node.runtime.proxy, node.extra_args());
+        let version = release.kubernetes.to_string();
+        let is_etcd = |binary: &Binary| matches!(binary, Binary::Etcd | Binary::Etcdctl);
+        let binaries = Binary::ALL.into_iter().filter(|binary| control_plane.is_some() || !is_etcd(binary));
+        // Those who can read Hosts must not be able to guess a password by this.
+        let logins = (!node.logins.is_empty()).then_some((&node.logins, &secrets.tokens.private));
         let packages = (&node.packages.containerd, &node.packages.cri_tools);
         Installed {
-            version: (*version).into(),
             expiry: Some(secrets.expiry()),
             revision: fingerprint(&(
                 &node.name,
@@ -84,11 +92,15 @@ impl Distribution for Vanilla {
                 network,
                 kubelet,
                 packages,
+                options,
                 secrets.revision(),
-                version,
+                &version,
                 build,
             )),
-            settings: fingerprint(api_servers),
+            settings: fingerprint(&(api_servers, &node.runtime.registries, logins)),
+            release: fingerprint(&release.hashes(binaries)),
+            cpu_policy: fingerprint(&kubelet),
+            version,
             addresses: fingerprint(&(node.address, control_plane.map(|_| &node.ssh_address))),
         }
     }
@@ -97,9 +109,11 @@ impl Distribution for Vanilla {
         let step = Step::new("install packages", include_str!("../../scripts/packages.sh"))
             .set("containerd_version", node.packages.containerd.as_deref().unwrap_or_default())
             .set("cri_tools_version", node.packages.cri_tools.as_deref().unwrap_or_default())
+            .set("proxy", registries::proxy_environment(node))
             .set("needs_nftables", !node.has_custom_cni)
             .set("needs_keepalived", node.needs_keepalived());
-        Ok(host.run(step.deadline(PACKAGES_DEADLINE)).await.map(|_| false)?)
+        host.run(step.deadline(PACKAGES_DEADLINE)).await?;
+        Ok(set_sysctls(host, node).await.map(|()| false)?)
     }
 
     /// The images take longest, so they go first.
@@ -107,7 +121,9 @@ impl Distribution for Vanilla {
         let stages = stages(session)?;
         tokio::try_join!(activate(session, &stages.runtime), self.refresh(session))?;
         load_images(session).await?;
-        tokio::try_join!(activate(session, &stages.proxy), upload(session, &stages.clients)).map(drop)
+        tokio::try_join!(activate(session, &stages.proxy), upload(session, &stages.clients))?;
+        let tools = Vec::from_iter(TOOLS.into_iter().filter(|tool| session.host.has_file(tool.file_name())));
+        Ok(session.host.upload(&session.kit.placed(&tools).await?).await?)
     }
 
     async fn init(&self, session: &Session, origin: &Origin) -> Result<Option<Secrets>, Error> {
@@ -117,7 +133,7 @@ impl Distribution for Vanilla {
             let restore = match origin {
                 Origin::Empty => None,
                 Origin::Snapshot(snapshot) => {
-                    let restorer = kit.restorer().await?;
+                    let restorer = kit.restorer();
                     host.upload(&kit.placed(&[restorer]).await?).await?;
                     Some((snapshot, restorer))
                 }
@@ -166,8 +182,10 @@ impl Distribution for Vanilla {
         activate(session, &stages(session)?.clients).await
     }
 
-    /// Tells the node's proxy where the API servers are. Its own comes first, and other nodes spread over all.
+    /// Sends the registries, and tells the node's proxy where the API servers are. Its own comes first, and other nodes
+    /// spread over all.
     async fn refresh(&self, Session { host, node, api_servers, .. }: &Session) -> Result<(), Error> {
+        registries::send(host, node).await?;
         let (mut servers, count) = (api_servers.clone(), api_servers.len().max(1));
         let first = servers.iter().position(|server| *server == node.address);
         servers.rotate_left(first.unwrap_or(node.address.to_bits() as usize % count));
@@ -188,7 +206,18 @@ impl Distribution for Vanilla {
 }
 
 fn stages(Session { host, node, secrets, kit, .. }: &Session) -> Result<Stages, Error> {
-    Stages::new(node, &host.quirks, secrets, kit.build())
+    Stages::new(node, &host.quirks, secrets, &kit.release, kit.build())
+}
+
+async fn set_sysctls(host: &Claimed, node: &Node) -> Result<(), step::Error> {
+    let fingerprint = fingerprint(&node.sysctls);
+    if host.has("sysctls", &fingerprint) || node.sysctls.is_empty() && !host.has_any("sysctls") {
+        return Ok(());
+    }
+    let step = undoing("set sysctls", include_str!("../../scripts/sysctls.sh")).set("fingerprint", fingerprint);
+    host.run(step.set_list("settings", node.sysctls.iter().map(|(name, value)| format!("{name}={value}"))))
+        .await
+        .map(drop)
 }
 
 fn etcd(Session { host, node, .. }: &Session) -> EtcdHost<'_> {
@@ -218,7 +247,7 @@ async fn load_images(Session { host, kit, .. }: &Session) -> Result<(), Error> {
     }
     let step = Step::new("load images", include_str!("../../scripts/images.sh"))
         .set("fingerprint", kit.build())
-        .set_list("images", image::ALL)
+        .set_list("images", image::all(kit.release.version_of(Project::CoreDns)))
         .set("agent_root", worker::AGENT_ROOT)
         .set_list("agent_layers", kit.images.agent_layers())
         .set_list("agent", worker::skerry_command())
@@ -265,6 +294,7 @@ mod tests {
     use skerry_api::skerry::{ClusterSpec, CpuPolicy, Kubelet};
 
     use super::*;
+    use crate::artifacts::Artifacts;
     use crate::pki::DEFAULT_LIFETIME;
     use crate::vanilla::{ControlPlane, Packages};
 
@@ -285,14 +315,23 @@ mod tests {
             balances_load: false,
             ranges: spec.parse().unwrap(),
             kubelet: Kubelet::default(),
+            containerd: Default::default(),
+            sysctls: Default::default(),
+            runtime: Default::default(),
+            logins: Default::default(),
             has_custom_cni: false,
             packages: Packages::default(),
         }
     }
 
     fn services(node: &Node, secrets: &Secrets, build: &str) -> Vec<Service> {
+        services_at("1.34.3", node, secrets, build)
+    }
+
+    fn services_at(version: &str, node: &Node, secrets: &Secrets, build: &str) -> Vec<Service> {
+        let release = Artifacts::new(Default::default(), Default::default()).pinned(version.parse().unwrap()).unwrap();
         let Stages { runtime, proxy, etcd, api, controllers, clients } =
-            Stages::new(node, &Quirks::default(), secrets, build).unwrap();
+            Stages::new(node, &Quirks::default(), secrets, &release, build).unwrap();
         [runtime, proxy, etcd, api, clients, controllers].into_iter().flatten().collect()
     }
 
@@ -321,14 +360,50 @@ mod tests {
             changed.map(|(service, _)| service.name).collect::<Vec<_>>().join(" ")
         };
         assert_eq!(restarted(&base, &secrets, "1"), "");
-        assert_eq!(restarted(&base, &secrets, "2"), "api-proxy agent image-keeper");
+        assert_eq!(restarted(&base, &secrets, "2"), "api-proxy agent image-keeper api-extensions");
         assert_eq!(restarted(&node(control_plane(&["lab.example"])), &secrets, "1"), "apiserver");
-        let kubelet = Kubelet { cpu_policy: CpuPolicy::Static, reserved_cpus: None };
+        let kubelet = Kubelet { cpu_policy: CpuPolicy::Static, ..Kubelet::default() };
         assert_eq!(restarted(&Node { kubelet, ..base.clone() }, &secrets, "1"), "kubelet");
 
         let renewed = secrets.renewed(secrets.renewal_time(), DEFAULT_LIFETIME).unwrap();
-        let all_with_certificates = "etcd apiserver kubelet kube-proxy agent controller-manager scheduler";
+        let all_with_certificates =
+            "etcd apiserver kubelet kube-proxy agent api-extensions controller-manager scheduler";
         assert_eq!(restarted(&base, &renewed, "1"), all_with_certificates);
+    }
+
+    #[test]
+    fn the_kubelet_of_1_37_is_not_given_the_flag_that_it_has_dropped() {
+        let secrets = Secrets::generate(Timestamp::UNIX_EPOCH, DEFAULT_LIFETIME).unwrap();
+        let has_flag = |version| {
+            let services = services_at(version, &node(Role::Worker), &secrets, "1");
+            services.iter().any(|service| service.unit().unwrap().contains("--containerd="))
+        };
+        assert_eq!(["1.36.1", "1.37.0"].map(has_flag), [true, false]);
+    }
+
+    #[test]
+    fn a_flag_that_skerry_sets_is_refused_as_an_extra_one_unless_it_is_only_a_default() {
+        let secrets = Secrets::generate(Timestamp::UNIX_EPOCH, DEFAULT_LIFETIME).unwrap();
+        let components = [
+            ("apiserver", "apiServer"),
+            ("controller-manager", "controllerManager"),
+            ("scheduler", "scheduler"),
+            ("kubelet", "kubelet"),
+        ];
+        let mut taken = std::collections::BTreeSet::new();
+        for service in services(&node(control_plane(&[])), &secrets, "1") {
+            let Some((_, field)) = components.iter().find(|(name, _)| *name == service.name) else { continue };
+            for flag in service.unit().unwrap().split("--").skip(1).filter_map(|rest| rest.split('=').next()) {
+                let spec = serde_json::json!({"kubernetes": {}, "extraArgs": {*field: {flag: "x"}}});
+                taken
+                    .extend(serde_json::from_value::<ClusterSpec>(spec).unwrap().parse().ok().map(|_| flag.to_owned()));
+            }
+        }
+        assert_eq!(
+            Vec::from_iter(taken).join(" "),
+            "allow-privileged enable-admission-plugins flex-volume-plugin-dir kube-api-burst kube-api-qps profiling \
+             service-account-issuer shutdown-watch-termination-grace-period"
+        );
     }
 
     #[cfg(target_arch = "x86_64")]

@@ -1,8 +1,9 @@
 //! The binaries and images that go onto nodes.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use futures::future::try_join_all;
 use tokio::sync::OnceCell;
@@ -10,57 +11,59 @@ use tokio::sync::OnceCell;
 use super::Error;
 use super::addons::InClusterOperator;
 use super::service::path_of;
-use crate::artifacts::{self, Arch, Artifact, Artifacts, Binary, KubernetesVersion};
+use crate::artifacts::{Artifact, Artifacts, Binary, KubernetesVersion, Project, Release};
 use crate::image::{Archive, NodeImages};
 
-/// Hands out a [`Kit`] for each Kubernetes version. They share the images, which are made once, when first needed.
+/// Hands out a [`Kit`] for each release. Those with the same CoreDNS share their images, which are made once, when first
+/// needed.
 #[derive(Clone)]
 pub struct Depot {
-    artifacts: Artifacts,
+    pub artifacts: Artifacts,
     scratch: PathBuf,
-    images: Arc<OnceCell<Arc<NodeImages>>>,
-    archive: Arc<OnceCell<Archive>>,
+    /// By the hash of CoreDNS's package.
+    images: Arc<Mutex<HashMap<String, Arc<Images>>>>,
     in_cluster_operator: InClusterOperator,
+}
+
+#[derive(Default)]
+struct Images {
+    layers: OnceCell<Arc<NodeImages>>,
+    archive: OnceCell<Archive>,
 }
 
 pub struct Kit {
     depot: Depot,
-    version: KubernetesVersion,
+    pub release: Release,
     pub(super) images: Arc<NodeImages>,
+    shared: Arc<Images>,
 }
 
 impl Depot {
     /// `scratch` is a folder with room for the images, which take over a hundred megabytes.
     pub fn new(artifacts: Artifacts, scratch: PathBuf) -> Self {
-        Self {
-            artifacts,
-            scratch,
-            images: Arc::default(),
-            archive: Arc::default(),
-            in_cluster_operator: Arc::default(),
-        }
+        Self { artifacts, scratch, images: Arc::default(), in_cluster_operator: Arc::default() }
     }
 
     /// The binaries, each with its path on a node.
     pub(crate) async fn placed(
         &self,
         binaries: &[Binary],
-        version: KubernetesVersion,
+        release: &Release,
     ) -> Result<Vec<(Artifact, String)>, Error> {
-        let place = |binary: Binary| async move { Ok((self.binary(binary, version).await?, path_of(binary))) };
+        let place = |binary: Binary| async move { Ok((self.artifacts.get(release, binary).await?, path_of(binary))) };
         try_join_all(Vec::from_iter(binaries.iter().copied().map(place))).await
     }
 
-    async fn binary(&self, binary: Binary, version: KubernetesVersion) -> Result<Artifact, Error> {
-        Ok(self.artifacts.get(binary, version, Arch::native()).await?)
-    }
-
-    pub async fn kit(&self, version: KubernetesVersion) -> Result<Kit, Error> {
+    pub async fn kit(&self, release: Release) -> Result<Kit, Error> {
+        let key = release.hashes([Binary::CoreDns]).concat();
+        let shared = self.images.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
         let build = async || {
-            let coredns = self.binary(Binary::CoreDns, version).await?;
-            blocking(move || Ok(Arc::new(NodeImages::new(&coredns.path)?))).await
+            let coredns = self.artifacts.get(&release, Binary::CoreDns).await?;
+            let version = release.version_of(Project::CoreDns).to_owned();
+            blocking(move || Ok(Arc::new(NodeImages::new(&coredns.path, &version)?))).await
         };
-        Ok(Kit { images: self.images.get_or_try_init(build).await?.clone(), depot: self.clone(), version })
+        let images = shared.layers.get_or_try_init(build).await?.clone();
+        Ok(Kit { images, shared, depot: self.clone(), release })
     }
 }
 
@@ -72,10 +75,10 @@ pub(super) async fn blocking<T: Send + 'static>(
 
 impl Kit {
     pub fn version(&self) -> KubernetesVersion {
-        self.version
+        self.release.kubernetes
     }
 
-    /// Tells one build of Skerry from another. The images hold Skerry itself, so it changes with its templates and pins.
+    /// Tells one build of Skerry from another. The images hold Skerry itself, so it changes with its templates.
     pub fn build(&self) -> &str {
         &self.images.build
     }
@@ -83,7 +86,7 @@ impl Kit {
     /// All the images, as an OCI archive.
     pub(crate) async fn archive(&self) -> Result<&Artifact, Error> {
         let (images, scratch) = (self.images.clone(), self.depot.scratch.clone());
-        Ok(&self.depot.archive.get_or_try_init(|| blocking(move || Ok(images.archive(&scratch)?))).await?.artifact)
+        Ok(&self.shared.archive.get_or_try_init(|| blocking(move || Ok(images.archive(&scratch)?))).await?.artifact)
     }
 
     pub(super) fn in_cluster_operator(&self) -> InClusterOperator {
@@ -91,18 +94,15 @@ impl Kit {
     }
 
     pub(crate) async fn placed(&self, binaries: &[Binary]) -> Result<Vec<(Artifact, String)>, Error> {
-        self.depot.placed(binaries, self.version).await
+        self.depot.placed(binaries, &self.release).await
     }
 
     pub(super) async fn get(&self, binary: Binary) -> Result<Artifact, Error> {
-        self.depot.binary(binary, self.version).await
+        Ok(self.depot.artifacts.get(&self.release, binary).await?)
     }
 
-    /// The binary that restores snapshots, for the etcd that is pinned.
-    pub(super) async fn restorer(&self) -> Result<Binary, Error> {
-        match self.get(Binary::Etcdutl).await {
-            Err(Error::Artifact(artifacts::Error::NotPinned { .. })) => Ok(Binary::Etcdctl),
-            found => found.map(|_| Binary::Etcdutl),
-        }
+    /// The binary that restores snapshots.
+    pub(super) fn restorer(&self) -> Binary {
+        if self.release.has(Binary::Etcdutl) { Binary::Etcdutl } else { Binary::Etcdctl }
     }
 }

@@ -9,11 +9,13 @@ mod etcd;
 mod in_cluster_operator;
 mod install;
 mod kit;
+mod registries;
 mod revision;
 mod secrets;
 mod service;
 mod worker;
 
+use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
 pub use addons::Addons;
@@ -22,12 +24,13 @@ pub use control_plane::CONTROLLER_RATES;
 pub use etcd::EtcdHost;
 pub use install::{Vanilla, restart_kubelet};
 pub use kit::{Depot, Kit};
+pub use registries::{Login, Logins};
 pub use revision::bump_revision;
 pub use secrets::Secrets;
 use serde::Serialize;
 use skerry_api::names::digest;
 pub use skerry_api::skerry::API_PORT;
-use skerry_api::skerry::{Kubelet, Ranges};
+use skerry_api::skerry::{ExtraArgs, Kubelet, Ranges, RuntimeOptions};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -55,6 +58,11 @@ pub struct Node {
     pub role: Role,
     pub ranges: Ranges,
     pub kubelet: Kubelet,
+    /// To merge into containerd's configuration.
+    pub containerd: toml::Table,
+    pub sysctls: BTreeMap<String, String>,
+    pub runtime: RuntimeOptions,
+    pub logins: Logins,
     /// Whether a CNI from the catalogue replaces the built-in network.
     #[serde(rename = "has_fabric")]
     pub has_custom_cni: bool,
@@ -89,6 +97,12 @@ pub struct ControlPlane {
 impl Node {
     pub fn control_plane(&self) -> Option<&ControlPlane> {
         if let Role::ControlPlane(control_plane) = &self.role { Some(control_plane) } else { None }
+    }
+
+    /// Those that concern it.
+    fn extra_args(&self) -> ExtraArgs {
+        let all = self.runtime.extra_args.clone().unwrap_or_default();
+        if self.role == Role::Worker { ExtraArgs { kubelet: all.kubelet, ..ExtraArgs::default() } } else { all }
     }
 
     fn endpoint(&self) -> Option<Ipv4Addr> {

@@ -1,6 +1,7 @@
 //! One systemd service of a node, with its binaries and files, as plain data.
 
 use serde::Serialize;
+use skerry_api::skerry::Flags;
 
 use super::{Error, Secrets};
 use crate::artifacts::Binary;
@@ -100,6 +101,19 @@ impl Service {
 
     pub fn flag(&mut self, name: &str, value: impl std::fmt::Display) -> &mut Self {
         self.args([format!("--{name}={value}")])
+    }
+
+    /// A user's flags, which come last and so win. The service then counts as started only once it listens on `port` of
+    /// loopback, so that one which it refuses fails the step.
+    pub fn extra_flags(&mut self, flags: &Flags, port: u16) -> &mut Self {
+        flags.iter().for_each(|(name, value)| _ = self.flag(name, value));
+        if !flags.is_empty() {
+            let wait = format!(
+                "until (: </dev/tcp/127.0.0.1/{port}) 2>/dev/null; do kill -0 $MAINPID || exit; sleep 0.2; done"
+            );
+            self.setting(format!("ExecStartPost=/bin/bash -c '{}'", wait.replace('$', "$$")));
+        }
+        self
     }
 
     pub fn after(&mut self, services: &'static [&'static str]) -> &mut Self {

@@ -6,8 +6,8 @@ use serde_json::json;
 use skerry_api::keys::{AGENT_PORT, POLICY_PLUGIN};
 
 use super::service::{CNI_BIN, Issuer, OUTLIVES_PODS, Service, Start};
-use super::{Error, Node, Role, Secrets};
-use crate::artifacts::Binary;
+use super::{Error, Node, Role, Secrets, registries};
+use crate::artifacts::{Binary, KubernetesVersion};
 use crate::claim::Quirks;
 use crate::pki::Request;
 use crate::{image, template};
@@ -64,8 +64,18 @@ pub fn containerd(node: &Node, quirks: &Quirks) -> Result<Service, Error> {
         "cni_binaries": if node.has_custom_cni { "/opt/cni/bin" } else { CNI_BIN },
         "cni_config": if node.has_custom_cni { "/etc/cni/net.d" } else { CNI_CONFIG },
     });
-    let config =
-        service.file("config.toml", template::render(include_str!("../../templates/containerd.toml"), values)?);
+    let mut config = template::render(include_str!("../../templates/containerd.toml"), values)?;
+    // Its own `imports` would replace the whole section of a plugin, before version 2 of containerd.
+    if !node.containerd.is_empty() {
+        let mut table = config.parse().map_err(|error: toml::de::Error| Error::Manifest(error.to_string()))?;
+        merge(&mut table, node.containerd.clone());
+        config = table.to_string();
+    }
+    let config = service.file("config.toml", config);
+    if node.runtime.proxy.is_some() {
+        let environment = service.file("proxy.env", registries::proxy_environment(node));
+        service.setting(format!("EnvironmentFile={environment}"));
+    }
     service
         .after(&["network"])
         .restarts_with(node.packages.containerd.clone().unwrap_or_default())
@@ -80,11 +90,20 @@ pub fn containerd(node: &Node, quirks: &Quirks) -> Result<Service, Error> {
     Ok(service)
 }
 
+fn merge(base: &mut toml::Table, changes: toml::Table) {
+    for (key, change) in changes {
+        match (base.get_mut(&key), change) {
+            (Some(toml::Value::Table(inner)), toml::Value::Table(change)) => merge(inner, change),
+            (_, change) => drop(base.insert(key, change)),
+        }
+    }
+}
+
 /// No registry has Skerry's images, and some releases of containerd let the kubelet collect them although they are pinned.
-pub fn image_keeper(build: &str) -> Service {
+pub fn image_keeper(build: &str, images: [String; 3]) -> Service {
     let mut service = Service::new("image-keeper", "Keeper of the built-in images", Start::Exec);
     let script = service.file("keep-images.sh", include_str!("../../scripts/keep-images.sh"));
-    service.after(&["containerd"]).args(["/bin/bash", &script, CONTAINERD_SOCKET, build]).args(image::ALL);
+    service.after(&["containerd"]).args(["/bin/bash", &script, CONTAINERD_SOCKET, build]).args(images);
     service
 }
 
@@ -101,7 +120,7 @@ pub fn api_proxy(build: &str) -> Service {
     service
 }
 
-pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets) -> Service {
+pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets, version: KubernetesVersion) -> Service {
     let mut service = Service::new("kubelet", "Kubelet", Start::Exec);
     let user = format!("system:node:{}", node.name);
     let ca = service.file("ca.crt", secrets.kubernetes.certificate());
@@ -137,6 +156,9 @@ pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets) -> Service {
     if let Some(cpus) = &node.kubelet.reserved_cpus {
         config["reservedSystemCPUs"] = json!(cpus);
     }
+    if let Some(policy) = node.kubelet.topology_policy {
+        config["topologyManagerPolicy"] = json!(policy);
+    }
     if quirks.container {
         // The disk is shared, so evicting our pods would not empty it.
         config["evictionHard"] = json!({"memory.available": "100Mi"});
@@ -149,11 +171,13 @@ pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets) -> Service {
         .run(Binary::Kubelet)
         .needs(&Binary::CNI_PLUGINS)
         .flag("config", config)
-        .flag("kubeconfig", kubeconfig)
-        // cAdvisor asks containerd itself which container a cgroup belongs to.
-        .flag("containerd", CONTAINERD_SOCKET)
-        .flag("hostname-override", &node.name)
-        .flag("node-ip", node.address);
+        .flag("kubeconfig", kubeconfig);
+    // cAdvisor asks containerd itself which container a cgroup belongs to. Kubernetes 1.37 has dropped the flag.
+    if version.minor() < 37 {
+        service.flag("containerd", CONTAINERD_SOCKET);
+    }
+    service.flag("hostname-override", &node.name).flag("node-ip", node.address);
+    service.extra_flags(&node.extra_args().kubelet, 10248);
     if node.has_custom_cni {
         let script = service.file("cni-plugins.sh", include_str!("../../scripts/cni-plugins.sh"));
         service.setting(format!("ExecStartPre=/bin/bash {script}"));

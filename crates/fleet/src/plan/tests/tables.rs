@@ -222,6 +222,60 @@ fn updates_take_one_host_at_a_time_and_the_control_plane_first() {
 }
 
 #[test]
+fn etcd_takes_each_step_after_a_snapshot_and_once_every_member_has_taken_the_last() {
+    let two_steps: Edit = |world| world.spec.new_components = vec!["3.5".into(), "3.6".into()];
+    let round = "BeginUpgrade a:Restarting a:Restart b:Restarting b:Restart c:Restarting c:Restart";
+    check(&[
+        ((3, 0), two_steps, &format!("{round} {round}")),
+        ((1, 0), |world| world.close_windows().spec.new_components = vec!["3.5".into()], "(WaitingForWindow)"),
+    ]);
+}
+
+#[test]
+fn work_on_the_os_and_another_cpu_policy_take_one_drained_node_at_a_time() {
+    fn update_all(world: &mut World) {
+        world.truth.hosts.iter_mut().for_each(|host| host.os.update_interval = Some(HOUR));
+    }
+    check(&[
+        (
+            (1, 1),
+            update_all,
+            "a:Cordoned a:Evict a:Upgrading a:UpdateOs b:Cordoned b:Evict b:Upgrading b:UpdateOs b:Active",
+        ),
+        ((1, 0), update_all, "a:Upgrading a:UpdateOs"),
+        ((1, 1), |world| update_all(world.close_windows()), "(WaitingForWindow)"),
+        (
+            (1, 1),
+            |world| world.host('b').os.reboots = vec!["1".into()],
+            "b:Cordoned b:Evict b:Upgrading b:UpdateOs b:Active",
+        ),
+        ((1, 1), |world| world.host('b').membership.os.reboots = vec!["1".into()], ""),
+        (
+            (1, 1),
+            |world| {
+                let installed = world.host('b').membership.installed.as_mut().unwrap();
+                (installed.revision, installed.cpu_policy) = ("old".into(), "static".into());
+            },
+            "b:Cordoned b:Evict b:Upgrading b:Restart b:Active",
+        ),
+    ]);
+}
+
+#[test]
+fn a_host_that_does_not_come_back_from_its_reboot_stops_the_rollout_and_is_not_replaced() {
+    let mut world = World::new(1, 2);
+    world.truth.hosts.iter_mut().for_each(|host| host.os.arguments = vec!["bad".into()]);
+    let now = world.now;
+    world.host('b').membership.os.is_pending = true;
+    world.host('b').membership.enter(Phase::Rebooting, now);
+    world.set_power('b', false);
+    (world.spec.repair, world.now) = (Some(HOUR), now + 2 * HOUR);
+    let plan = world.plans().pop().unwrap();
+    assert_eq!(Vec::from_iter(plan.steps.iter().map(word)), ["b:UpdateOs"]);
+    assert_eq!(Vec::from_iter(plan.waits.iter().map(|wait| wait.reason)), ["RebootFailed"]);
+}
+
+#[test]
 fn certificates_wait_for_less_and_less() {
     check(&[
         ((1, 1), |world| _ = world.close_windows().renew(150), "(WaitingForWindow)"),

@@ -168,6 +168,10 @@ impl World {
                 (self.spec.restore, self.lost_data) = Default::default();
                 assume(&mut self.truth, step, self.now);
             }
+            (Action::BeginUpgrade { .. }, _) if !self.spec.new_components.is_empty() => {
+                self.wanted.release = self.spec.new_components.remove(0);
+                assume(&mut self.truth, step, self.now);
+            }
             (_, None) => assume(&mut self.truth, step, self.now),
         }
         self.schedule();

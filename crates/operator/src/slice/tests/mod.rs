@@ -208,7 +208,7 @@ fn multiclustering_and_updating_add_what_is_not_listed() {
     let clusters = translated(edits).unwrap().clusters;
     let updates = json!({"name": "updates", "scope": "all"});
     assert_eq!(
-        json!([clusters[0].spec.applications, clusters[1].spec.applications]),
+        json!([clusters[0].spec.options.applications, clusters[1].spec.options.applications]),
         json!([
             [{"name": "ocm-managed", "scope": "cluster", "parameters": {"hub": "b"}, "waitForFile": "mine"}, updates],
             [

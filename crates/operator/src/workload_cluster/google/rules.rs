@@ -121,7 +121,9 @@ fn ignored(object: &WorkloadCluster) -> Vec<IgnoredField> {
     let spec = &object.spec;
     let own = if spec.type_ == ClusterType::Gke { USED_BY_GKE } else { USED_BY_GDCE };
     let used: Vec<_> = USED.split(' ').chain(own.split(' ')).collect();
-    let annotations = [annotation::SITE, annotation::COMPACT].into_iter();
+    let annotations =
+        [annotation::SITE, annotation::COMPACT, annotation::SNAPSHOT, annotation::RESTORE, annotation::REBOOT]
+            .into_iter();
     let mut paths: Vec<_> =
         annotations.filter(|key| keys::annotation_of(object, key).is_some()).map(annotation_path).collect();
     unused(&json!(spec), "spec", &used, &mut paths);

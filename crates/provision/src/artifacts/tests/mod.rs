@@ -1,5 +1,7 @@
 //! The cache against a mirror on loopback that can be corrupted, repaired and taken away.
 
+mod choice;
+
 use std::fs::{self, File};
 use std::io::{Cursor, Write};
 use std::os::unix::fs::FileExt;
@@ -36,7 +38,7 @@ impl Mirror {
         let source = Source::mirror(format!("http://ops:secret@{}", listener.local_addr().unwrap())).with_pins(pins);
         let requests = Arc::default();
         tokio::spawn(serve(listener, folder.path().to_owned(), Arc::clone(&requests)));
-        Self { artifacts: Artifacts::new(folder.path().join("cache"), source), folder, requests }
+        Self { artifacts: Artifacts::new(folder.path().join("cache"), source).for_arch(Arch::Arm64), folder, requests }
     }
 
     async fn new() -> Self {
@@ -44,7 +46,7 @@ impl Mirror {
     }
 
     async fn get(&self, binary: Binary) -> Result<Artifact, Error> {
-        self.artifacts.get(binary, KubernetesVersion::default(), Arch::Arm64).await
+        self.artifacts.get(&self.artifacts.pinned(KubernetesVersion::default())?, binary).await
     }
 
     fn path(&self, path: impl AsRef<Path>) -> PathBuf {
@@ -168,7 +170,7 @@ async fn a_folder_of_older_packages_serves_as_a_mirror() {
 #[tokio::test]
 async fn a_package_without_a_pin_says_how_to_supply_one() {
     let message = Mirror::new().await.get(Binary::Kubelet).await.unwrap_err().to_string();
-    assert!(message.contains("kubernetes-node 1.34.3 on arm64") && message.contains("SKERRY_PINS"), "{message}");
+    assert!(message.contains("kubelet on arm64") && message.contains("SKERRY_PINS"), "{message}");
 }
 
 #[tokio::test]
@@ -200,8 +202,8 @@ async fn each_upstream_release_is_fetched_by_its_published_path_and_unpacked() {
         let mirror = Mirror::serving(file, &package).await;
         assert_eq!(fs::read(mirror.get(binary).await.unwrap().path).unwrap(), ETCD, "{file}");
         assert_eq!(fs::read(mirror.path("cache/packages").join(file)).unwrap(), package);
-        let pin = pins::find(Some(&mirror.path("pins")), binary, Default::default(), Arch::Arm64).unwrap();
-        assert_eq!(source::published_at(&pin).unwrap().as_str(), format!("https://{file}"));
+        let pin = mirror.artifacts.own_pins().unwrap().remove(0);
+        assert_eq!(source::published_at(&pin).await.unwrap().as_str(), format!("https://{file}"));
 
         let message = mirror.get(Binary::KubeProxy).await.unwrap_err().to_string();
         assert!(message.contains("SHA256  dl.k8s.io/release/v1.34.3/bin/linux/arm64/kube-proxy"), "{message}");
