@@ -18,8 +18,10 @@ clusters:
   createNamespace: true
   # Where ComputeResources take effect.
   inventoryNamespaces: [skerry-system, swn]
-  # A URL to download Kubernetes and the other binaries from, in place of their publishers.
+  # A URL to download Kubernetes and the other binaries from, in place of their publishers. Without HTTPS, it needs pins.
   mirror: ""
+  # packaged keeps to conda-forge and Debian, and never looks for upstream. Debian's etcd then needs pins or a mirror.
+  sources: ""
   # The text of a file of your own pins.
   pins: ""
   # One volume, shared by the replicas, for downloads and for the snapshots of each cluster's etcd. An uninstall keeps it.

@@ -44,14 +44,18 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (management, mut wanted) = (ManagementCluster::new(&home).next_release().await?, Vec::new());
     for arch in args.arch.into_iter().chain([Arch::native()]) {
         for &version in args.kubernetes.iter().chain([&Wanted::default()]) {
-            let release = artifacts.clone().for_arch(arch).choose(version, None).await?;
-            wanted.extend(Binary::ALL.map(|binary| (binary, release.clone(), arch)));
+            let artifacts = artifacts.clone().for_arch(arch);
+            let newest = artifacts.choose(version, None).await?;
+            // The demo, k3s, k0s and MicroK8s take the tested builds, where there are any.
+            for release in [Some(newest), artifacts.packaged().choose(version, None).await.ok()].iter().flatten() {
+                wanted.extend(Binary::ALL.map(|binary| (binary, release.clone(), arch)));
+            }
         }
     }
     // The embedded management cluster and `skerry kubectl` run the tested version, whatever clusters get.
     let own = [Binary::Etcd, Binary::KubeApiserver, Binary::KubeControllerManager, Binary::Kubectl];
     wanted.extend(own.map(|binary| (binary, management.clone(), Arch::native())));
-    if wanted.iter().any(|(_, release, _)| release.number_of(Project::Etcd) < OLDEST_SAFE_ETCD) {
+    if [&wanted[0].1, &management].iter().any(|release| release.number_of(Project::Etcd) < OLDEST_SAFE_ETCD) {
         eprintln!("warning: {OLD_ETCD}");
     }
     let binaries = try_join_all(wanted.into_iter().map(|(binary, release, arch)| async move {

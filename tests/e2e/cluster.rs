@@ -92,7 +92,7 @@ fn an_agent_may_only_report_on_the_volumes_of_its_own_node() {
 /// A mirror like the cache's own, but for one damaged package. Returns that file's path, and the sound one's.
 fn damaged_mirror(test: &TestHome, shared: &Path) -> (PathBuf, PathBuf) {
     let mut damaged = None;
-    for package in shell(&format!("cd {}/packages && ls */*", shared.display())).lines() {
+    for package in shell(&format!("cd {}/packages && ls linux-*/*", shared.display())).lines() {
         let (sound, copy) = (shared.join("packages").join(package), test.scratch("mirror").join(package));
         fs::create_dir_all(copy.parent().unwrap()).unwrap();
         if package.contains("cni-plugins") {

@@ -72,9 +72,15 @@ fn installed_by_helm_two_replicas_build_a_cluster_under_their_own_rights() {
     test.add_hosts(&["leaf"]);
 
     let mirror = serve(test.on_subnet("hub", 1), test.home.cache().join("packages"));
-    let values = format!("--set={CLUSTERS_ONLY},operator.replicas=2,clusters.mirror={mirror}");
+    let values =
+        format!("--set={CLUSTERS_ONLY},operator.replicas=2,clusters.mirror={mirror},clusters.sources=packaged");
+    // The mirror has no HTTPS, so it is not believed on Debian's hashes.
+    let listed = std::fs::read_to_string(test.home.cache().join("packages/pins.txt")).unwrap();
+    let pins =
+        Vec::from_iter(listed.lines().filter(|line| line.starts_with('#') || line.contains("debian/"))).join("\n");
+    let pins = format!("--set-file=clusters.pins={}", test.file("pins.txt", pins));
     let helm = |arguments: &[&str]| test.helm(&[arguments, &["--kubeconfig", &hub.kubectl.kubeconfig]].concat());
-    helm(&["install", "skerry", CHART, "--create-namespace", "--wait", "--timeout=10m", &values]);
+    helm(&["install", "skerry", CHART, "--create-namespace", "--wait", "--timeout=10m", &values, &pins]);
     assert_eq!(test.get(&hub.kubectl.object("deployment/skerry-operator -n tools"))["status"]["readyReplicas"], 2);
     assert!(hub.kubectl.may(OPERATOR, "update leases/skerry-clusters -n kube-system"));
     for request in ["create pods", "patch crds", "create clusterrolebindings", "create leases -n kube-system"] {

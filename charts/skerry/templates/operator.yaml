@@ -70,7 +70,7 @@ spec:
             {{- $google := .google | default dict }}
             {{- $number := $google.projectNumber }}
             {{- if kindIs "float64" $number }}{{ $number = int64 $number }}{{ end }}
-            {{- $optional := dict "MIRROR" .mirror "PINS" (and .pins "/etc/skerry/pins.txt") "GOOGLE_PROJECT" $google.project "GOOGLE_PROJECT_NUMBER" $number "GOOGLE_NAMESPACE" $google.namespace }}
+            {{- $optional := dict "MIRROR" .mirror "SOURCES" .sources "PINS" (and .pins "/etc/skerry/pins.txt") "GOOGLE_PROJECT" $google.project "GOOGLE_PROJECT_NUMBER" $number "GOOGLE_NAMESPACE" $google.namespace }}
             {{- range $name, $value := $optional }}
             {{- if $value }}
             - {name: SKERRY_{{ $name }}, value: {{ quote $value }}}

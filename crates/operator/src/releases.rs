@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use skerry_api::skerry::{Distribution, Installed, Membership};
 use skerry_fleet::plan::Role;
-use skerry_provision::artifacts::{Artifacts, KubernetesVersion, OLDEST_SAFE_ETCD, Project, Release, number};
+use skerry_provision::artifacts::{Artifacts, OLDEST_SAFE_ETCD, Project, Release, number};
 use skerry_reconcile::{Error, Result, Verdict};
 
 use crate::failure::{download_error, internal};
@@ -27,10 +27,16 @@ pub async fn wanted(scope: &Scope) -> Result<Release> {
     }
     let running = scope.built.as_deref().map(Built::release).transpose()?;
     let release = artifacts(scope).choose(kubernetes.wanted(), running.as_ref()).await.map_err(download_error)?;
-    if running.is_none_or(|running| running.kubernetes.minor() != release.kubernetes.minor()) {
-        require_fit(scope.members().iter().filter(|it| scope.design.role(it) != Role::Plain), release.kubernetes)?;
+    if running.as_ref() == Some(&release) {
+        return Ok(release);
     }
-    Ok(release)
+    match require_fit(scope.members().iter().filter(|it| scope.design.role(it) != Role::Plain), &release) {
+        // Nobody has asked for this change, so the cluster is Ready without it.
+        Err(Error::Stopped(verdict)) if running.is_some_and(|running| running.kubernetes == release.kubernetes) => {
+            Err(Error::Stopped(Verdict::ready_but(&verdict.reason, verdict.message)))
+        }
+        checked => checked.map(|()| release),
+    }
 }
 
 /// Downloads the release first, so that no upgrade begins which could not go on.
@@ -66,19 +72,28 @@ pub async fn fill_in_memberships(scope: &Scope) -> Result<()> {
     };
     for member in &members {
         let Some(installed) = member.membership.installed.as_ref().filter(|it| it.release.is_empty()) else { continue };
-        let Installed { release, .. } = blueprint.installed(member, &installed.version)?;
-        let note = |it: &mut Membership| it.installed.iter_mut().for_each(|it| it.release.clone_from(&release));
+        let Installed { release, cpu_policy, .. } = blueprint.installed(member, &installed.version)?;
+        let note = |it: &mut Membership| {
+            it.installed.iter_mut().for_each(|it| (it.release, it.cpu_policy) = (release.clone(), cpu_policy.clone()))
+        };
         member.update(&scope.context, note).await?;
     }
     Ok(())
 }
 
-pub fn require_fit<'a>(members: impl IntoIterator<Item = &'a Member>, version: KubernetesVersion) -> Result<()> {
+pub fn require_fit<'a>(members: impl IntoIterator<Item = &'a Member>, release: &Release) -> Result<()> {
     let fault = |member: &Member| {
-        let (facts, minor) = (member.host.facts()?, version.about()?);
+        let (facts, minor) = (member.host.facts()?, release.kubernetes.about()?);
         let (oldest, needs) = (minor.oldest_containerd, format!("Kubernetes 1.{} needs", minor.number));
         let message = if minor.needs_cgroup_v2 && facts.cgroup_version < 2 {
             format!("{needs} cgroup v2; boot it with systemd.unified_cgroup_hierarchy=1")
+        } else if let Some((found, [major, minor, _])) = facts.glibc.as_ref().zip(release.oldest_glibc())
+            && member.is_control_plane()
+            && number(found) < [major, minor, 0]
+        {
+            format!(
+                "Debian's etcd needs glibc {major}.{minor}, and it has {found}; upgrade its OS, or pin upstream's etcd"
+            )
         } else {
             let found = facts.containerd.as_ref().filter(|found| number(found) < oldest)?;
             format!("{needs} containerd {}.{} or later, and it has {found}; upgrade that", oldest[0], oldest[1])

@@ -19,6 +19,10 @@ if [[ -z $address || ! -f $keyring ]]; then
 fi
 [[ $1 == index ]] || exec echo "$address"
 
+if ! printf 'glibc 2.34\n%s\n' "$(getconf GNU_LIBC_VERSION)" | sort --check=quiet --version-sort; then
+  echo "this machine's C library is too old for Debian's binaries" >&2
+  exit 1
+fi
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 mkdir -p "$folder/lists/partial"

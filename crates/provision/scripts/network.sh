@@ -32,6 +32,9 @@ jump() {
 jump filter FORWARD
 jump nat POSTROUTING
 
+# At a boot, a pool's sysctls were set before the modules above had added theirs.
+[[ ! -f /etc/sysctl.d/zz-skerry.conf ]] || /usr/lib/systemd/systemd-sysctl /etc/sysctl.d/zz-skerry.conf || true
+
 (($# > 1)) || exit 0
 iptables-restore --wait --noflush <<RULES
 *nat

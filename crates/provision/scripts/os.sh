@@ -12,7 +12,7 @@ upgrade() {
     trap 'rm -f /etc/apt/preferences.d/skerry-hold' EXIT
     [[ $holds_containerd == false ]] || printf 'Package: containerd containerd.io\nPin: version *\nPin-Priority: -1\n' >"$hold"
     dpkg --configure --pending &>/dev/null </dev/null || true
-    apt_get update
+    apt_get update --error-on=any
     apt_get -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold upgrade --with-new-pkgs
   elif has dnf; then
     local options=()
@@ -37,7 +37,7 @@ line_of ordered_in "$state/reboot" "$order "
 if [[ $finished != "$order" && -z $ordered_in ]]; then
   set_kernel_arguments "${arguments[@]}"
   if [[ $upgrades == true ]]; then
-    use_proxy
+    keep_proxy "$proxy"
     upgrade 9>&-
   fi
   if [[ $reboots == true ]] || arguments_await_reboot || { [[ $upgrades == true ]] && os_asks_for_reboot; }; then

@@ -2,12 +2,7 @@
 # Installs what a node needs from the machine's own package manager, if it is absent.
 require_claim "$claim"
 
-if [[ -n $proxy ]]; then
-  (umask 077 && printf %s "$proxy" >/etc/skerry/proxy.env)
-elif [[ -e /etc/skerry/proxy.env ]]; then
-  rm /etc/skerry/proxy.env
-fi
-use_proxy
+keep_proxy "$proxy"
 
 missing=()
 has tar || missing+=(tar)
@@ -37,8 +32,10 @@ elif ! has containerd; then
 elif ! has runc; then
   missing+=(runc)
 fi
-((${#missing[@]})) || exit 0
-
-install_packages "${missing[@]}"
+((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 # The package starts an instance of its own, which nothing uses.
 [[ -n $had_containerd || ${missing[*]} != *containerd* ]] || systemctl disable --quiet --now containerd.service
+
+read -r _ _ found _ < <(containerd --version)
+printf '%s\n' "$oldest_containerd" "${found#v}" | sort --check=quiet --version-sort ||
+  fail "it has containerd ${found#v}, and this Kubernetes needs $oldest_containerd; install a later one"

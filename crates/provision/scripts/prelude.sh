@@ -69,6 +69,12 @@ use_proxy() {
   while IFS= read -r line; do export "${line?}"; done </etc/skerry/proxy.env
 }
 
+# Makes the NAME=VALUE lines in $1 that proxy, also for later steps.
+keep_proxy() {
+  if [[ -n $1 ]]; then (umask 077 && printf %s "$1" >/etc/skerry/proxy.env); else rm -f /etc/skerry/proxy.env; fi
+  use_proxy
+}
+
 install_packages() {
   use_proxy
   # At a machine's first boot, cloud-init may yet change where packages come from.

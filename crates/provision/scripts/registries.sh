@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# Replaces the registries' settings by the archive in its input. containerd reads them at each pull.
+# Replaces the registries' settings by the archive in its input. containerd reads them at each pull, and the kubelet its
+# logins every five minutes. Restarting that would make its pods unready for a moment, on every node at once.
 require_claim "$claim"
 own=/etc/skerry/registries logins=/var/lib/kubelet/config.json
 
@@ -10,8 +11,6 @@ link() {
   ln -sfT "$1" "$2"
 }
 
-# The kubelet would go on with the logins that it has read for five minutes.
-[[ -e $state/logins.read ]] || (umask 077 && : >"$state/logins.read")
 stamp registries pending
 rm -rf "$own.new"
 install -d -m 700 "$own.new" "$own"
@@ -32,9 +31,4 @@ for folder in "$own"/hosts/*; do
   [[ ! -d $folder ]] || link "$folder" "/etc/containerd/certs.d/${folder##*/}"
 done
 [[ ! -e $own/logins.json ]] || link "$own/logins.json" "$logins"
-present=$(cat "$own/logins.json" 2>/dev/null) || true
-if [[ $present != "$(<"$state/logins.read")" ]]; then
-  [[ ! -e /etc/systemd/system/skerry-kubelet.service ]] || systemctl try-restart skerry-kubelet.service
-  printf %s "$present" >"$state/logins.read"
-fi
 stamp registries "$fingerprint"

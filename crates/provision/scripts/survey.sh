@@ -16,6 +16,7 @@ report machine_id /etc/machine-id
 report os /etc/os-release PRETTY_NAME=
 report claim "$claim_file"
 report_memory
+echo "glibc=$(getconf GNU_LIBC_VERSION 2>/dev/null)"
 echo "cpus=$(getconf _NPROCESSORS_ONLN)"
 if has containerd && read -r _ _ version _ < <(containerd --version 2>/dev/null); then echo "containerd=$version"; fi
 echo "arrival=${arrival:-}"

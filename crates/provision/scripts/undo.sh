@@ -70,6 +70,7 @@ set_sysctls() {
   done
   for setting; do
     name=${setting%%=*} record=$state/sysctls/${setting%%=*}
+    [[ -f /proc/sys/${name//./\/} ]] || modprobe --quiet --all br_netfilter nf_conntrack || true
     [[ -f /proc/sys/${name//./\/} ]] || fail "its kernel has no sysctl $name"
     [[ -e $record ]] || install -D -m 600 /dev/stdin "$record" <<<"$(<"/proc/sys/${name//./\/}")"
     echo "${setting#*=}" >"/proc/sys/${name//./\/}" || fail "its kernel refuses $setting"
@@ -143,7 +144,7 @@ remove_node() {
   set_sysctls
   find /etc/containerd/certs.d -maxdepth 1 -lname '/etc/skerry/*' -delete 2>/dev/null || true
   [[ ! -d /etc/skerry/registries ]] || rmdir /etc/containerd/certs.d 2>/dev/null || true
-  rm -rf /etc/skerry/{registries,proxy.env} "$state"/{logins.read,stamps/registries,stamps/sysctls}
+  rm -rf /etc/skerry/{registries,proxy.env} "$state"/stamps/{registries,sysctls}
   mapfile -t unit_files < <(find /etc/systemd/system -maxdepth 1 -name 'skerry-*.service')
   units=("${unit_files[@]##*/}")
   ((${#units[@]})) || return 0

@@ -8,7 +8,7 @@ use skerry_fleet::plan::OsSpec;
 
 use crate::claim::{Claimed, undoing};
 use crate::step::{self, Error};
-use crate::vanilla::fingerprint;
+use crate::vanilla::{Node, fingerprint};
 
 const DEADLINE: Duration = Duration::from_secs(1800);
 
@@ -17,8 +17,9 @@ impl Claimed {
     /// call then finishes the work once it is back.
     pub async fn update_os(
         &self,
-        (spec, state): (&OsSpec, &OsState),
-        holds_containerd: bool,
+        node: &Node,
+        spec: &OsSpec,
+        state: &OsState,
         now: Timestamp,
     ) -> Result<Option<OsState>, Error> {
         let (upgrades, reboots) = (spec.is_update_due(state, now), spec.is_reboot_ordered(state));
@@ -29,7 +30,8 @@ impl Claimed {
             .set_list("arguments", &spec.arguments)
             .set("upgrades", upgrades)
             .set("reboots", reboots)
-            .set("holds_containerd", holds_containerd);
+            .set("proxy", node.proxy_environment())
+            .set("holds_containerd", node.packages.containerd.is_some());
         let report = self.run(step).await?;
         let boot_id = step::pairs(&report).find(|(key, _)| *key == "done");
         Ok(boot_id.map(|(_, boot_id)| spec.fulfilled(state, boot_id.into(), now)))

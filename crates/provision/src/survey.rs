@@ -71,6 +71,7 @@ impl Survey {
             memory_bytes: report.get::<u64>("memory_kib")?.saturating_mul(1024),
             cgroup_version: report.get("cgroup")?,
             containerd: report.get::<String>("containerd").ok().map(|version| version.trim_start_matches('v').into()),
+            glibc: report.all("glibc").find_map(|text| Some(text.strip_prefix("glibc ")?.into())),
             swap: report.has("swap"),
             sudo,
             node_address,

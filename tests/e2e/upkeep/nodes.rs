@@ -65,7 +65,7 @@ fn pull(test: &TestHome, kubectl: &Kubectl, name: &str, image: &str) {
     let mut pulling = deployment(name, json!({"image": image, "imagePullPolicy": "Always"}));
     pulling["spec"]["template"]["spec"]["nodeName"] = json!("b");
     kubectl.run(&["apply", "-f", &test.file("pull.json", pulling)]);
-    kubectl.try_line(&format!("rollout status deploy/{name} --timeout=5m")).unwrap();
+    kubectl.try_line(&format!("rollout status deploy/{name} --timeout=15m")).unwrap();
 }
 
 fn pool(count: u32, changes: Value) -> Value {

@@ -360,6 +360,9 @@ spec:
                     maximum: 255.0
                     minimum: 0.0
                     type: integer
+                  containerd:
+                    description: The version of containerd, once it is installed.
+                    type: string
                   cpus:
                     description: Online CPUs.
                     format: int64
@@ -641,6 +644,11 @@ spec:
               controlPlane:
                 description: The hosts that run the control plane. With kubernetes set, one by default.
                 properties:
+                  containerd:
+                    description: >-
+                      TOML in version 2 of containerd's configuration, which is merged into Skerry's;
+                      as for a GPU runtime.
+                    type: string
                   count:
                     description: "How many hosts: 1, the default, 3 or 5."
                     format: int64
@@ -655,6 +663,32 @@ spec:
                     items:
                       type: string
                     type: array
+                  kernel:
+                    description: Settings for their kernels. All but sysctls take a drain and a reboot.
+                    properties:
+                      arguments:
+                        description: Further arguments for its command line, such as intel_iommu=on.
+                        items:
+                          type: string
+                        maxItems: 32
+                        type: array
+                      hugepages:
+                        additionalProperties:
+                          format: int64
+                          maximum: 4294967295.0
+                          minimum: 0.0
+                          type: integer
+                        description: How many huge pages of each size, 2Mi or 1Gi.
+                        type: object
+                      isolatedCPUs:
+                        description: CPUs that the kernel schedules nothing on unasked, as in 4-15.
+                        type: string
+                      sysctls:
+                        additionalProperties:
+                          type: string
+                        description: Values by their dotted names.
+                        type: object
+                    type: object
                   kubelet:
                     description: Settings for their kubelets.
                     properties:
@@ -669,6 +703,16 @@ spec:
                         type: string
                       reservedCPUs:
                         description: CPUs kept for the system, as in 0-1,8.
+                        type: string
+                      topologyPolicy:
+                        description: >-
+                          How strictly a pod's CPUs and devices must share a NUMA node. The default is
+                          none.
+                        enum:
+                        - none
+                        - best-effort
+                        - restricted
+                        - single-numa-node
                         type: string
                     type: object
                   labels:
@@ -777,6 +821,32 @@ spec:
                         type: string
                     type: object
                 type: object
+              extraArgs:
+                description: >-
+                  Further flags for Kubernetes' components, each by its name without dashes in
+                  front.
+                properties:
+                  apiServer:
+                    additionalProperties:
+                      type: string
+                    description: For kube-apiserver.
+                    type: object
+                  controllerManager:
+                    additionalProperties:
+                      type: string
+                    description: For kube-controller-manager.
+                    type: object
+                  kubelet:
+                    additionalProperties:
+                      type: string
+                    description: For every kubelet.
+                    type: object
+                  scheduler:
+                    additionalProperties:
+                      type: string
+                    description: For kube-scheduler.
+                    type: object
+                type: object
               kubernetes:
                 description: The Kubernetes to build. If absent, the hosts stay plain Linux machines.
                 properties:
@@ -801,8 +871,8 @@ spec:
                     type: string
                   version:
                     description: >-
-                      As 1.34 or 1.34.3; the newest if absent. A minor is resolved to a patch once.
-                      The next minor upgrades the cluster.
+                      As 1.34 or 1.34.3; the newest tested minor if absent. A minor is resolved to
+                      its newest patch once. A later patch, or the next minor, upgrades the cluster.
                     type: string
                 type: object
               maintenance:
@@ -827,9 +897,7 @@ spec:
                 description: Addresses. Only loadBalancerPools can change once the cluster is built.
                 properties:
                   fabric:
-                    description: >-
-                      A pod network from the catalogue, in place of the built-in one, which needs all
-                      nodes on one subnet.
+                    description: A pod network from the catalogue, in place of the built-in one.
                     properties:
                       name:
                         description: An entry of the catalogue, which `skerry catalog` lists.
@@ -866,18 +934,60 @@ spec:
                     maxItems: 1
                     type: array
                 type: object
+              osUpdates:
+                description: >-
+                  If set, each node's packages are upgraded regularly, with a drain and, where
+                  the OS asks for it, a reboot.
+                properties:
+                  every:
+                    description: The time between two upgrades of a node, such as 7d; at least an hour.
+                    type: string
+                required:
+                - every
+                type: object
               pools:
                 description: Groups of workers.
                 items:
                   properties:
+                    containerd:
+                      description: >-
+                        TOML in version 2 of containerd's configuration, which is merged into Skerry's;
+                        as for a GPU runtime.
+                      type: string
                     count:
                       description: How many hosts.
                       format: int64
                       maximum: 5000.0
                       minimum: 0.0
                       type: integer
+                    kernel:
+                      description: Settings for their kernels. All but sysctls take a drain and a reboot.
+                      properties:
+                        arguments:
+                          description: Further arguments for its command line, such as intel_iommu=on.
+                          items:
+                            type: string
+                          maxItems: 32
+                          type: array
+                        hugepages:
+                          additionalProperties:
+                            format: int64
+                            maximum: 4294967295.0
+                            minimum: 0.0
+                            type: integer
+                          description: How many huge pages of each size, 2Mi or 1Gi.
+                          type: object
+                        isolatedCPUs:
+                          description: CPUs that the kernel schedules nothing on unasked, as in 4-15.
+                          type: string
+                        sysctls:
+                          additionalProperties:
+                            type: string
+                          description: Values by their dotted names.
+                          type: object
+                      type: object
                     kubelet:
-                      description: Settings for the pool's kubelets.
+                      description: Settings for their kubelets.
                       properties:
                         cpuPolicy:
                           default: none
@@ -890,6 +1000,16 @@ spec:
                           type: string
                         reservedCPUs:
                           description: CPUs kept for the system, as in 0-1,8.
+                          type: string
+                        topologyPolicy:
+                          description: >-
+                            How strictly a pod's CPUs and devices must share a NUMA node. The default is
+                            none.
+                          enum:
+                          - none
+                          - best-effort
+                          - restricted
+                          - single-numa-node
                           type: string
                       type: object
                     labels:
@@ -1088,6 +1208,58 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              proxy:
+                description: An HTTP proxy for the nodes' pulls and package installs.
+                properties:
+                  http:
+                    description: The proxy's URL for plain HTTP.
+                    type: string
+                  https:
+                    description: The proxy's URL for HTTPS.
+                    type: string
+                  noProxy:
+                    description: >-
+                      Names, .domains, addresses and ranges to reach directly. The cluster's own are
+                      added.
+                    items:
+                      type: string
+                    maxItems: 256
+                    type: array
+                type: object
+              registries:
+                description: >-
+                  How every node, present and future, pulls from these registries. A change
+                  restarts no pod.
+                items:
+                  properties:
+                    caBundle:
+                      description: CA certificates in PEM, to trust for it and its mirrors beside the host's own.
+                      type: string
+                    host:
+                      description: "As images name it: NAME or NAME:PORT."
+                      type: string
+                    mirrors:
+                      description: URLs to try first, in this order.
+                      items:
+                        type: string
+                      maxItems: 8
+                      type: array
+                    secretRef:
+                      description: >-
+                        A kubernetes.io/basic-auth Secret in this object's namespace, or for a
+                        WorkloadCluster in skerry-system. Its mirrors get this login too.
+                      properties:
+                        name:
+                          description: The Secret's name.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - host
+                  type: object
+                maxItems: 64
+                type: array
               repair:
                 description: If set, a host that stays dead is replaced by a spare.
                 properties:
@@ -1123,6 +1295,13 @@ spec:
                   - state
                   type: object
                 type: array
+              components:
+                additionalProperties:
+                  type: string
+                description: >-
+                  The versions of etcd and of the other projects that its nodes run, or are being
+                  given.
+                type: object
               conditions:
                 description: >-
                   Ready means that every host serves, and that a pod has run and reached a
@@ -1435,6 +1614,60 @@ spec:
                 minLength: 1
                 pattern: ^[\w-\.]+@([\w-]+\.)+[\w-]{2,4}$
                 type: string
+              admins:
+                description: Users who are bound to cluster-admin, each with a kubeconfig in their name.
+                items:
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: set
+              applications:
+                description: Software from the catalogue, installed in this order.
+                items:
+                  properties:
+                    name:
+                      description: Unique in the cluster.
+                      type: string
+                    parameters:
+                      additionalProperties:
+                        type: string
+                      description: Values for the recipe. A list is written [a,b].
+                      type: object
+                    recipe:
+                      description: >-
+                        An entry of the catalogue, which `skerry catalog` lists; the same as name if
+                        absent.
+                      type: string
+                    scope:
+                      default: cluster
+                      description: "Where a script runs: once (cluster, the default), or on each of the masters, the workers or all hosts."
+                      enum:
+                      - cluster
+                      - masters
+                      - workers
+                      - all
+                      type: string
+                    shareFile:
+                      description: >-
+                        A file in /opt/clusterslice/shared to send to the slice's other clusters after
+                        installing.
+                      type: string
+                    skip:
+                      description: Neither installs nor uninstalls it.
+                      type: boolean
+                    version:
+                      description: A version in place of the recipe's own.
+                      type: string
+                    waitForFile:
+                      description: A shared file to wait for before installing.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               clusterIPv4CIDR:
                 description: The range for pods.
                 items:
@@ -1446,11 +1679,42 @@ spec:
               controlPlane:
                 description: The hosts that run the control plane.
                 properties:
+                  containerd:
+                    description: >-
+                      TOML in version 2 of containerd's configuration, which is merged into Skerry's;
+                      as for a GPU runtime.
+                    type: string
                   endpoint:
                     description: "One address for all API servers: a free IPv4 address on the hosts' subnet, or your own balancer. Added by Skerry."
                     type: string
+                  kernel:
+                    description: Settings for their kernels. All but sysctls take a drain and a reboot.
+                    properties:
+                      arguments:
+                        description: Further arguments for its command line, such as intel_iommu=on.
+                        items:
+                          type: string
+                        maxItems: 32
+                        type: array
+                      hugepages:
+                        additionalProperties:
+                          format: int64
+                          maximum: 4294967295.0
+                          minimum: 0.0
+                          type: integer
+                        description: How many huge pages of each size, 2Mi or 1Gi.
+                        type: object
+                      isolatedCPUs:
+                        description: CPUs that the kernel schedules nothing on unasked, as in 4-15.
+                        type: string
+                      sysctls:
+                        additionalProperties:
+                          type: string
+                        description: Values by their dotted names.
+                        type: object
+                    type: object
                   kubelet:
-                    description: Settings for their kubelets. Added by Skerry.
+                    description: Settings for their kubelets.
                     properties:
                       cpuPolicy:
                         default: none
@@ -1463,6 +1727,16 @@ spec:
                         type: string
                       reservedCPUs:
                         description: CPUs kept for the system, as in 0-1,8.
+                        type: string
+                      topologyPolicy:
+                        description: >-
+                          How strictly a pod's CPUs and devices must share a NUMA node. The default is
+                          none.
+                        enum:
+                        - none
+                        - best-effort
+                        - restricted
+                        - single-numa-node
                         type: string
                     type: object
                   nodeCount:
@@ -1588,11 +1862,51 @@ spec:
                 items:
                   type: string
                 type: array
+              extraArgs:
+                description: >-
+                  Further flags for Kubernetes' components, each by its name without dashes in
+                  front.
+                properties:
+                  apiServer:
+                    additionalProperties:
+                      type: string
+                    description: For kube-apiserver.
+                    type: object
+                  controllerManager:
+                    additionalProperties:
+                      type: string
+                    description: For kube-controller-manager.
+                    type: object
+                  kubelet:
+                    additionalProperties:
+                      type: string
+                    description: For every kubelet.
+                    type: object
+                  scheduler:
+                    additionalProperties:
+                      type: string
+                    description: For kube-scheduler.
+                    type: object
+                type: object
+              fabric:
+                description: A pod network from the catalogue, in place of the built-in one. Added by Skerry.
+                properties:
+                  name:
+                    description: An entry of the catalogue, which `skerry catalog` lists.
+                    type: string
+                  parameters:
+                    additionalProperties:
+                      type: string
+                    description: Values for its recipe.
+                    type: object
+                required:
+                - name
+                type: object
               gdceVPNConnectionName:
                 description: The name of a VPN connection to that network.
                 type: string
               kubernetesVersion:
-                description: As 1.34 or 1.34.3; the newest if absent. Added by Skerry.
+                description: As 1.34 or 1.34.3; the newest tested minor if absent. Added by Skerry.
                 type: string
               labels:
                 additionalProperties:
@@ -1626,8 +1940,39 @@ spec:
                 description: Groups of workers.
                 items:
                   properties:
+                    containerd:
+                      description: >-
+                        TOML in version 2 of containerd's configuration, which is merged into Skerry's;
+                        as for a GPU runtime.
+                      type: string
+                    kernel:
+                      description: Settings for their kernels. All but sysctls take a drain and a reboot.
+                      properties:
+                        arguments:
+                          description: Further arguments for its command line, such as intel_iommu=on.
+                          items:
+                            type: string
+                          maxItems: 32
+                          type: array
+                        hugepages:
+                          additionalProperties:
+                            format: int64
+                            maximum: 4294967295.0
+                            minimum: 0.0
+                            type: integer
+                          description: How many huge pages of each size, 2Mi or 1Gi.
+                          type: object
+                        isolatedCPUs:
+                          description: CPUs that the kernel schedules nothing on unasked, as in 4-15.
+                          type: string
+                        sysctls:
+                          additionalProperties:
+                            type: string
+                          description: Values by their dotted names.
+                          type: object
+                      type: object
                     kubelet:
-                      description: Settings for the pool's kubelets. Added by Skerry.
+                      description: Settings for their kubelets.
                       properties:
                         cpuPolicy:
                           default: none
@@ -1640,6 +1985,16 @@ spec:
                           type: string
                         reservedCPUs:
                           description: CPUs kept for the system, as in 0-1,8.
+                          type: string
+                        topologyPolicy:
+                          description: >-
+                            How strictly a pod's CPUs and devices must share a NUMA node. The default is
+                            none.
+                          enum:
+                          - none
+                          - best-effort
+                          - restricted
+                          - single-numa-node
                           type: string
                       type: object
                     labels:
@@ -1743,6 +2098,28 @@ spec:
                       description: When that grace period started.
                       format: date-time
                       type: string
+                    taints:
+                      description: Taints for the pool's Nodes. Added by Skerry.
+                      items:
+                        properties:
+                          effect:
+                            description: What happens to pods that do not tolerate it.
+                            enum:
+                            - NoSchedule
+                            - PreferNoSchedule
+                            - NoExecute
+                            type: string
+                          key:
+                            description: Has the form of a label key.
+                            type: string
+                          value:
+                            description: Has the form of a label value.
+                            type: string
+                        required:
+                        - effect
+                        - key
+                        type: object
+                      type: array
                     vm:
                       description: Makes these hosts VMs. Added by Skerry.
                       properties:
@@ -1768,8 +2145,71 @@ spec:
                   type: object
                 minItems: 1
                 type: array
+              osUpdates:
+                description: >-
+                  If set, each node's packages are upgraded regularly, with a drain and, where
+                  the OS asks for it, a reboot.
+                properties:
+                  every:
+                    description: The time between two upgrades of a node, such as 7d; at least an hour.
+                    type: string
+                required:
+                - every
+                type: object
+              proxy:
+                description: An HTTP proxy for the nodes' pulls and package installs.
+                properties:
+                  http:
+                    description: The proxy's URL for plain HTTP.
+                    type: string
+                  https:
+                    description: The proxy's URL for HTTPS.
+                    type: string
+                  noProxy:
+                    description: >-
+                      Names, .domains, addresses and ranges to reach directly. The cluster's own are
+                      added.
+                    items:
+                      type: string
+                    maxItems: 256
+                    type: array
+                type: object
+              registries:
+                description: >-
+                  How every node, present and future, pulls from these registries. A change
+                  restarts no pod.
+                items:
+                  properties:
+                    caBundle:
+                      description: CA certificates in PEM, to trust for it and its mirrors beside the host's own.
+                      type: string
+                    host:
+                      description: "As images name it: NAME or NAME:PORT."
+                      type: string
+                    mirrors:
+                      description: URLs to try first, in this order.
+                      items:
+                        type: string
+                      maxItems: 8
+                      type: array
+                    secretRef:
+                      description: >-
+                        A kubernetes.io/basic-auth Secret in this object's namespace, or for a
+                        WorkloadCluster in skerry-system. Its mirrors get this login too.
+                      properties:
+                        name:
+                          description: The Secret's name.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - host
+                  type: object
+                maxItems: 64
+                type: array
               repair:
-                description: If set, a host that stays dead is replaced by a spare. Added by Skerry.
+                description: If set, a host that stays dead is replaced by a spare.
                 properties:
                   after:
                     description: How long a host must have been dead; 10m if absent.
@@ -1816,6 +2256,31 @@ spec:
             type: object
           status:
             properties:
+              applications:
+                description: "On hosts: the CNI and each application, in order. Added by Skerry."
+                items:
+                  properties:
+                    name:
+                      description: As in the spec.
+                      type: string
+                    output:
+                      description: The end of what it last printed, or what it waits for.
+                      type: string
+                    state:
+                      description: How far it has come.
+                      enum:
+                      - Pending
+                      - Waiting
+                      - Installing
+                      - Installed
+                      - Failed
+                      - Skipped
+                      type: string
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
               conditions:
                 description: >-
                   Ready means that every node serves, and that a pod has run and reached a
@@ -1942,6 +2407,14 @@ spec:
                   - version
                   type: object
                 type: array
+              snapshots:
+                description: "On hosts: the snapshots of etcd that the operator keeps, oldest first. Added by Skerry."
+                items:
+                  type: string
+                type: array
+              version:
+                description: "On hosts: the Kubernetes version that runs. Added by Skerry."
+                type: string
             required:
             - observedGeneration
             type: object
@@ -2078,6 +2551,11 @@ spec:
                         masters:
                           description: "Control plane hosts: 1, 3 or 5."
                           properties:
+                            containerd:
+                              description: >-
+                                TOML in version 2 of containerd's configuration, which is merged into Skerry's;
+                                as for a GPU runtime.
+                              type: string
                             count:
                               description: How many.
                               format: int64
@@ -2085,6 +2563,32 @@ spec:
                             endpoint:
                               description: "One address for all masters: a free IPv4 address on their subnet, or your own balancer's NAME or ADDRESS:PORT."
                               type: string
+                            kernel:
+                              description: Settings for their kernels. All but sysctls take a drain and a reboot.
+                              properties:
+                                arguments:
+                                  description: Further arguments for its command line, such as intel_iommu=on.
+                                  items:
+                                    type: string
+                                  maxItems: 32
+                                  type: array
+                                hugepages:
+                                  additionalProperties:
+                                    format: int64
+                                    maximum: 4294967295.0
+                                    minimum: 0.0
+                                    type: integer
+                                  description: How many huge pages of each size, 2Mi or 1Gi.
+                                  type: object
+                                isolatedCPUs:
+                                  description: CPUs that the kernel schedules nothing on unasked, as in 4-15.
+                                  type: string
+                                sysctls:
+                                  additionalProperties:
+                                    type: string
+                                  description: Values by their dotted names.
+                                  type: object
+                              type: object
                             kubelet:
                               description: Settings for their kubelets.
                               properties:
@@ -2099,6 +2603,16 @@ spec:
                                   type: string
                                 reservedCPUs:
                                   description: CPUs kept for the system, as in 0-1,8.
+                                  type: string
+                                topologyPolicy:
+                                  description: >-
+                                    How strictly a pod's CPUs and devices must share a NUMA node. The default is
+                                    none.
+                                  enum:
+                                  - none
+                                  - best-effort
+                                  - restricted
+                                  - single-numa-node
                                   type: string
                               type: object
                             mastertype:
@@ -2182,10 +2696,41 @@ spec:
                         workers:
                           description: Worker hosts. Without any, the masters take workloads.
                           properties:
+                            containerd:
+                              description: >-
+                                TOML in version 2 of containerd's configuration, which is merged into Skerry's;
+                                as for a GPU runtime.
+                              type: string
                             count:
                               description: How many.
                               format: int64
                               type: integer
+                            kernel:
+                              description: Settings for their kernels. All but sysctls take a drain and a reboot.
+                              properties:
+                                arguments:
+                                  description: Further arguments for its command line, such as intel_iommu=on.
+                                  items:
+                                    type: string
+                                  maxItems: 32
+                                  type: array
+                                hugepages:
+                                  additionalProperties:
+                                    format: int64
+                                    maximum: 4294967295.0
+                                    minimum: 0.0
+                                    type: integer
+                                  description: How many huge pages of each size, 2Mi or 1Gi.
+                                  type: object
+                                isolatedCPUs:
+                                  description: CPUs that the kernel schedules nothing on unasked, as in 4-15.
+                                  type: string
+                                sysctls:
+                                  additionalProperties:
+                                    type: string
+                                  description: Values by their dotted names.
+                                  type: object
+                              type: object
                             kubelet:
                               description: Settings for their kubelets.
                               properties:
@@ -2200,6 +2745,16 @@ spec:
                                   type: string
                                 reservedCPUs:
                                   description: CPUs kept for the system, as in 0-1,8.
+                                  type: string
+                                topologyPolicy:
+                                  description: >-
+                                    How strictly a pod's CPUs and devices must share a NUMA node. The default is
+                                    none.
+                                  enum:
+                                  - none
+                                  - best-effort
+                                  - restricted
+                                  - single-numa-node
                                   type: string
                               type: object
                             osaccount:
@@ -2244,6 +2799,32 @@ spec:
                         critoolsversion:
                           description: The version of cri-tools to ask the host's package manager for.
                           type: string
+                        extraArgs:
+                          description: >-
+                            Further flags for Kubernetes' components, each by its name without dashes in
+                            front.
+                          properties:
+                            apiServer:
+                              additionalProperties:
+                                type: string
+                              description: For kube-apiserver.
+                              type: object
+                            controllerManager:
+                              additionalProperties:
+                                type: string
+                              description: For kube-controller-manager.
+                              type: object
+                            kubelet:
+                              additionalProperties:
+                                type: string
+                              description: For every kubelet.
+                              type: object
+                            scheduler:
+                              additionalProperties:
+                                type: string
+                              description: For kube-scheduler.
+                              type: object
+                          type: object
                         kubernetestype:
                           description: The distribution. Empty means no Kubernetes.
                           enum:
@@ -2281,6 +2862,58 @@ spec:
                             A pod network that the list of names lacks, such as an administrator's own. It
                             takes the place of networkfabric.
                           type: string
+                        proxy:
+                          description: An HTTP proxy for the nodes' pulls and package installs.
+                          properties:
+                            http:
+                              description: The proxy's URL for plain HTTP.
+                              type: string
+                            https:
+                              description: The proxy's URL for HTTPS.
+                              type: string
+                            noProxy:
+                              description: >-
+                                Names, .domains, addresses and ranges to reach directly. The cluster's own are
+                                added.
+                              items:
+                                type: string
+                              maxItems: 256
+                              type: array
+                          type: object
+                        registries:
+                          description: >-
+                            How every node, present and future, pulls from these registries. A change
+                            restarts no pod.
+                          items:
+                            properties:
+                              caBundle:
+                                description: CA certificates in PEM, to trust for it and its mirrors beside the host's own.
+                                type: string
+                              host:
+                                description: "As images name it: NAME or NAME:PORT."
+                                type: string
+                              mirrors:
+                                description: URLs to try first, in this order.
+                                items:
+                                  type: string
+                                maxItems: 8
+                                type: array
+                              secretRef:
+                                description: >-
+                                  A kubernetes.io/basic-auth Secret in this object's namespace, or for a
+                                  WorkloadCluster in skerry-system. Its mirrors get this login too.
+                                properties:
+                                  name:
+                                    description: The Secret's name.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - host
+                            type: object
+                          maxItems: 64
+                          type: array
                         servicecidr:
                           default: 10.96.0.0/12
                           description: The range of Service addresses.
@@ -2695,6 +3328,11 @@ spec:
                   masters:
                     description: "Control plane hosts: 1, 3 or 5."
                     properties:
+                      containerd:
+                        description: >-
+                          TOML in version 2 of containerd's configuration, which is merged into Skerry's;
+                          as for a GPU runtime.
+                        type: string
                       count:
                         description: How many.
                         format: int64
@@ -2702,6 +3340,32 @@ spec:
                       endpoint:
                         description: "One address for all masters: a free IPv4 address on their subnet, or your own balancer's NAME or ADDRESS:PORT."
                         type: string
+                      kernel:
+                        description: Settings for their kernels. All but sysctls take a drain and a reboot.
+                        properties:
+                          arguments:
+                            description: Further arguments for its command line, such as intel_iommu=on.
+                            items:
+                              type: string
+                            maxItems: 32
+                            type: array
+                          hugepages:
+                            additionalProperties:
+                              format: int64
+                              maximum: 4294967295.0
+                              minimum: 0.0
+                              type: integer
+                            description: How many huge pages of each size, 2Mi or 1Gi.
+                            type: object
+                          isolatedCPUs:
+                            description: CPUs that the kernel schedules nothing on unasked, as in 4-15.
+                            type: string
+                          sysctls:
+                            additionalProperties:
+                              type: string
+                            description: Values by their dotted names.
+                            type: object
+                        type: object
                       kubelet:
                         description: Settings for their kubelets.
                         properties:
@@ -2716,6 +3380,16 @@ spec:
                             type: string
                           reservedCPUs:
                             description: CPUs kept for the system, as in 0-1,8.
+                            type: string
+                          topologyPolicy:
+                            description: >-
+                              How strictly a pod's CPUs and devices must share a NUMA node. The default is
+                              none.
+                            enum:
+                            - none
+                            - best-effort
+                            - restricted
+                            - single-numa-node
                             type: string
                         type: object
                       mastertype:
@@ -2799,10 +3473,41 @@ spec:
                   workers:
                     description: Worker hosts. Without any, the masters take workloads.
                     properties:
+                      containerd:
+                        description: >-
+                          TOML in version 2 of containerd's configuration, which is merged into Skerry's;
+                          as for a GPU runtime.
+                        type: string
                       count:
                         description: How many.
                         format: int64
                         type: integer
+                      kernel:
+                        description: Settings for their kernels. All but sysctls take a drain and a reboot.
+                        properties:
+                          arguments:
+                            description: Further arguments for its command line, such as intel_iommu=on.
+                            items:
+                              type: string
+                            maxItems: 32
+                            type: array
+                          hugepages:
+                            additionalProperties:
+                              format: int64
+                              maximum: 4294967295.0
+                              minimum: 0.0
+                              type: integer
+                            description: How many huge pages of each size, 2Mi or 1Gi.
+                            type: object
+                          isolatedCPUs:
+                            description: CPUs that the kernel schedules nothing on unasked, as in 4-15.
+                            type: string
+                          sysctls:
+                            additionalProperties:
+                              type: string
+                            description: Values by their dotted names.
+                            type: object
+                        type: object
                       kubelet:
                         description: Settings for their kubelets.
                         properties:
@@ -2817,6 +3522,16 @@ spec:
                             type: string
                           reservedCPUs:
                             description: CPUs kept for the system, as in 0-1,8.
+                            type: string
+                          topologyPolicy:
+                            description: >-
+                              How strictly a pod's CPUs and devices must share a NUMA node. The default is
+                              none.
+                            enum:
+                            - none
+                            - best-effort
+                            - restricted
+                            - single-numa-node
                             type: string
                         type: object
                       osaccount:
@@ -2861,6 +3576,32 @@ spec:
                   critoolsversion:
                     description: The version of cri-tools to ask the host's package manager for.
                     type: string
+                  extraArgs:
+                    description: >-
+                      Further flags for Kubernetes' components, each by its name without dashes in
+                      front.
+                    properties:
+                      apiServer:
+                        additionalProperties:
+                          type: string
+                        description: For kube-apiserver.
+                        type: object
+                      controllerManager:
+                        additionalProperties:
+                          type: string
+                        description: For kube-controller-manager.
+                        type: object
+                      kubelet:
+                        additionalProperties:
+                          type: string
+                        description: For every kubelet.
+                        type: object
+                      scheduler:
+                        additionalProperties:
+                          type: string
+                        description: For kube-scheduler.
+                        type: object
+                    type: object
                   kubernetestype:
                     description: The distribution. Empty means no Kubernetes.
                     enum:
@@ -2898,6 +3639,58 @@ spec:
                       A pod network that the list of names lacks, such as an administrator's own. It
                       takes the place of networkfabric.
                     type: string
+                  proxy:
+                    description: An HTTP proxy for the nodes' pulls and package installs.
+                    properties:
+                      http:
+                        description: The proxy's URL for plain HTTP.
+                        type: string
+                      https:
+                        description: The proxy's URL for HTTPS.
+                        type: string
+                      noProxy:
+                        description: >-
+                          Names, .domains, addresses and ranges to reach directly. The cluster's own are
+                          added.
+                        items:
+                          type: string
+                        maxItems: 256
+                        type: array
+                    type: object
+                  registries:
+                    description: >-
+                      How every node, present and future, pulls from these registries. A change
+                      restarts no pod.
+                    items:
+                      properties:
+                        caBundle:
+                          description: CA certificates in PEM, to trust for it and its mirrors beside the host's own.
+                          type: string
+                        host:
+                          description: "As images name it: NAME or NAME:PORT."
+                          type: string
+                        mirrors:
+                          description: URLs to try first, in this order.
+                          items:
+                            type: string
+                          maxItems: 8
+                          type: array
+                        secretRef:
+                          description: >-
+                            A kubernetes.io/basic-auth Secret in this object's namespace, or for a
+                            WorkloadCluster in skerry-system. Its mirrors get this login too.
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      required:
+                      - host
+                      type: object
+                    maxItems: 64
+                    type: array
                   servicecidr:
                     default: 10.96.0.0/12
                     description: The range of Service addresses.

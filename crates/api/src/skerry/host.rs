@@ -164,6 +164,9 @@ pub struct Facts {
     /// The version of containerd, once it is installed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub containerd: Option<String>,
+    /// The version of its GNU C library.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub glibc: Option<String>,
     /// Whether swap is on. Pods never use it.
     pub swap: bool,
     /// Whether the login gains root through sudo.

@@ -26,9 +26,6 @@ pub struct ClusterOptions {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub applications: Vec<Application>,
-    /// If set, each node's packages are upgraded regularly, with a drain and, where the OS asks for it, a reboot.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub os_updates: Option<OsUpdates>,
     #[serde(flatten)]
     pub runtime: RuntimeOptions,
 }
@@ -47,6 +44,9 @@ pub struct RuntimeOptions {
     /// Further flags for Kubernetes' components, each by its name without dashes in front.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extra_args: Option<ExtraArgs>,
+    /// If set, each node's packages are upgraded regularly, with a drain and, where the OS asks for it, a reboot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub os_updates: Option<OsUpdates>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -124,8 +124,8 @@ impl OsUpdates {
 impl ClusterOptions {
     /// The names of those that are set, and that only nodes which Skerry runs itself can honour.
     pub fn fields_for_nodes(&self) -> impl Iterator<Item = &'static str> + use<> {
-        let RuntimeOptions { registries, proxy, extra_args } = &self.runtime;
-        let set = [!registries.is_empty(), proxy.is_some(), extra_args.is_some(), self.os_updates.is_some()];
+        let RuntimeOptions { registries, proxy, extra_args, os_updates } = &self.runtime;
+        let set = [!registries.is_empty(), proxy.is_some(), extra_args.is_some(), os_updates.is_some()];
         ["registries", "proxy", "extraArgs", "osUpdates"]
             .into_iter()
             .zip(set)
@@ -137,8 +137,8 @@ impl ClusterOptions {
             errors.check(format!("spec.admins[{index}]"), check_admin(name));
         }
         software::check_applications(&self.applications, errors);
-        errors.check("spec.osUpdates.every", self.os_updates.as_ref().map(OsUpdates::interval).transpose());
-        let RuntimeOptions { registries, proxy, extra_args } = &self.runtime;
+        errors.check("spec.osUpdates.every", self.runtime.os_updates.as_ref().map(OsUpdates::interval).transpose());
+        let RuntimeOptions { registries, proxy, extra_args, .. } = &self.runtime;
         let mut hosts = BTreeSet::new();
         for (index, registry) in registries.iter().enumerate() {
             let path = format!("spec.registries[{index}]");

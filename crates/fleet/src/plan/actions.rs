@@ -98,6 +98,10 @@ pub enum Action {
         version: String,
         server: String,
     },
+    /// The same without a snapshot, in place of a release that has failed to start.
+    CorrectUpgrade {
+        version: String,
+    },
     FinishUpgrade,
     /// Stops etcd, so that every host is set up anew from the snapshot.
     Restore {

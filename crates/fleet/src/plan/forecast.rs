@@ -25,7 +25,11 @@ pub fn follow(
         let mut next = plan(&spec, &observed, now);
         next.steps.iter().for_each(|step| assume(&mut observed, step, now));
         spec.restore.take_if(|_| next.steps.iter().any(|step| matches!(step.action, Action::Restore { .. })));
-        if next.steps.iter().any(|step| matches!(step.action, Action::BeginUpgrade { .. })) {
+        if next
+            .steps
+            .iter()
+            .any(|step| matches!(step.action, Action::BeginUpgrade { .. } | Action::CorrectUpgrade { .. }))
+        {
             spec.new_components.clear();
         }
         if !next.steps.is_empty() {
@@ -113,7 +117,7 @@ pub fn assume(observed: &mut Observed, step: &Step, now: Timestamp) {
 fn assume_of_cluster(observed: &mut Observed, action: &Action, now: Timestamp) {
     let Some(rollout) = &mut observed.rollout else { return };
     match action {
-        Action::BeginUpgrade { version, .. } if *version != rollout.version => {
+        Action::BeginUpgrade { version, .. } | Action::CorrectUpgrade { version } if *version != rollout.version => {
             rollout.upgrade_from = Some(std::mem::replace(&mut rollout.version, version.clone()));
         }
         Action::FinishUpgrade => rollout.upgrade_from = None,

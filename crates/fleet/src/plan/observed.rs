@@ -21,6 +21,8 @@ pub struct Spec {
     pub version: String,
     /// What else is to change, such as `etcd 3.5.16`.
     pub new_components: Vec<String>,
+    /// Whether those leave the minors of Kubernetes and etcd as they are, so that they can replace a release that fails.
+    pub keeps_minors: bool,
     pub windows: Option<Windows>,
     /// How long a host must be dead to be replaced, if repair is on.
     pub repair: Option<SignedDuration>,

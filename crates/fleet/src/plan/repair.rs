@@ -16,7 +16,7 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
         |host: &&HostState| host.pool.is_some() && (Phase::Installing..Phase::Draining).contains(&host.phase());
     let hosts = observed.hosts.iter().filter(is_own);
     // What has kept one host from booting would do the same to its spare, and then to the next in turn.
-    let delay = |host: &HostState| spec.repair.filter(|_| host.phase() != Phase::Rebooting);
+    let delay = |host: &HostState| spec.repair.filter(|_| !host.membership.os.is_pending);
     let due = |host: &HostState| cycled(host).or(dead_since(host))?.checked_add(delay(host)?).ok();
     for host in hosts.clone().filter(|host| host.replacement == Some(Replacement::Dead) && due(host).is_none()) {
         plan.step(host, Action::MarkDead { is_dead: false }, "it is no longer to be replaced");

@@ -2,7 +2,7 @@
 //! time, the control plane first, and go on only once that host has run a pod.
 
 use jiff::{SignedDuration, Timestamp};
-use skerry_api::skerry::Phase;
+use skerry_api::skerry::{PENDING, Phase};
 use skerry_api::wording::count;
 
 use super::actions::{Action, POLL, Plan, Severity};
@@ -26,7 +26,7 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
         return plan.wait(None, Severity::Notice, SETTINGS_KEPT, format!("{kept}; replace {}{more}", first.name));
     }
     match observed.nodes().find(|host| host.phase().is_updating()) {
-        Some(host) => follow(observed, rollout, host, now, plan),
+        Some(host) => follow(spec, observed, rollout, host, now, plan),
         None if rollout.upgrade_from.is_some() && !observed.hosts.iter().any(|host| observed.is_behind(host)) => {
             plan.cluster_step(Action::FinishUpgrade, format!("every node runs {}", rollout.version));
         }
@@ -59,10 +59,23 @@ fn last_part(rollout: &Rollout, host: &HostState, parts: i32) -> Option<Timestam
     expiry.checked_sub(rollout.certificate_lifetime / parts).ok()
 }
 
-fn follow(observed: &Observed, rollout: &Rollout, host: &HostState, now: Timestamp, plan: &mut Plan) {
+fn follow(spec: &Spec, observed: &Observed, rollout: &Rollout, host: &HostState, now: Timestamp, plan: &mut Plan) {
     let is_control_plane = host.role == Role::ControlPlane;
-    let os_work = host.os_work(now).filter(|_| host.phase() == Phase::Upgrading);
-    if host.phase() == Phase::Cordoned {
+    // A drain can take any time, and must not bring a reboot when it ends.
+    let os_work = host
+        .os_work(now)
+        .filter(|_| host.phase().is_cordoned() && (is_open(spec, now) || host.membership.os.is_pending));
+    let has_failed = host.membership.installed.as_ref().is_some_and(|installed| installed.revision == PENDING);
+    if has_failed && spec.keeps_minors && !spec.new_components.is_empty() {
+        let message = format!("going on with {}, since a restart has failed", spec.new_components.join(" and "));
+        plan.cluster_step(Action::CorrectUpgrade { version: spec.version.clone() }, message);
+    } else if host.phase() == Phase::Cordoned
+        && os_work.is_none()
+        && !needs_drain(observed, host)
+        && !observed.is_behind(host)
+    {
+        plan.enter(host, Phase::Active, "nothing that takes a drain is due there now");
+    } else if host.phase() == Phase::Cordoned {
         let pods = if observed.api_answers { plan.ask_pods(host) } else { None };
         if pods.is_some_and(|pods| evict(host, &pods, "Updating", now, plan)) {
             plan.enter(host, Phase::Upgrading, "it is drained");
@@ -94,6 +107,10 @@ fn follow(observed: &Observed, rollout: &Rollout, host: &HostState, now: Timesta
     } else {
         plan.enter(host, Phase::Active, "it has run a pod");
     }
+}
+
+fn is_open(spec: &Spec, now: Timestamp) -> bool {
+    spec.windows.as_ref().is_none_or(|windows| windows.current_or_next(now).is_some_and(|window| window.start <= now))
 }
 
 /// This needs no API server, since it may be that which a failed restart has left down.
@@ -142,7 +159,7 @@ fn begin(
         return;
     }
     let opening = spec.windows.as_ref().map(|windows| windows.current_or_next(now).map(|window| window.start));
-    let is_open = opening.is_none_or(|start| start.is_some_and(|start| start <= now));
+    let is_open = is_open(spec, now);
     // Certificates in the last third of their life wait for no window.
     let deadline = outdated.iter().filter_map(|host| last_part(rollout, host, 3)).min();
     if !is_open && deadline.is_none_or(|deadline| deadline > now) {
@@ -159,7 +176,15 @@ fn begin(
         return;
     }
 
-    let next = |role| outdated.iter().find(|host| host.role == role && host.is_reachable);
+    // Among hosts with only work on their OS, one that comes due again must not overtake one that is yet to have its turn.
+    let candidates = outdated.iter().filter(|host| host.is_reachable);
+    let longest_due =
+        candidates.clone().filter(|host| !observed.is_outdated(host)).map(|host| host.membership.os.updated).min();
+    let has_turn = |host: &HostState| match is_open {
+        true => observed.is_outdated(host) || Some(host.membership.os.updated) == longest_due,
+        false => last_part(rollout, host, 3).is_some_and(|start| start <= now),
+    };
+    let next = |role| candidates.clone().find(|host| host.role == role && has_turn(host));
     if next(Role::ControlPlane).is_some() || (is_upgrade && is_open) {
         let Some(etcd) = ask_etcd(observed, plan) else { return };
         let down = observed.control_planes().filter(|host| !etcd.is_healthy_at(host.address));
@@ -169,7 +194,7 @@ fn begin(
                 let message = format!("taking a snapshot, and beginning the upgrade to {target}");
                 return plan.cluster_step(Action::BeginUpgrade { version: spec.version.clone(), server }, message);
             }
-            (Some(_), Some(host)) => return take_turn(observed, host, now, plan),
+            (Some(_), Some(host)) => return take_turn(observed, host, is_open, now, plan),
             _ => {
                 let message = format!("the control plane is not restarted while etcd is down on {down}");
                 plan.wait(None, Severity::Failure, "WaitingForEtcd", message);
@@ -178,12 +203,12 @@ fn begin(
     }
     // Workers need not wait for a control-plane host that is down, unless they would overtake its version.
     if let Some(host) = next(Role::Worker).filter(|_| !observed.control_planes().any(|host| observed.is_behind(host))) {
-        take_turn(observed, host, now, plan);
+        take_turn(observed, host, is_open, now, plan);
     }
 }
 
-fn take_turn(observed: &Observed, host: &HostState, now: Timestamp, plan: &mut Plan) {
-    let has_os_work = host.os_work(now).is_some();
+fn take_turn(observed: &Observed, host: &HostState, is_open: bool, now: Timestamp, plan: &mut Plan) {
+    let has_os_work = is_open && host.os_work(now).is_some();
     if has_os_work && observed.nodes().count() == 1 {
         plan.enter(host, Phase::Upgrading, "it is the only node, so its pods stay");
     } else if !has_os_work && !needs_drain(observed, host) {

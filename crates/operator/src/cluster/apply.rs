@@ -154,6 +154,9 @@ impl Executor<'_> {
                 snapshots::take(scope, vec![self.member(Some(server))?.clone()]).await?;
                 scope.store(upgraded).await?;
             }
+            Action::CorrectUpgrade { version } => {
+                drop(scope.store(releases::with_upgrade(scope, version).await?).await?)
+            }
             Action::FinishUpgrade => drop(scope.store(Built { upgrade_from: None, ..scope.built()?.clone() }).await?),
             Action::Restore { snapshot } => self.restore(snapshot).await?,
         }

@@ -122,13 +122,14 @@ impl<'a> Installer<'a> {
     async fn prepare_new(&self, member: &Member, session: &Session, is_first: bool) -> Result<bool> {
         let (Scope { context, cluster, design, .. }, blueprint) = (self.scope, self.blueprint()?);
         if design.distribution() == skerry::Distribution::Vanilla {
-            releases::require_fit([member], session.kit.version())?;
+            releases::require_fit([member], &session.kit.release)?;
         }
         let is_remembered = self.distribution.prepare(session, is_first).await.map_err(install_error)?;
         let spec = blueprint.os(cluster, member);
         let mut state = OsState { reboots: spec.reboots.clone(), ..member.membership.os.clone() };
         if member.membership.installed.is_none() && spec.work(&state, context.now()).is_some() {
-            let updated = session.host.update_os((&spec, &state), self.holds_containerd(), context.now()).await;
+            member.update(context, |membership| membership.os.is_pending = true).await?;
+            let updated = session.host.update_os(&session.node, &spec, &state, context.now()).await;
             let waiting = || Error::Stopped(Verdict::progressing("Rebooting", "it reboots before it joins"));
             state = updated.map_err(step_error)?.ok_or_else(waiting)?;
         }
@@ -147,7 +148,7 @@ impl<'a> Installer<'a> {
             if !state.is_pending {
                 member.update(context, |membership| membership.os.is_pending = true).await?;
             }
-            host.update_os((&spec, state), self.holds_containerd(), context.now()).await.map_err(step_error)
+            host.update_os(&self.blueprint()?.node(member)?, &spec, state, context.now()).await.map_err(step_error)
         };
         match work.await {
             Ok(Some(state)) => member.update(context, |membership| membership.os = state.clone()).await.map(|()| true),
@@ -156,10 +157,6 @@ impl<'a> Installer<'a> {
             Err(Error::Stopped(verdict)) if is_rebooting && verdict.reason == UNREACHABLE => Ok(false),
             Err(error) => Err(error),
         }
-    }
-
-    fn holds_containerd(&self) -> bool {
-        self.scope.design.kubernetes.as_ref().is_some_and(|kubernetes| kubernetes.packages.containerd.is_some())
     }
 
     pub async fn restart(&self, member: &Member, version: &str) -> Result<()> {

@@ -54,7 +54,15 @@ pub fn spec(design: &Design, restore: Option<String>) -> Spec {
         grace: pool.scale_down.as_ref().and_then(|grace| grace.parse("", &mut FieldErrors::default())),
     };
     let (pools, version) = (design.pools.iter().map(size).collect(), design.version().to_string());
-    Spec { pools, version, new_components: vec![], windows: design.windows.clone(), repair: design.repair, restore }
+    Spec {
+        pools,
+        version,
+        new_components: vec![],
+        keeps_minors: false,
+        windows: design.windows.clone(),
+        repair: design.repair,
+        restore,
+    }
 }
 
 pub fn hosts(scope: &Scope, members: &[Member], inside: Option<&Inside>, is_allocated: bool) -> Observed {

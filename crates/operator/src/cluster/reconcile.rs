@@ -104,6 +104,7 @@ async fn converge(mut scope: Scope, has_record: bool, status: &mut Status) -> Re
             if built.pins.is_empty() { None } else { status.hosts.tolerate(releases::wanted(&scope).await)? };
         let wanted = wanted.as_ref().unwrap_or(&running);
         (spec.version, spec.new_components) = (wanted.kubernetes.to_string(), wanted.changes_from(&running));
+        spec.keeps_minors = wanted.has_minors_of(&running);
     }
     let mut observed = observe::hosts(&scope, &members, inside.as_ref(), is_allocated);
     let plan = observe::plan(&scope, &spec, &members, &mut observed, inside.as_mut(), &mut status.hosts).await?;
@@ -188,9 +189,10 @@ async fn update_record(scope: &Scope, report: &mut Report) -> Result<Scope> {
 }
 
 fn unsupported_orders(scope: &Scope) -> Vec<IgnoredField> {
-    let reason = "Skerry neither snapshots nor reboots this distribution; use its own tools";
+    let reason = "Skerry snapshots and reboots only vanilla Kubernetes";
     let is_given = |key: &&str| keys::annotation_of(&*scope.cluster, key).is_some();
     let orders = [annotation::SNAPSHOT, annotation::RESTORE, annotation::REBOOT].into_iter().filter(is_given);
-    let orders = orders.filter(|_| scope.design.distribution() != Distribution::Vanilla);
+    let orders =
+        orders.filter(|_| scope.design.kubernetes.as_ref().is_none_or(|it| it.distribution != Distribution::Vanilla));
     orders.map(|key| IgnoredField::new(format!("metadata.annotations[{key}]"), reason)).collect()
 }

@@ -103,7 +103,8 @@ fn difference(host: &Host, pools: &[Pool], nodes: Option<&Nodes>) -> Option<&'st
         _ if !host.stays() => Some(LEAVING),
         _ if pools.iter().all(|pool| pool.name != host.pool()) => Some(LEAVING),
         _ if was_node && installed.is_some() && node.is_none() => Some("is no longer a Node"),
-        _ if verified.is_some() && verified != installed.map(|installed| installed.revision.as_str()) => {
+        // A node's incarnation begins with its revision. The rest is newer than some backups.
+        _ if verified.is_some_and(|verified| installed.is_none_or(|it| !verified.starts_with(&it.revision))) => {
             Some("has another version, other settings or newer certificates")
         }
         _ => None,

@@ -125,7 +125,16 @@ impl Reconciler for Hosts {
         let waits = host.spec.hypervisor.as_ref().and(host.claim());
         let ignored =
             waits.map(|_| IgnoredField::new("spec.hypervisor", "takes effect once no cluster holds the host"));
-        let outcome = verdict.with(status).ignoring(Vec::from_iter(ignored)).recheck_in(next_check);
+        // Only Skerry's own distribution has certificates whose expiry it knows.
+        let is_node = host.membership().installed.is_some_and(|installed| installed.expiry.is_some());
+        let order = keys::annotation_of(host, annotation::REBOOT).filter(|_| !is_node).map(|_| {
+            IgnoredField::new(
+                format!("metadata.annotations[{}]", annotation::REBOOT),
+                "reboots only a node of a vanilla cluster",
+            )
+        });
+        let outcome =
+            verdict.with(status).ignoring(Vec::from_iter(ignored.into_iter().chain(order))).recheck_in(next_check);
         Ok(Outcome { parts: Vec::from_iter(switch.map(|verdict| ("PowerReady", verdict))), ..outcome })
     }
 

@@ -67,7 +67,7 @@ impl<'a> Blueprint<'a> {
             [keys::annotation_of(cluster, annotation::REBOOT), keys::annotation_of(&*member.host, annotation::REBOOT)];
         OsSpec {
             arguments: self.options(member).kernel.unwrap_or_default().command_line(),
-            update_interval: self.kubernetes.os_update_interval,
+            update_interval: self.kubernetes.runtime.os_updates.as_ref().and_then(|updates| updates.interval().ok()),
             reboots: orders
                 .iter()
                 .enumerate()

@@ -1,6 +1,5 @@
 //! The valid `kubernetes` and `network` of a Cluster: what can be had, and what may no longer change.
 
-use jiff::SignedDuration;
 use skerry_api::field::FieldErrors;
 use skerry_api::names::spelling;
 use skerry_api::skerry::{AddressPools, ClusterSpec, Distribution, Endpoint, Ranges, RuntimeOptions};
@@ -26,7 +25,6 @@ pub struct Kubernetes {
     pub fabric: Option<String>,
     pub packages: Packages,
     pub runtime: RuntimeOptions,
-    pub os_update_interval: Option<SignedDuration>,
 }
 
 impl Kubernetes {
@@ -76,7 +74,6 @@ impl Kubernetes {
             fabric,
             packages,
             runtime: spec.options.runtime.clone(),
-            os_update_interval: spec.options.os_updates.as_ref().and_then(|updates| updates.interval().ok()),
         })
     }
 }

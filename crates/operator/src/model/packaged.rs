@@ -60,7 +60,7 @@ pub fn restrict(
     );
     const OWN_TOOLS: &str = "has its own settings for that, which Skerry does not change";
     fields.extend(spec.options.fields_for_nodes().map(|field| (field.to_owned(), true, OWN_TOOLS)));
-    (kubernetes.runtime, kubernetes.os_update_interval) = Default::default();
+    kubernetes.runtime = Default::default();
     kubernetes.endpoint.take_if(|endpoint| endpoint.floating().is_some());
     kubernetes.extra_names.retain(|subject| !is_refused(subject));
 

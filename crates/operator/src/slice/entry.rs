@@ -127,6 +127,7 @@ impl Entry {
             ("kubernetes.criToolsVersion", "critoolsversion"),
             ("registries", "registries"),
             ("proxy", "proxy"),
+            ("osUpdates", "osUpdates"),
             ("extraArgs", "extraArgs"),
             ("network.pods[0]", "networkcidr"),
             ("network.services[0]", "servicecidr"),

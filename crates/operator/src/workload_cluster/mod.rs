@@ -99,9 +99,6 @@ impl WorkloadClusters {
     async fn on_hosts(&self, object: &WorkloadCluster) -> Result<Outcome<WorkloadClusterStatus>> {
         let context = &*self.context;
         children::allow_erasing(context, object, keys::may_erase_volumes(object)).await?;
-        if orders::accept(&self.cache, object).await? {
-            return Ok(Outcome::superseded());
-        }
         let existing = children::get(context, object, SYSTEM_NAMESPACE, &object.name_any())?;
         let record = children::record(context, existing.as_deref())?;
         let as_it_is = || existing.as_deref().map(status).unwrap_or_default();
@@ -111,6 +108,12 @@ impl WorkloadClusters {
         };
         if let Some(missing) = translation.missing_site(&context.sites.current()).filter(|_| record.is_none()) {
             return Ok(Verdict::progressing("WaitingForSite", missing).with(as_it_is()).ignoring(translation.ignored));
+        }
+        if let Some(refusal) = orders::refusal(object, existing.as_deref().filter(|_| record.is_some())) {
+            return Ok(refusal.with(as_it_is()).ignoring(translation.ignored));
+        }
+        if orders::accept(&self.cache, object).await? {
+            return Ok(Outcome::superseded());
         }
         orders::pass(object, existing.as_deref(), &mut translation.cluster);
         let child = children::ensure(context, object, translation.cluster, &[annotation::REBOOT]).await?;

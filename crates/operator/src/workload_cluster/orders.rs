@@ -8,10 +8,18 @@ use serde_json::json;
 use skerry_api::keys::{self, annotation};
 use skerry_api::skerry::Cluster;
 use skerry_api::tna::WorkloadCluster;
-use skerry_reconcile::{Cache, Result};
+use skerry_reconcile::{Cache, Result, Verdict};
 
 /// Each by its word in [`annotation::PASSING_ORDER`].
 const ORDERS: [(&str, &str); 2] = [("snapshot", annotation::SNAPSHOT), ("restore", annotation::RESTORE)];
+
+/// An order that cannot be obeyed stays where its user can take it back.
+pub fn refusal(object: &WorkloadCluster, built: Option<&Cluster>) -> Option<Verdict> {
+    let (asked, snapshots) = (keys::annotation_of(object, annotation::RESTORE)?, &built?.status.as_ref()?.snapshots);
+    let message = format!("{} names no snapshot; use one of status.snapshots, or remove it", annotation::RESTORE);
+    (!snapshots.iter().any(|name| asked == "latest" || asked == name))
+        .then(|| Verdict::stalled("NoSuchSnapshot", message))
+}
 
 /// Returns whether it has edited the object.
 pub async fn accept(cache: &Cache<WorkloadCluster>, object: &WorkloadCluster) -> Result<bool> {

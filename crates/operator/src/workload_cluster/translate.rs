@@ -202,6 +202,13 @@ fn ignored(object: &WorkloadCluster) -> Vec<IgnoredField> {
             asks_for_compact(object) == Ok(true) && !is_shared,
             "needs spec.controlPlane.sharedDeploymentPolicy: ALLOWED",
         ),
+        (
+            "spec.nodePools[0].taints",
+            asks_for_compact(object) == Ok(true)
+                && is_shared
+                && spec.node_pools.first().is_some_and(|it| !it.taints.is_empty()),
+            "are not put on the control-plane hosts that stand in for the pool's",
+        ),
         (&deletion, has_annotation(annotation::DELETION_POLICY), GOOGLE),
         (
             "spec.zone",

@@ -136,7 +136,9 @@ impl Artifacts {
             let (listed, upstream) = tokio::join!(self.listed(), self.upstream_versions(project, 0));
             published
                 .extend(upstream.unwrap_or_default().into_iter().filter(is_in_reach).take(UPSTREAM_VERSIONS_TRIED));
-            let offered = versions_in(&listed, project).filter(is_in_reach).chain(published.clone());
+            // The management cluster downloads only one of Debian's two packages.
+            let is_whole = |version: &String| gather(&listed, project, version).1;
+            let offered = versions_in(&listed, project).filter(is_in_reach).filter(is_whole).chain(published.clone());
             let newest = offered.map(|version| number(&version)).max();
             if is_etcd && newest < Some(OLDEST_SAFE_ETCD) {
                 let debian = self.debian().await;

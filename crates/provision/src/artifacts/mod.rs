@@ -68,6 +68,11 @@ impl Artifacts {
         Self { cache, source, arch: Arch::native(), answers: Default::default() }
     }
 
+    /// Keeps to conda-forge and Debian.
+    pub fn packaged(self) -> Self {
+        Self { source: self.source.packaged(), ..self }
+    }
+
     /// Chooses for hosts of another architecture.
     pub fn for_arch(self, arch: Arch) -> Self {
         Self { arch, ..self }

@@ -22,7 +22,7 @@ type Slot = Arc<tokio::sync::Mutex<Option<(Instant, Answer)>>>;
 pub(super) struct Answers(Arc<Mutex<HashMap<String, Slot>>>);
 
 impl Answers {
-    async fn get(&self, question: &str, ask: impl Future<Output = Result<String, String>>) -> Answer {
+    pub async fn get(&self, question: &str, ask: impl Future<Output = Result<String, String>>) -> Answer {
         let slot = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(question.into()).or_default().clone();
         let mut slot = slot.lock().await;
         if let Some((_, answer)) = slot.as_ref().filter(|(end, _)| Instant::now() < *end) {

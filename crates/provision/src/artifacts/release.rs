@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::pins::Pin;
+use super::pins::{Format, Pin};
 use super::version::{Number, number};
 use super::{Arch, Binary, Error, KubernetesVersion, Project, upstream};
 
@@ -52,6 +52,16 @@ impl Release {
 
     pub fn number_of(&self, project: Project) -> Number {
         number(self.version_of(project))
+    }
+
+    /// Debian's etcd uses the host's C library.
+    pub fn oldest_glibc(&self) -> Option<Number> {
+        self.pins.iter().any(|pin| matches!(pin.format, Format::Deb(_))).then_some([2, 34, 0])
+    }
+
+    /// Whether it differs from `other` only in patches of Kubernetes and etcd, and in the rest.
+    pub fn has_minors_of(&self, other: &Self) -> bool {
+        [Project::Kubernetes, Project::Etcd].into_iter().all(|it| self.number_of(it)[..2] == other.number_of(it)[..2])
     }
 
     pub fn has(&self, binary: Binary) -> bool {

@@ -105,11 +105,13 @@ impl Distribution for Vanilla {
         }
     }
 
-    async fn prepare(&self, Session { host, node, .. }: &Session, _: bool) -> Result<bool, Error> {
+    async fn prepare(&self, Session { host, node, kit, .. }: &Session, _: bool) -> Result<bool, Error> {
+        let oldest = kit.version().about().map(|minor| minor.oldest_containerd);
         let step = Step::new("install packages", include_str!("../../scripts/packages.sh"))
             .set("containerd_version", node.packages.containerd.as_deref().unwrap_or_default())
             .set("cri_tools_version", node.packages.cri_tools.as_deref().unwrap_or_default())
-            .set("proxy", registries::proxy_environment(node))
+            .set("proxy", node.proxy_environment())
+            .set("oldest_containerd", oldest.map(|[major, minor, _]| format!("{major}.{minor}")).unwrap_or_default())
             .set("needs_nftables", !node.has_custom_cni)
             .set("needs_keepalived", node.needs_keepalived());
         host.run(step.deadline(PACKAGES_DEADLINE)).await?;

@@ -69,15 +69,17 @@ fn files(registries: &[Registry], logins: &Logins) -> BTreeMap<String, String> {
     files
 }
 
-/// Lines of `NAME=VALUE`, in both of the cases that programs look for. Empty without a proxy.
-pub(super) fn proxy_environment(node: &Node) -> String {
-    let Some(proxy) = &node.runtime.proxy else { return String::new() };
-    let own = ["localhost", "127.0.0.1", ".svc", ".cluster.local"].map(String::from);
-    let ranges = [node.ranges.pods(), node.ranges.services()].map(|range| range.to_string());
-    let direct = Some([&proxy.no_proxy, &own[..], &ranges].concat().join(","));
-    let variables = [("http_proxy", &proxy.http), ("https_proxy", &proxy.https), ("no_proxy", &direct)];
-    let lines = |(name, value): (&str, &Option<String>)| {
-        value.as_ref().map(|value| format!("{name}={value}\n{}={value}\n", name.to_uppercase()))
-    };
-    variables.into_iter().filter_map(lines).collect()
+impl Node {
+    /// Lines of `NAME=VALUE`, in both of the cases that programs look for. Empty without a proxy.
+    pub(crate) fn proxy_environment(&self) -> String {
+        let Some(proxy) = &self.runtime.proxy else { return String::new() };
+        let own = ["localhost", "127.0.0.1", ".svc", ".cluster.local"].map(String::from);
+        let ranges = [self.ranges.pods(), self.ranges.services()].map(|range| range.to_string());
+        let direct = Some([&proxy.no_proxy, &own[..], &ranges].concat().join(","));
+        let variables = [("http_proxy", &proxy.http), ("https_proxy", &proxy.https), ("no_proxy", &direct)];
+        let lines = |(name, value): (&str, &Option<String>)| {
+            value.as_ref().map(|value| format!("{name}={value}\n{}={value}\n", name.to_uppercase()))
+        };
+        variables.into_iter().filter_map(lines).collect()
+    }
 }

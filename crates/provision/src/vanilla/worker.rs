@@ -6,7 +6,7 @@ use serde_json::json;
 use skerry_api::keys::{AGENT_PORT, POLICY_PLUGIN};
 
 use super::service::{CNI_BIN, Issuer, OUTLIVES_PODS, Service, Start};
-use super::{Error, Node, Role, Secrets, registries};
+use super::{Error, Node, Role, Secrets};
 use crate::artifacts::{Binary, KubernetesVersion};
 use crate::claim::Quirks;
 use crate::pki::Request;
@@ -73,7 +73,7 @@ pub fn containerd(node: &Node, quirks: &Quirks) -> Result<Service, Error> {
     }
     let config = service.file("config.toml", config);
     if node.runtime.proxy.is_some() {
-        let environment = service.file("proxy.env", registries::proxy_environment(node));
+        let environment = service.file("proxy.env", node.proxy_environment());
         service.setting(format!("EnvironmentFile={environment}"));
     }
     service

@@ -226,6 +226,15 @@ fn etcd_takes_each_step_after_a_snapshot_and_once_every_member_has_taken_the_las
     let two_steps: Edit = |world| world.spec.new_components = vec!["3.5".into(), "3.6".into()];
     let round = "BeginUpgrade a:Restarting a:Restart b:Restarting b:Restart c:Restarting c:Restart";
     check(&[
+        (
+            (1, 0),
+            |world| {
+                (world.spec.new_components, world.spec.keeps_minors) = (vec!["3.5.40".into()], true);
+                let stuck = &mut world.close_windows().host('a').membership;
+                (stuck.phase, stuck.installed.as_mut().unwrap().revision) = (Phase::Restarting, "pending".into());
+            },
+            "CorrectUpgrade a:Restart",
+        ),
         ((3, 0), two_steps, &format!("{round} {round}")),
         ((1, 0), |world| world.close_windows().spec.new_components = vec!["3.5".into()], "(WaitingForWindow)"),
     ]);
@@ -243,6 +252,27 @@ fn work_on_the_os_and_another_cpu_policy_take_one_drained_node_at_a_time() {
             "a:Cordoned a:Evict a:Upgrading a:UpdateOs b:Cordoned b:Evict b:Upgrading b:UpdateOs b:Active",
         ),
         ((1, 0), update_all, "a:Upgrading a:UpdateOs"),
+        (
+            (1, 1),
+            |world| {
+                update_all(world);
+                world.host('a').membership.os.updated = Some(world.now - HOUR);
+            },
+            "b:Cordoned b:Evict b:Upgrading b:UpdateOs b:Active a:Cordoned a:Evict a:Upgrading a:UpdateOs",
+        ),
+        (
+            (1, 1),
+            |world| update_all(world.close_windows().renew(100)),
+            "a:Restarting a:Restart b:Restarting b:Restart b:Active (WaitingForWindow)",
+        ),
+        (
+            (1, 1),
+            |world| {
+                update_all(world.close_windows());
+                world.host('b').membership.phase = Phase::Cordoned;
+            },
+            "b:Active (WaitingForWindow)",
+        ),
         ((1, 1), |world| update_all(world.close_windows()), "(WaitingForWindow)"),
         (
             (1, 1),

@@ -168,7 +168,9 @@ impl World {
                 (self.spec.restore, self.lost_data) = Default::default();
                 assume(&mut self.truth, step, self.now);
             }
-            (Action::BeginUpgrade { .. }, _) if !self.spec.new_components.is_empty() => {
+            (Action::BeginUpgrade { .. } | Action::CorrectUpgrade { .. }, _)
+                if !self.spec.new_components.is_empty() =>
+            {
                 self.wanted.release = self.spec.new_components.remove(0);
                 assume(&mut self.truth, step, self.now);
             }

@@ -62,7 +62,8 @@ async fn a_new_cluster_gets_the_newest_and_keeps_it_until_its_kubernetes_changes
     let first = upstream.folder().choose(Wanted::default(), None).await.unwrap();
     assert_eq!(versions(&first), "1.34.10 3.6.9 1.12.1 1.3.0");
 
-    let later = Upstream::with(&[(Project::Kubernetes, "1.34.12"), (Project::CoreDns, "1.13.0"), ETCDS[0]]).folder();
+    let later = Upstream::with(&[(Project::Kubernetes, "1.34.12"), (Project::CoreDns, "1.13.0"), ETCDS[0]]);
+    let later = later.folder();
     assert_eq!(later.choose(Wanted::default(), Some(&first)).await.unwrap(), first);
     let patched = later.choose(Wanted::Exactly("1.34.12".parse().unwrap()), Some(&first)).await.unwrap();
     assert_eq!(patched.changes_from(&first), ["Kubernetes 1.34.12", "CoreDNS 1.13.0"]);
@@ -111,6 +112,16 @@ async fn a_web_mirror_is_asked_as_the_publishers_are_and_never_when_sources_are_
     assert_eq!((versions(&packaged).as_str(), requests.load(Ordering::SeqCst)), ("1.34.3 3.5.16 1.8.4 1.3.0", 1));
     let chosen = upstream.artifacts(source).choose(Wanted::default(), None).await.unwrap();
     assert_eq!(versions(&chosen), "1.34.9 3.5.36 1.8.4 1.3.0");
+}
+
+#[tokio::test]
+async fn half_of_a_release_is_no_offer() {
+    let upstream = Upstream::with(&[]);
+    let line = |name| format!("{}  debian/pool/main/e/etcd/etcd-{name}_3.5.16-4_amd64.deb\n", sha256(b""));
+    upstream.write("pins.txt", &format!("# skerry-pins 1\n{}", line("server")));
+    let artifacts = upstream.folder();
+    artifacts.answers.get("debian/amd64", async { Ok(line("server") + &line("client")) }).await.unwrap();
+    assert_eq!(versions(&artifacts.choose(Wanted::default(), None).await.unwrap()), "1.34.3 3.5.16 1.8.4 1.3.0");
 }
 
 #[tokio::test]
