@@ -64,7 +64,7 @@ fn a_machine_is_checked_and_registered_under_a_sudo_login_and_a_purge_spares_it(
 
     test.on_host("lab", "rm -r /var/lib/rancher");
     assert_eq!(add(&["--label", "rack=7"]).unwrap(), "host/lab created");
-    assert_eq!(add(&["--label", "rack=7"]).unwrap(), "host/lab unchanged");
+    assert_eq!(add(&[]).unwrap(), "host/lab unchanged");
     assert!(add(&["--name", "twin"]).unwrap_err().contains("machine id of the Host lab"));
     let host = test.get("host/lab");
     assert_eq!(

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
+use skerry_api::keys::label;
 use skerry_api::skerry::{Bastion, Facts, Host, HostSpec, Ssh};
 use skerry_api::{field, names};
 use skerry_local::Home;
@@ -107,7 +108,11 @@ impl Add {
         let spec = HostSpec { address: login.endpoint.address.clone(), ssh, ..Default::default() };
         let route = skerry_operator::route(&spec, private_key.into());
         registry::transport().dial(&route).await.context("Skerry's key is installed, but does not log in")?;
-        Ok(registry::manifest(&name, self.label.iter().cloned().collect(), spec))
+        // A machine that is added again, as after a reinstall, keeps the labels that placements go by.
+        let mut labels = registry::find(client, &name).await?.and_then(|host| host.metadata.labels).unwrap_or_default();
+        labels.retain(|key, _| key != label::ID && !label::OF_SITE.contains(&key.as_str()));
+        labels.extend(self.label.iter().cloned());
+        Ok(registry::manifest(&name, labels, spec))
     }
 }
 

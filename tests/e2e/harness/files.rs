@@ -13,7 +13,9 @@ pub fn serve(address: Ipv4Addr, folder: PathBuf) -> String {
         for mut stream in listener.incoming().flatten() {
             let head = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
             let request = head.collect::<String>();
-            let path = request.split(' ').nth(1).unwrap().strip_prefix("/releases/").unwrap();
+            let Some(path) = request.split(' ').nth(1).and_then(|path| path.strip_prefix("/releases/")) else {
+                continue;
+            };
             let _ = match File::open(folder.join(path)) {
                 Ok(mut file) => {
                     stream.write_all(b"HTTP/1.0 200 OK\r\n\r\n").and_then(|()| io::copy(&mut file, &mut stream))

@@ -20,11 +20,12 @@ const OFFER_AN_UPDATE: &str = r#"cd /srv/packages; mkdir -p /tmp/p/DEBIAN
         echo "SHA256: $(sha256sum <sample.deb | cut -c -64)"; } >>Packages"#;
 
 fn on_vm(test: &TestHome, name: &str, script: &str) -> String {
-    let address = test.get(&format!("host/{name}"))["spec"]["address"].take();
+    let spec = test.get(&format!("host/{name}"))["spec"].take();
+    let login = [&spec["ssh"]["user"], &spec["address"]].map(|part| part.as_str().unwrap()).join("@");
     let mut ssh = std::process::Command::new("ssh");
     ssh.args(["-F", "none", "-oBatchMode=yes", "-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-i"]);
-    ssh.arg(test.home.path().join("ssh/id_ed25519")).arg(format!("root@{}", address.as_str().unwrap()));
-    output(ssh.arg(format!("set -e; {script}"))).unwrap()
+    ssh.arg(test.home.path().join("ssh/id_ed25519")).arg(login);
+    output(ssh.arg(format!("sudo sh -ec '{}'", script.replace('\'', r"'\''")))).unwrap()
 }
 
 fn pool(kernel: Value) -> Value {
@@ -113,7 +114,7 @@ fn one_edit_rolls_updates_and_kernel_settings_through_drained_nodes_and_stops_at
     let mut rebooted = std::thread::scope(|scope| {
         let watcher = scope.spawn(|| watch(&test, &kubectl, running));
         open_window(&test);
-        test.wait_for(CHILD, "Rebooting");
+        test.wait_for(CHILD, "Updating");
         wait("--for=condition=Ready");
         drop(done);
         watcher.join().unwrap()
