@@ -55,6 +55,11 @@ fn three_clusters_federate_over_a_cni_and_leave_no_trace_after_a_failed_download
     let bridges = HOSTS.map(|host| test.on_host(host, "ip -br link show type bridge | cut -d ' ' -f 1"));
     assert_eq!(bridges, ["weft7", "skerry0", "skerry0", "weft7"]);
 
+    let policy = json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "deny"}, "spec": {}});
+    kubectl("fed-hub", &format!("create -f {}", test.file("deny.json", policy)));
+    test.wait_for_message("cluster/fed-hub", "PoliciesIgnored", "weft does not enforce the NetworkPolicy default/deny");
+    kubectl("fed-hub", "delete networkpolicy deny");
+
     assert_eq!(kubectl("fed-hub", "get secrets -n members -o name"), "secret/one\nsecret/two");
     let modes = "grep -rl '^# hub of' /opt/clusterslice/shared | xargs stat -c %a";
     assert_eq!(HOSTS.map(|host| test.on_host(host, modes)), ["600"; 4]);

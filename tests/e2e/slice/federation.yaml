@@ -3,6 +3,7 @@ weft.yaml: |
   format: 1
   summary: A bridge on each node, whose share of the range follows from the node's address
   role: fabric
+  ignoresNetworkPolicies: true
   parameters:
     bridge: {about: The bridge's name}
   script: |

@@ -28,9 +28,10 @@ fn on_vm(test: &TestHome, name: &str, script: &str) -> String {
     output(ssh.arg(format!("sudo sh -ec '{}'", script.replace('\'', r"'\''")))).unwrap()
 }
 
-fn pool(kernel: Value) -> Value {
+/// The second has no kernel settings, so only its packages can ask for its reboot.
+fn pools(kernel: Value) -> Value {
     let vm = json!({"image": "debian-13", "cpus": 1, "memory": "2Gi", "disk": "6Gi"});
-    json!([{"name": "main", "nodeCount": 2, "vm": vm, "kernel": kernel}])
+    json!([{"name": "main", "nodeCount": 1, "vm": vm, "kernel": kernel}, {"name": "other", "nodeCount": 1, "vm": vm}])
 }
 
 /// Each host that is not Active, with its phase.
@@ -81,32 +82,26 @@ fn one_edit_rolls_updates_and_kernel_settings_through_drained_nodes_and_stops_at
     test.on_host("a", ": >/etc/apt/sources.list");
     test.apply(&workload_cluster(
         "lab",
-        json!({"nodePools": pool(Value::Null), "maintenancePolicy": window_in_hours(48)}),
+        json!({"nodePools": pools(json!({"arguments": ["skerry.first=1"]})), "maintenancePolicy": window_in_hours(48)}),
     ));
     // Emulation takes longer than the tests' usual wait.
     let wait = |what: &str| test.kubectl(&["wait", what, "--timeout=60m", "-n", "skerry-system", "cluster/lab"]);
     test.wait_for(CHILD, "Booting");
     wait("--for=condition=Ready");
     let kubectl = test.kubectl_of("lab");
-    let vms = Vec::from_iter(
-        kubectl
-            .try_line("get nodes -l skerry.dev/pool=main -o jsonpath={..metadata.name}")
-            .unwrap()
-            .split(' ')
-            .map(String::from),
-    );
+    let node_of = |pool| {
+        kubectl.try_line(&format!("get nodes -l skerry.dev/pool={pool} -o jsonpath={{..metadata.name}}")).unwrap()
+    };
+    let (tuned, mut vms) = (node_of("main"), ["main", "other"].map(node_of));
+    vms.sort();
+    on_vm(&test, &tuned, "grep -q skerry.first=1 /proc/cmdline");
     let boots = || Vec::from_iter(vms.iter().map(|vm| on_vm(&test, vm, "cat /proc/sys/kernel/random/boot_id")));
     vms.iter().for_each(|vm| drop(on_vm(&test, vm, OFFER_AN_UPDATE)));
     kubectl.run(&["apply", "-f", &test.file("plain.json", deployment("plain", json!({})))]);
     let first = boots();
 
-    // The second VM gets no kernel settings of its own, so only its packages can ask for its reboot.
     let kernel = json!({"hugepages": {"2Mi": 16}, "arguments": ["skerry.test=1"], "sysctls": {"vm.swappiness": "7"}});
-    let mut pools = pool(kernel);
-    pools[0]["nodeCount"] = json!(1);
-    let other = crate::harness::extended(pools[0].clone(), json!({"name": "other", "kernel": null}));
-    pools.as_array_mut().unwrap().push(other);
-    edit(&test, json!({"nodePools": pools, "osUpdates": {"every": "7d"}}));
+    edit(&test, json!({"nodePools": pools(kernel), "osUpdates": {"every": "7d"}}));
     settle(&test, "WaitingForWindow", "a restart on 3 nodes");
     assert_eq!((at_work(&test), boots()), (vec![], first.clone()));
 
@@ -123,14 +118,13 @@ fn one_edit_rolls_updates_and_kernel_settings_through_drained_nodes_and_stops_at
     assert_eq!(rebooted, vms);
     let second = boots();
     assert!(first.iter().zip(&second).all(|(first, second)| first != second));
-    let tuned = kubectl.try_line("get nodes -l skerry.dev/pool=main -o jsonpath={..metadata.name}").unwrap();
     for vm in &vms {
         let found = on_vm(
             &test,
             vm,
-            "dpkg-query -Wf '${Version} ' sample; grep -c skerry.test=1 /proc/cmdline || true; cat /proc/sys/vm/swappiness",
+            "dpkg-query -Wf '${Version} ' sample; grep -o 'skerry.[a-z]*=1' /proc/cmdline || echo none; cat /proc/sys/vm/swappiness",
         );
-        assert_eq!(found, if *vm == tuned { "2 1\n7" } else { "2 0\n60" });
+        assert_eq!(found, if *vm == tuned { "2 skerry.test=1\n7" } else { "2 none\n60" });
     }
 
     let mount = json!([{"name": "pages", "mountPath": "/pages"}]);

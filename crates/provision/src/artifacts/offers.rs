@@ -12,6 +12,8 @@ use super::version::{MINORS, number};
 use super::{Arch, Artifacts, Error, KubernetesVersion, Project, cache, debian, upstream};
 
 const ANSWER_LASTS: Duration = Duration::from_secs(600);
+/// Debian's index takes ten megabytes.
+const DEBIAN_ANSWER_LASTS: Duration = Duration::from_secs(6 * 3600);
 const FAILURE_LASTS: Duration = Duration::from_secs(60);
 
 type Answer = Result<Arc<str>, String>;
@@ -29,7 +31,8 @@ impl Answers {
             return answer.clone();
         }
         let answer = ask.await.map(Arc::from).inspect_err(|cause| tracing::debug!(question, cause, "no answer"));
-        let end = Instant::now() + if answer.is_ok() { ANSWER_LASTS } else { FAILURE_LASTS };
+        let lasts = if question.starts_with(debian::FOLDER) { DEBIAN_ANSWER_LASTS } else { ANSWER_LASTS };
+        let end = Instant::now() + if answer.is_ok() { lasts } else { FAILURE_LASTS };
         slot.insert((end, answer)).1.clone()
     }
 }
@@ -109,7 +112,7 @@ impl Artifacts {
     }
 
     pub(super) async fn debian(&self) -> Vec<Pin> {
-        let index = self.answers.get(&format!("debian/{}", self.arch), debian::index(self.arch)).await;
+        let index = self.answers.get(&format!("{}{}", debian::FOLDER, self.arch), debian::index(self.arch)).await;
         index.ok().and_then(|lines| pins::parse(&format!("{}\n{lines}", pins::HEADER)).ok()).unwrap_or_default()
     }
 
