@@ -136,7 +136,8 @@ impl Cluster {
                 reply(&object)
             }
             ("PATCH", _) => {
-                self.objects.insert(path.into(), if body.len() > LARGEST_KEPT { vec![] } else { body.into() });
+                let kept = if body.len() > LARGEST_KEPT { br#"{"metadata": {}}"# } else { body };
+                self.objects.insert(path.into(), kept.into());
                 reply(&json!({"metadata": {"name": segments.last()}}))
             }
             ("GET" | "DELETE", _) if !self.objects.contains_key(path) => refusal(404, "NotFound"),

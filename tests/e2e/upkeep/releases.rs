@@ -135,7 +135,7 @@ fn an_unknown_release_is_built_patched_and_given_new_pins_in_its_window_and_outl
     let kubectl = test.kubectl_of("lab");
     eventually("the new CoreDNS runs", || {
         let images =
-            kubectl.try_line("get pods -n kube-system -l k8s-app=kube-dns -o jsonpath={..containers[*].image}")?;
+            kubectl.try_line("get pods -n kube-system -l k8s-app=kube-dns --field-selector=status.phase=Running -o jsonpath={..containers[*].image}")?;
         if images.split(' ').all(|image| image.ends_with(":1.8.8")) { Ok(()) } else { Err(images) }
     });
     kubectl.try_line("rollout status -n kube-system deploy/coredns --timeout=10m").unwrap();
