@@ -283,7 +283,7 @@ fn repair_switches_a_dead_host_off_and_on_before_it_replaces_it_and_leaves_one_a
     assert_eq!((test.claimed_hosts().as_str(), is_running(&test, "b")), ("a b", false));
 
     // This one outlasts a restart.
-    test.on_host("a", "systemctl mask --now ssh ssh.socket");
+    test.on_host("a", "systemctl mask ssh ssh.socket; systemctl stop --no-block ssh");
     test.wait_for_claims("a b spare");
     test.wait_for("host/a", "Quarantined");
 }

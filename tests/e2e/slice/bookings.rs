@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::request;
 use crate::harness::{Tenant, TestHome, eventually, extended, send_signal};
 
-const LEAD: SignedDuration = SignedDuration::from_secs(90);
+const LEAD: SignedDuration = SignedDuration::from_secs(150);
 
 fn time(value: &Value) -> Timestamp {
     value.as_str().unwrap().parse().unwrap()
