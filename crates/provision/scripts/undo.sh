@@ -125,6 +125,8 @@ sweep_node() {
     rm "$state/cni.before"
   fi
 
+  # The kernel would remove a pod's interface only some time after its namespace has lost its name.
+  for pod in /run/netns/cni-*; do nsenter --net="$pod" ip link delete eth0 2>/dev/null || true; done
   while read -r mount; do umount --lazy "$(printf %b "$mount")"; done < <(mounts_of_node "$@")
   # A volume that is still mounted holds someone's data.
   [[ -z $(mounts_of_node "$@") ]] || fail "cannot unmount $(mounts_of_node "$@")"
