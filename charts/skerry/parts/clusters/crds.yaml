@@ -369,6 +369,9 @@ spec:
                     maximum: 4294967295.0
                     minimum: 0.0
                     type: integer
+                  glibc:
+                    description: The version of its GNU C library.
+                    type: string
                   hostname:
                     description: The machine's own name.
                     type: string
@@ -2862,6 +2865,17 @@ spec:
                             A pod network that the list of names lacks, such as an administrator's own. It
                             takes the place of networkfabric.
                           type: string
+                        osUpdates:
+                          description: >-
+                            If set, each node's packages are upgraded regularly, with a drain and, where
+                            the OS asks for it, a reboot.
+                          properties:
+                            every:
+                              description: The time between two upgrades of a node, such as 7d; at least an hour.
+                              type: string
+                          required:
+                          - every
+                          type: object
                         proxy:
                           description: An HTTP proxy for the nodes' pulls and package installs.
                           properties:
@@ -3639,6 +3653,17 @@ spec:
                       A pod network that the list of names lacks, such as an administrator's own. It
                       takes the place of networkfabric.
                     type: string
+                  osUpdates:
+                    description: >-
+                      If set, each node's packages are upgraded regularly, with a drain and, where
+                      the OS asks for it, a reboot.
+                    properties:
+                      every:
+                        description: The time between two upgrades of a node, such as 7d; at least an hour.
+                        type: string
+                    required:
+                    - every
+                    type: object
                   proxy:
                     description: An HTTP proxy for the nodes' pulls and package installs.
                     properties:
