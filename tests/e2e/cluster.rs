@@ -15,7 +15,9 @@ pub const TRACES: &str =
     cat /run/skerry-sandbox/sys/devices/system/cpu/cpu*/cpufreq/scaling_max_freq
     ip -br link | grep -o '^[^ @]*'; ip route; ip -4 route show table all proto 211; ip netns
     iptables-save | grep -E '^-A|KUBE|SKERRY' || true
-    cut -d ' ' -f 2 /proc/mounts | grep -v '^/run/user'; pgrep -l 'kube|etcd|containerd|pause|coredns' || true";
+    cut -d ' ' -f 2 /proc/mounts | grep -v '^/run/user'
+    # A survey may be asking containerd for its version.
+    pgrep -a 'kube|etcd|containerd|pause|coredns' | grep -vE -e '--version|defunct' || true";
 
 #[test]
 fn a_built_cluster_serves_logs_and_exec_and_is_closed_to_strangers() {
