@@ -139,10 +139,9 @@ impl Lab {
             eventually("it shrinks", || Some(()).filter(|()| mebibytes() < 64).ok_or_else(mebibytes))
         });
 
+        // It comes last. Under it, only large writes would be refused, and small ones would still find room.
         let quota = "echo ETCD_QUOTA_BACKEND_BYTES=67108864 >>/var/lib/skerry/etcd.env; systemctl restart skerry-etcd";
-        etcd(&format!(
-            "{quota}; for key in $(seq 70); do etcdctl put /filler/$key </root/value >/dev/null 2>&1 || true; done"
-        ));
+        etcd(&format!("for key in $(seq 50); do etcdctl put /filler/$key </root/value >/dev/null; done; {quota}"));
         timed("etcd full", || drop(self.test.wait_for_message(CLUSTER, "EtcdFull", "delete objects")));
         etcd("etcdctl del --prefix /filler");
         timed("etcd has room again", || {
