@@ -19,11 +19,13 @@ pub enum Controller {
     Rightsizing,
     /// The volumes of the default StorageClass, in a cluster that Skerry built.
     Volumes,
+    /// The status of the NodePlan: which nodes are needed. It runs in a cluster that Skerry built.
+    Autoscaler,
 }
 
 impl Controller {
     pub const ALL: &[Self] =
-        &[Self::Clusters, Self::LoadBalancer, Self::Power, Self::Sites, Self::Rightsizing, Self::Volumes];
+        &[Self::Clusters, Self::LoadBalancer, Self::Power, Self::Sites, Self::Rightsizing, Self::Volumes, Self::Autoscaler];
 
     /// As `--controllers` and the Helm chart spell it.
     pub fn name(self) -> &'static str {
@@ -34,6 +36,7 @@ impl Controller {
             Self::Sites => "sites",
             Self::Rightsizing => "rightsizing",
             Self::Volumes => "volumes",
+            Self::Autoscaler => "autoscaler",
         }
     }
 
@@ -44,11 +47,12 @@ impl Controller {
 
     /// The definitions of the kinds that it serves.
     pub fn crds(self) -> Vec<CustomResourceDefinition> {
-        crate::crds().into_iter().filter(|crd| Self::serving(&crd.spec.group) == self).collect()
+        crate::crds().into_iter().filter(|crd| Self::serving(&crd.spec.group, &crd.spec.names.kind) == self).collect()
     }
 
-    fn serving(group: &str) -> Self {
+    fn serving(group: &str, kind: &str) -> Self {
         match group {
+            "skerry.dev" if kind == "NodePlan" => Self::Autoscaler,
             "power.intel.com" => Self::Power,
             "mlsysops.eu" => Self::Sites,
             "federatorai.containers.ai" | "autoscaling.containers.ai" => Self::Rightsizing,

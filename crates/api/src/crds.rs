@@ -14,6 +14,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         definition::<skerry::Host>(),
         definition::<skerry::Cluster>(),
         definition::<skerry::OsImage>(),
+        definition::<skerry::NodePlan>(),
         definition::<mlsysops::MLSysOpsDatacenter>(),
         definition_with_optional_spec::<tna::WorkloadCluster>(),
         definition_with_optional_spec::<swn::MultiClusterSliceRequest>(),

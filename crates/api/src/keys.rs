@@ -74,6 +74,8 @@ pub mod label {
     pub const MEMBER: &str = "skerry.dev/member";
     /// On a Config Connector resource: the name of its WorkloadCluster, as a label value.
     pub const WORKLOAD_CLUSTER: &str = "skerry.dev/workload-cluster";
+    /// On a Node whose host is switched off because nothing needs it, or is on its way back: `"true"`.
+    pub const ASLEEP: &str = "skerry.dev/asleep";
     /// On a Node: its pool.
     pub const POOL: &str = "skerry.dev/pool";
     /// On the workloads of an AlamedaService: its name.
@@ -134,6 +136,12 @@ pub mod annotation {
     pub const POWER_FAILURE: &str = "skerry.dev/power-failure";
     /// On a Host that is off by order, and so not dead: since when.
     pub const SWITCHED_OFF: &str = "skerry.dev/switched-off";
+    /// On a Host that is off because nothing needs it, or is on its way there or back: its [spell](crate::skerry::Sleep).
+    pub const SLEEP: &str = "skerry.dev/sleep";
+    /// On a Host: the [record](crate::skerry::SleepRecord) of its earlier spells.
+    pub const SLEEP_RECORD: &str = "skerry.dev/sleep-record";
+    /// On a Cluster: the [sizes](crate::skerry::PoolSizes) of its autoscaled pools.
+    pub const POOL_SIZES: &str = "skerry.dev/pool-sizes";
     /// On a Cluster, with any value: a snapshot is to be taken now. The operator then removes it.
     pub const SNAPSHOT: &str = "skerry.dev/snapshot";
     /// On a Cluster: the snapshot to go back to, or `latest`. The operator removes it once the restore has begun.

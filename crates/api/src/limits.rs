@@ -32,9 +32,9 @@ pub struct Share {
 impl Share {
     pub fn of(spec: &ClusterSpec) -> Self {
         let share = |pool: crate::skerry::Pool| Self {
-            hosts: pool.count.into(),
-            servers: if pool.vm.is_some() { 0 } else { pool.count.into() },
-            of_vms: pool.vm.map(|vm| vm.size().times(pool.count)).unwrap_or_default(),
+            hosts: pool.max().into(),
+            servers: if pool.vm.is_some() { 0 } else { pool.max().into() },
+            of_vms: pool.vm.as_ref().map(|vm| vm.size().times(pool.max())).unwrap_or_default(),
         };
         spec.all_pools().into_iter().map(share).sum()
     }

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::condition::{Condition, conditioned};
 use crate::skerry::{
-    ApplicationStatus, ClusterOptions, Fabric, Maintenance, MaintenanceStatus, NodeOptions, Placement, ScaleDown,
-    Taint, Vm,
+    ApplicationStatus, Autoscale, ClusterOptions, Fabric, Maintenance, MaintenanceStatus, NodeOptions, Placement,
+    ScaleDown, Taint, Vm,
 };
 
 /// On a pod, with any value: it is a network function, which a scale-down waits for.
@@ -167,6 +167,9 @@ pub struct NodePool {
     /// Taints for the pool's Nodes. Added by Skerry.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub taints: Vec<Taint>,
+    /// Wakes nodes when they are needed and switches them off when not, in place of nodeCount. Added by Skerry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub autoscale: Option<Autoscale>,
     #[serde(flatten)]
     pub node: NodeOptions,
 }

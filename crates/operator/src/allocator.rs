@@ -64,8 +64,8 @@ impl<'a> Inputs<'a> {
                 continue;
             };
             let design = record(id).ok().and_then(|record| Design::parse(&cluster.spec, record.as_ref()).ok());
-            let demand =
-                design.and_then(|design| Demand::of(cluster, design.kubernetes.map(|kubernetes| kubernetes.ranges)));
+            let demand = design
+                .and_then(|design| Demand::of(cluster, design.kubernetes.map(|kubernetes| kubernetes.ranges), hosts));
             match demand.filter(|_| !keys::is_paused(&**cluster) && !state::awaits_takeover(cluster)) {
                 Some(demand) => demands.push(demand),
                 None => drop(frozen.insert(id.to_owned())),

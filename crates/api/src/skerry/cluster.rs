@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Account, Application, ApplicationStatus, ClusterOptions, Fabric, Maintenance, MaintenanceStatus, NodeOptions,
-    Placement, ScaleDown, Vm,
+    Account, Application, ApplicationStatus, Autoscale, ClusterOptions, Fabric, Maintenance, MaintenanceStatus,
+    NodeOptions, Placement, ScaleDown, Vm,
 };
 use crate::condition::{Condition, conditioned};
 
@@ -127,9 +127,13 @@ pub struct ControlPlane {
 pub struct Pool {
     /// A DNS label, unique in the cluster.
     pub name: String,
-    /// How many hosts.
+    /// How many hosts. A pool has either this or autoscale.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0, max = 5000))]
-    pub count: u32,
+    pub count: Option<u32>,
+    /// Wakes nodes when pods need them or soon will, and switches off those that are not needed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub autoscale: Option<Autoscale>,
     /// Keeps these hosts out of Kubernetes, as plain Linux machines. It cannot change while the pool has hosts.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub plain: bool,
@@ -248,6 +252,8 @@ pub enum MemberState {
     Installing,
     NotReady,
     Ready,
+    Asleep,
+    Waking,
     Leaving,
 }
 
@@ -289,8 +295,9 @@ impl ClusterSpec {
         }
     }
 
+    /// The most that it may come to hold.
     pub fn host_count(&self) -> u64 {
-        self.all_pools().iter().map(|pool| u64::from(pool.count)).sum()
+        self.all_pools().iter().map(|pool| u64::from(pool.max())).sum()
     }
 }
 
@@ -300,7 +307,8 @@ impl ControlPlane {
         let taint = Taint { key: CONTROL_PLANE_ROLE.into(), value: None, effect: TaintEffect::NoSchedule };
         Pool {
             name: CONTROL_PLANE.into(),
-            count: self.count.unwrap_or(1),
+            count: Some(self.count.unwrap_or(1)),
+            autoscale: None,
             plain: false,
             labels: self.labels,
             taints: if self.schedulable == Some(true) { vec![] } else { vec![taint] },

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{
-    CONTROL_PLANE, ClusterSpec, DEFAULT_MAX_PODS, DEFAULT_POD_RANGE, DEFAULT_SERVICE_RANGE, Field, Pool, Ranges,
-    software,
+    CONTROL_PLANE, ClusterSpec, DEFAULT_MAX_PODS, DEFAULT_POD_RANGE, DEFAULT_SERVICE_RANGE, Distribution, Field, Pool,
+    Ranges, software,
 };
 use crate::field::FieldErrors;
 use crate::names;
@@ -35,6 +35,10 @@ impl ClusterSpec {
                 errors.push(format!("{path}.name"), format!("{:?} is taken; give the pool another name", pool.name));
             }
             pool.check(&path, &mut errors);
+            let is_vanilla = self.kubernetes.as_ref().is_some_and(|it| it.distribution == Distribution::Vanilla);
+            if pool.autoscale.is_some() && (pool.plain || !is_vanilla) {
+                errors.push(format!("{path}.autoscale"), "only nodes of vanilla Kubernetes can have it; set count");
+            }
         }
         if self.host_count() == 0 {
             errors.push("spec.pools", "asks for no hosts; add a pool or set spec.kubernetes");
@@ -68,6 +72,12 @@ impl Pool {
     fn check(&self, path: &str, errors: &mut FieldErrors) {
         if !names::is_dns_label(&self.name) {
             errors.push(format!("{path}.name"), "use at most 63 lower-case letters, digits and '-'");
+        }
+        match (self.count, &self.autoscale) {
+            (None, None) => errors.push(format!("{path}.count"), "is missing; set it, or autoscale"),
+            (Some(_), Some(_)) => errors.push(format!("{path}.count"), "autoscale takes its place; remove one of them"),
+            (None, Some(autoscale)) => autoscale.check(&format!("{path}.autoscale"), errors),
+            (Some(_), None) => {}
         }
         names::check_labels(&self.labels, &format!("{path}.labels"), errors);
         for (index, taint) in self.taints.iter().enumerate() {
@@ -129,5 +139,21 @@ mod tests {
             ]
         );
         assert_eq!(faults("{}"), ["spec.pools"]);
+    }
+
+    #[test]
+    fn a_pool_has_a_count_or_else_bounds_that_its_nodes_can_follow() {
+        for (distribution, pool, expected) in [
+            ("vanilla", "autoscale: {min: 0, max: 3, sleepAfter: 1h}", None),
+            ("vanilla", "plain: false", Some("count")),
+            ("vanilla", "count: 1, autoscale: {min: 0, max: 3}", Some("count")),
+            ("vanilla", "autoscale: {min: 4, max: 3}", Some("autoscale.min")),
+            ("vanilla", "autoscale: {min: 0, max: 3, sleepAfter: soon}", Some("autoscale.sleepAfter")),
+            ("vanilla", "autoscale: {min: 0, max: 3}, plain: true", Some("autoscale")),
+            ("k3s", "autoscale: {min: 0, max: 3}", Some("autoscale")),
+        ] {
+            let yaml = format!("{{kubernetes: {{distribution: {distribution}}}, pools: [{{name: p, {pool}}}]}}");
+            assert_eq!(faults(&yaml), Vec::from_iter(expected.map(|field| format!("spec.pools[0].{field}"))), "{pool}");
+        }
     }
 }

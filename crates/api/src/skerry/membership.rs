@@ -40,11 +40,14 @@ pub struct Membership {
     /// When repair last had it switched off and on.
     #[serde(rename = "powerCycled", skip_serializing_if = "Option::is_none")]
     pub power_cycled: Option<Timestamp>,
+    /// When it was last called on to wake.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub woken: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loan: Option<Box<Loan>>,
 }
 
-/// In the order in which a host goes through them. After an update it is `Active` again.
+/// In the order in which a host goes through them. After an update or a sleep it is `Active` again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Phase {
     /// Claimed, and untouched. The allocator may still take it away.
@@ -62,6 +65,14 @@ pub enum Phase {
     Upgrading,
     /// It has been told to reboot for those, and has yet to run a pod again.
     Rebooting,
+    /// Its cluster does not need it, and its pods are evicted.
+    Emptying,
+    /// It is drained, and waits for its cluster to say once more that it is not needed.
+    Empty,
+    /// Its machine is to be off. It keeps its claim, its disk and its Node.
+    Asleep,
+    /// Its machine is to be on. It stays cordoned until it is up to date and has run a pod.
+    Waking,
     /// No volume holds it, and its pods are evicted for good.
     Draining,
     /// Its cluster is done with it. The machine is wiped as soon as it answers.
@@ -145,7 +156,12 @@ impl Phase {
     }
 
     pub fn is_updating(self) -> bool {
-        (Self::Restarting..Self::Draining).contains(&self)
+        (Self::Restarting..=Self::Rebooting).contains(&self)
+    }
+
+    /// Whether its machine is not expected to answer.
+    pub fn is_dormant(self) -> bool {
+        matches!(self, Self::Asleep | Self::Waking)
     }
 
     pub fn is_cordoned(self) -> bool {
@@ -189,6 +205,7 @@ impl Membership {
     pub fn enter(&mut self, phase: Phase, now: Timestamp) {
         (self.phase, self.since) = (phase, Some(now.round(jiff::Unit::Second).unwrap_or(now)));
         self.is_leaving |= phase >= Phase::Releasing;
+        self.woken = if phase == Phase::Waking { self.since } else { self.woken };
     }
 
     /// For a machine that has lost all that was installed on it.
@@ -202,11 +219,12 @@ impl Membership {
         self.software.extend(self.loan.take().map(|loan| (loan.application, PENDING.into())));
     }
 
-    /// Changes with each restart and reboot, after which the node must run a pod again.
+    /// Changes with each restart, reboot and wake, after which the node must run a pod again.
     pub fn incarnation(&self) -> Option<String> {
         let Installed { revision, release, .. } = self.installed.as_ref()?;
         let starts = [release, &self.os.boot_id].map(|text| text.get(..8).unwrap_or(text));
-        Some(format!("{revision}{}", starts.concat()))
+        let woken = self.woken.map(|time| time.as_second().to_string()).unwrap_or_default();
+        Some(format!("{revision}{}{woken}", starts.concat()))
     }
 
     /// Whether its cluster may have changed the machine. An untouched host is freed without a login.

@@ -1,6 +1,7 @@
-//! `skerry.dev/v1`: Host and Cluster, the kinds that do all the provisioning, and OSImage.
+//! `skerry.dev/v1`: Host and Cluster, the kinds that do all the provisioning, OSImage and NodePlan.
 
 mod address_pools;
+mod autoscale;
 mod booking;
 mod cluster;
 mod cluster_rules;
@@ -9,17 +10,20 @@ mod hypervisor;
 mod maintenance;
 mod membership;
 mod node_options;
+mod node_plan;
 mod options;
 mod os_image;
 mod placement;
 mod power_switch;
 mod ranges;
 mod scale_down;
+mod sleep;
 mod software;
 mod upkeep;
 mod vm;
 
 pub use address_pools::AddressPools;
+pub use autoscale::{Autoscale, PoolSizes};
 pub use booking::{Booked, Booking};
 pub use cluster::*;
 pub use cluster_rules::{MAX_POOL_SIZE, check_subject_name};
@@ -28,12 +32,14 @@ pub use hypervisor::*;
 pub use maintenance::Maintenance;
 pub use membership::*;
 pub use node_options::*;
+pub use node_plan::*;
 pub use options::*;
 pub use os_image::*;
 pub use placement::*;
 pub use power_switch::*;
 pub use ranges::*;
 pub use scale_down::{Grace, ScaleDown};
+pub use sleep::*;
 pub use software::*;
 pub use upkeep::*;
 pub use vm::*;

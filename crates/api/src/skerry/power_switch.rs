@@ -29,6 +29,10 @@ pub struct PowerSwitch {
     /// A Host that reaches the BMC, or sends the packet. By default the BMC is reached as this host is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub via: Option<String>,
+    /// What the machine draws when idle. Where no BMC measures it, the energy that sleep saves is estimated from this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 100_000))]
+    pub idle_watts: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -106,15 +106,16 @@ impl Group {
 
 impl Demand {
     /// `None` until the Cluster has its id.
-    pub fn of(cluster: &Cluster, ranges: Option<Ranges>) -> Option<Self> {
+    pub fn of(cluster: &Cluster, ranges: Option<Ranges>, hosts: &[Arc<Host>]) -> Option<Self> {
+        let id = keys::id_of(cluster)?;
         Some(Self {
-            id: keys::id_of(cluster)?.into(),
+            id: id.into(),
             namespace: cluster.namespace()?,
             name: cluster.name_any(),
             created: cluster.creation_timestamp().map(|time| time.0),
             // One that has been taken out of its request stands alone.
             group: Group::of(cluster).filter(|_| !keys::is_deleting(cluster)),
-            pools: cluster.spec.all_pools(),
+            pools: cluster.pools(hosts.iter().filter(|host| host.is_claimed_by(id))),
             ranges,
             subnets: cluster.spec.subnets(),
             may_erase_volumes: keys::may_erase_volumes(cluster),

@@ -31,7 +31,7 @@ impl<'a> Need<'a> {
     }
 
     pub fn lacking(&self, pool: usize) -> usize {
-        (self.demand.pools[pool].count as usize).saturating_sub(self.kept[pool].len() + self.planned[pool])
+        (self.demand.pools[pool].count() as usize).saturating_sub(self.kept[pool].len() + self.planned[pool])
     }
 
     pub fn is_met(&self) -> bool {

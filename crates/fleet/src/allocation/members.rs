@@ -51,7 +51,7 @@ impl Members {
     /// Puts the host in the first pool that suits it and has room, and says whether there is one.
     fn keep(&mut self, index: usize, host: &Host, demand: &Demand, suits: impl Fn(&Host, &Pool) -> bool) -> bool {
         let mut pools = demand.pools.iter().zip(&mut self.kept);
-        let Some((pool, kept)) = pools.find(|(pool, kept)| kept.len() < pool.count as usize && suits(host, pool))
+        let Some((pool, kept)) = pools.find(|(pool, kept)| kept.len() < pool.count() as usize && suits(host, pool))
         else {
             return false;
         };

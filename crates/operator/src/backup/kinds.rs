@@ -11,7 +11,7 @@ use skerry_api::names;
 use super::error::Error;
 
 /// Skerry alone writes these, and writes them again.
-const REPORTS: [&str; 2] = ["AlamedaRecommendation", "PowerNode"];
+const REPORTS: [&str; 3] = ["AlamedaRecommendation", "NodePlan", "PowerNode"];
 const PAGE: u32 = 500;
 const NOT_FOUND: u16 = 404;
 

@@ -49,7 +49,7 @@ pub async fn inside(scope: &Scope) -> Result<Option<Inside>> {
 pub fn spec(design: &Design, restore: Option<String>) -> Spec {
     let size = |pool: &Pool| PoolSize {
         name: pool.name.clone(),
-        count: pool.count as usize,
+        count: pool.count() as usize,
         // The design is valid, so this parses.
         grace: pool.scale_down.as_ref().and_then(|grace| grace.parse("", &mut FieldErrors::default())),
     };

@@ -57,7 +57,7 @@ impl Status {
         self.awaits_hosts = !coming.is_empty();
         self.hosts.findings.extend(coming);
         for member in members {
-            let asked = scope.design.pool_of(member).filter(|pool| pool.count > 0).map(|pool| &pool.vm);
+            let asked = scope.design.pool_of(member).filter(|pool| pool.max() > 0).map(|pool| &pool.vm);
             if let Some((vm, asked)) =
                 member.host.vm().zip(asked).filter(|(vm, asked)| !asked.iter().any(|it| vm.is_like(it)))
             {

@@ -78,7 +78,7 @@ fn differences(hosts: &[Arc<Host>], pools: &[Pool], nodes: Option<&Nodes>) -> Ve
     );
     for pool in pools {
         let staying = hosts.iter().filter(|host| host.stays());
-        if staying.filter(|host| host.pool() == pool.name).count() > pool.count as usize {
+        if staying.filter(|host| host.pool() == pool.name).count() > pool.max() as usize {
             found.push(format!("the pool {} was about to shrink", pool.name));
         }
     }

@@ -51,7 +51,7 @@ impl Design {
             if self.pool(name).is_none() {
                 let earlier = built.and_then(|built| built.earlier_pools().find(|pool| pool.name == name)).cloned();
                 let pool = earlier.unwrap_or_else(|| Pool { name: name.into(), ..Pool::default() });
-                self.pools.push(Pool { count: 0, ..pool });
+                self.pools.push(Pool { count: Some(0), autoscale: None, ..pool });
             }
         }
         let is_worker =

@@ -21,7 +21,7 @@ pub fn is_claimed(context: &Context, cluster: &Cluster) -> bool {
     let is_filled = |cluster: &Cluster| {
         let hosts = id_of(cluster).map(|id| context.hosts_of(id)).unwrap_or_default();
         let count = |name: &str| hosts.iter().filter(|host| host.pool() == name && host.stays()).count();
-        cluster.spec.all_pools().iter().all(|pool| count(&pool.name) >= pool.count as usize)
+        cluster.pools(hosts.iter()).iter().all(|pool| count(&pool.name) >= pool.count() as usize)
     };
     if keys::is_deleting(cluster) {
         return is_filled(cluster);

@@ -12,6 +12,7 @@ use kinds::Reported;
 use kube::runtime::watcher;
 use kube::{Api, Client, ResourceExt};
 use rollup::Rollup;
+use skerry_api::keys::{self, label};
 use skerry_api::power::{CStates, PowerNode, PowerWorkload, TimeOfDay, Uncore};
 use skerry_power::Objects;
 use skerry_reconcile::{Cache, Driver, Outcome, Reconciler, Result, Starting, Verdict};
@@ -100,6 +101,8 @@ impl Context {
             let message = format!("no node {}{}", object.addressing(), among.unwrap_or_default());
             return Verdict::stalled("NoMatchingNode", message).into();
         }
-        Rollup::of(object, &reports)
+        let is_asleep =
+            |name: &str| self.nodes.get(None, name).is_some_and(|node| keys::label_of(&*node, label::ASLEEP) == Some("true"));
+        Rollup::of(object, &reports, is_asleep)
     }
 }

@@ -38,18 +38,19 @@ fn breakdown(report: &PowerNode) -> Option<&str> {
 }
 
 impl Rollup {
-    /// `reports` has an entry for each node that `object` addresses, sorted by name.
-    pub fn of<K: PowerObject>(object: &K, reports: &[(Option<Arc<PowerNode>>, String)]) -> Self {
+    /// `reports` has an entry for each node that `object` addresses, sorted by name. No sleeping node is waited for.
+    pub fn of<K: PowerObject>(object: &K, reports: &[(Option<Arc<PowerNode>>, String)], is_asleep: impl Fn(&str) -> bool) -> Self {
         let meta = object.meta();
         let is_current =
             |seen: &&ObjectReport| (Some(&seen.uid), Some(seen.generation)) == (meta.uid.as_ref(), meta.generation);
         // A profile asks nothing of a node, so it does not wait for those that run no agent.
         let awaits_all = K::KIND != Kind::PowerProfile || reports.iter().all(|(report, _)| report.is_none());
         let (mut verdicts, mut nodes, mut silent, mut simulated) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        let mut sleeping = Vec::new();
         let mut findings = BTreeMap::<&Finding, Vec<&str>>::new();
         for (report, node) in reports.iter().filter(|(report, _)| awaits_all || report.is_some()) {
             let status = report.as_ref().and_then(|report| report.status.as_ref());
-            if let Some(cause) = report.as_deref().and_then(breakdown) {
+            if let Some(cause) = report.as_deref().and_then(breakdown).filter(|_| !is_asleep(node)) {
                 verdicts.push(Verdict::failing(PowerNode::CANNOT_TUNE, cause).about(node));
             } else if let Some(seen) = status.and_then(|status| status.objects.iter().find(is_current)) {
                 seen.findings.iter().for_each(|finding| findings.entry(finding).or_default().push(node));
@@ -57,6 +58,8 @@ impl Rollup {
                     nodes.push(node.clone());
                     simulated += usize::from(status.is_some_and(|status| status.simulated));
                 }
+            } else if is_asleep(node) {
+                sleeping.push(node.as_str());
             } else {
                 silent.push(node.as_str());
             }
@@ -74,7 +77,8 @@ impl Rollup {
             verdicts.push(Verdict::progressing("AwaitingAgent", format!("waiting for the agent on {}", list(&silent))));
         }
         let simulated = if simulated > 0 { format!(" ({simulated} simulated)") } else { String::new() };
-        let ready = Verdict::ready(format!("in force on {}{simulated}", count(nodes.len(), "node")));
+        let later = if sleeping.is_empty() { String::new() } else { format!(", and after waking on {}", list(&sleeping)) };
+        let ready = Verdict::ready(format!("in force on {}{simulated}{later}", count(nodes.len(), "node")));
         Self { verdict: Verdict::gravest(verdicts).unwrap_or(ready), ignored, nodes }
     }
 
@@ -109,6 +113,7 @@ mod tests {
         Rollup::of::<PowerWorkload>(
             &serde_json::from_value(workload).unwrap(),
             &Vec::from_iter(nodes.iter().map(report)),
+            |node| node == "asleep",
         )
     }
 
@@ -121,6 +126,12 @@ mod tests {
         let rollup = roll_up(&[("a", 2, json!([])), ("b", 1, finding("Refused"))]);
         assert_eq!(rollup.verdict, Verdict::progressing("AwaitingAgent", "waiting for the agent on b"));
         assert_eq!(rollup.nodes, ["a"]);
+    }
+
+    #[test]
+    fn a_sleeping_node_is_not_waited_for() {
+        let rollup = roll_up(&[("a", 2, json!([])), ("asleep", 1, json!([]))]);
+        assert_eq!(rollup.verdict, Verdict::ready("in force on 1 node, and after waking on asleep"));
     }
 
     #[test]

@@ -255,7 +255,7 @@ impl World {
             pools: design
                 .pools
                 .into_iter()
-                .map(|pool| PoolPlan { name: pool.name, count: pool.count, ..Default::default() })
+                .map(|pool| PoolPlan { count: pool.count(), name: pool.name, ..Default::default() })
                 .collect(),
             accounts: cluster.spec.accounts.iter().map(|account| account.name.clone()).collect(),
             applications: cluster.spec.all_applications(),

@@ -14,6 +14,7 @@ use super::design::{Design, Exposure, Image, NAME_LABEL, SERVICES, Volume, Workl
 
 pub const RESTORE_FLAG: &str = "--restore";
 const RBAC: &str = "rbac.authorization.k8s.io";
+const DISPOSABLE_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 const PROBE_PORT: u16 = 8080;
 const TLS_FOLDER: &str = "/etc/skerry/tls";
 const CERTIFICATE_LIFETIME: SignedDuration = SignedDuration::from_hours(3650 * 24);
@@ -112,13 +113,19 @@ impl Manifests<'_> {
         ];
         labels.extend(ours.map(|(key, value)| (key.to_owned(), value)));
 
+        // Logs are not worth keeping a node on for. History is, so its volume is not listed.
+        let mut annotations = workload.annotations.clone();
+        if let Some(log) = workload.volumes.iter().find(|it| it.usage == StorageUsage::Log && it.claim.is_none()) {
+            annotations.entry(DISPOSABLE_VOLUMES.into()).or_insert_with(|| log.name().into());
+        }
+
         let pod = self.pod(workload);
         let spec = json!({
             "replicas": i32::from(!workload.is_stopped),
             // Never two at once: one holds the history, and one alone may resize.
             "strategy": {"type": "Recreate"},
             "selector": {"matchLabels": {NAME_LABEL: name}},
-            "template": {"metadata": {"labels": labels, "annotations": workload.annotations}, "spec": pod},
+            "template": {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod},
         });
         let mut deployment = self.namespaced("apps/v1", "Deployment", &name, json!({"spec": spec}));
         deployment["metadata"]["labels"] = json!(labels);

@@ -212,7 +212,15 @@ impl Entry {
             let pool = format!("spec.pools[{}]", self.spec.pools.len());
             self.hosts_come_from(&pool, &machines);
             let Machines { count, placement, vm, .. } = machines;
-            self.spec.pools.push(Pool { name: name.into(), count, plain, placement, vm, node, ..Default::default() });
+            self.spec.pools.push(Pool {
+                name: name.into(),
+                count: Some(count),
+                plain,
+                placement,
+                vm,
+                node,
+                ..Default::default()
+            });
         }
         if self.spec.host_count() == 0 {
             errors.push(

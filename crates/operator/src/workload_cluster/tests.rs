@@ -99,7 +99,7 @@ fn a_compact_clusters_control_plane_stands_in_for_its_first_pool() {
         translate(&annotated(object(edits), annotation::COMPACT, "true"), None).unwrap()
     };
     let counts =
-        |policy, count| Vec::from_iter(compact(policy, count).cluster.spec.all_pools().iter().map(|pool| pool.count));
+        |policy, count| Vec::from_iter(compact(policy, count).cluster.spec.all_pools().iter().map(|pool| pool.count()));
     assert_eq!(
         [counts("ALLOWED", 1), counts("ALLOWED", 3), counts("DISALLOWED", 1)],
         [[1, 0, 1], [1, 2, 1], [1, 1, 1]]

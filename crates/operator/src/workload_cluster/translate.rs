@@ -90,7 +90,11 @@ fn to_cluster_spec(object: &WorkloadCluster, errors: &mut FieldErrors) -> Cluste
     }
     let pools = spec.node_pools.iter().enumerate().map(|(index, pool)| Pool {
         name: pool_name(&pool.name),
-        count: errors.check(format!("spec.nodePools[{index}].nodeCount"), node_count(pool)).unwrap_or(1),
+        count: errors
+            .check(format!("spec.nodePools[{index}].nodeCount"), node_count(pool))
+            .or(Some(1))
+            .filter(|_| pool.autoscale.is_none()),
+        autoscale: pool.autoscale.clone(),
         labels: region.clone().into_iter().chain(pool.labels.clone()).collect(),
         plain: false,
         taints: pool.taints.clone(),
@@ -140,7 +144,12 @@ fn asks_for_compact(object: &WorkloadCluster) -> Result<bool, String> {
 fn compact(spec: &mut ClusterSpec) {
     let control_plane = spec.control_plane.as_mut().filter(|control_plane| control_plane.schedulable == Some(true));
     let Some((control_plane, pool)) = control_plane.zip(spec.pools.first_mut()) else { return };
-    pool.count = pool.count.saturating_sub(control_plane.count.unwrap_or(1));
+    let without_them = |hosts: u32| hosts.saturating_sub(control_plane.count.unwrap_or(1));
+    pool.count = pool.count.map(without_them);
+    if let Some(bounds) = &mut pool.autoscale {
+        (bounds.min, bounds.max) = (without_them(bounds.min), without_them(bounds.max));
+        pool.count = pool.autoscale.take_if(|bounds| bounds.max == 0).map(|_| 0);
+    }
     // A label that is wrong is reported once, for the pool.
     let mut labels = pool.labels.clone();
     labels.retain(|key, value| names::is_label_key(key) && names::is_label_value(value));

@@ -95,7 +95,7 @@ impl Addons {
 fn dns_replicas(spec: &ClusterSpec) -> u64 {
     let is_open = |pool: &Pool| pool.taints.iter().all(|taint| taint.effect == TaintEffect::PreferNoSchedule);
     let pools = spec.all_pools().into_iter().filter(|pool| pool.name == CONTROL_PLANE || !pool.plain && is_open(pool));
-    pools.map(|pool| u64::from(pool.count)).sum::<u64>().min(2)
+    pools.map(|pool| u64::from(pool.min())).sum::<u64>().min(2)
 }
 
 pub(super) fn render(manifest: &str, values: &Value) -> Result<Vec<Value>, Error> {

@@ -158,7 +158,7 @@ proptest! {
             world = world.at(time);
             for demand in world.demands.iter().filter(|demand| demand.booking.is_some()) {
                 let Lease { start, .. } = demand.lease;
-                let wanted = if start.unwrap() - LEAD <= world.now { demand.pools[0].count } else { 0 };
+                let wanted = if start.unwrap() - LEAD <= world.now { demand.pools[0].count() } else { 0 };
                 prop_assert_eq!(world.held(&demand.id).split_whitespace().count(), wanted as usize, "{} at {}", demand.id, time);
             }
             world = world.at(time + 1);

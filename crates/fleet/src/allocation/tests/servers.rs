@@ -216,7 +216,7 @@ proptest! {
         let placements = world.allocate().placements;
         world.apply(world.allocate().changes);
         for demand in &world.demands {
-            let wanted = if placements[&demand.id] == Placement::Placed { demand.pools[0].count } else { 0 };
+            let wanted = if placements[&demand.id] == Placement::Placed { demand.pools[0].count() } else { 0 };
             prop_assert_eq!(world.held(&demand.id).split_whitespace().count(), wanted as usize);
         }
         // A host freed late in one round may let an older group in at the next.

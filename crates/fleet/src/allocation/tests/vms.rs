@@ -173,7 +173,7 @@ proptest! {
             let placements = world.allocate().placements;
             world.step();
             for demand in &world.demands {
-                let wanted = if placements[&demand.id] == Placement::Placed { demand.pools[0].count } else { 0 };
+                let wanted = if placements[&demand.id] == Placement::Placed { demand.pools[0].count() } else { 0 };
                 prop_assert_eq!(world.held(&demand.id).split_whitespace().count(), wanted as usize);
             }
             let vms = Vec::from_iter(world.hosts.iter().filter_map(|host| host.vm()));

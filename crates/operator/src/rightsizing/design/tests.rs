@@ -160,3 +160,12 @@ fn a_low_limit_lowers_the_default_request() {
     let design = design(json!({"resources": {"limits": {"memory": "100Mi", "cpu": 1}}}));
     assert_eq!(json!(design.workloads[0].resources.requests), json!({"cpu": "50m", "memory": "100Mi"}));
 }
+
+#[test]
+fn a_volume_of_logs_keeps_no_node_on() {
+    let spec = json!({"storages": [{"usage": "log", "type": "ephemeral"}]});
+    let objects = json!(Manifests(&service(spec.clone())).all(&design(spec)));
+    let deployment = objects.as_array().unwrap().iter().find(|object| object["kind"] == "Deployment").unwrap();
+    let annotations = &deployment["spec"]["template"]["metadata"]["annotations"];
+    assert_eq!(annotations["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"], "log");
+}

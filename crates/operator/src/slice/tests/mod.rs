@@ -160,7 +160,7 @@ fn nodes_are_plain_beside_masters_and_otherwise_make_the_cluster() {
     let pools = |infrastructure: Value| {
         let spec = &translated(json!({"/clusters/0/infrastructure": infrastructure})).unwrap().clusters[0].spec;
         let describe = |pool: skerry_api::skerry::Pool| {
-            format!("{}={} plain={} tainted={}", pool.name, pool.count, pool.plain, !pool.taints.is_empty())
+            format!("{}={} plain={} tainted={}", pool.name, pool.count(), pool.plain, !pool.taints.is_empty())
         };
         spec.all_pools().into_iter().map(describe).collect::<Vec<_>>()
     };
