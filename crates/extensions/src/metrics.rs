@@ -130,7 +130,7 @@ impl Metrics {
         }
         let nodes = Api::<Node>::all(self.client.clone()).list(&ListParams::default().match_any()).await?;
         let read = |node: Node| async move { (node.name_any(), self.kubelets.summary(&node).await) };
-        let readings = Vec::from_iter(nodes.into_iter().filter(|node| node.is_ready).map(read));
+        let readings = Vec::from_iter(nodes.into_iter().filter(Node::is_up).map(read));
         let (mut answers, mut usage) = (stream::iter(readings).buffer_unordered(PARALLEL_KUBELETS), Usage::default());
         while let Some((node, answer)) = answers.next().await {
             match answer {

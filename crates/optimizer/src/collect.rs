@@ -178,7 +178,11 @@ impl Collector {
 
     fn nodes<'a>(&self, pods: impl Iterator<Item = &'a Pod>) -> Vec<Arc<Node>> {
         let names: BTreeSet<_> = pods.map(|pod| &pod.node).collect();
-        names.into_iter().filter_map(|name| self.state.cluster.nodes.get(None, name)).collect()
+        names
+            .into_iter()
+            .filter_map(|name| self.state.cluster.nodes.get(None, name))
+            .filter(|node| !node.is_asleep)
+            .collect()
     }
 
     /// A kubelet that cannot be read costs only an alert and a check, so its failure makes nothing stale.

@@ -33,8 +33,10 @@ pub fn floats(own: Ipv4Net, settings: &Settings, nodes: &[Arc<Node>], services: 
             nodes.iter().filter(|node| keys::label_of(&***node, label::POOL).is_some_and(|pool| test(node, pool)));
         BTreeSet::from_iter(nodes.filter_map(|node| address_of(node)).filter(|address| own.contains(address)))
     };
-    let (masters, balancers) =
-        (holders(&|_, pool| pool == CONTROL_PLANE), holders(&|node, _| keys::label_of(node, EXCLUDED).is_none()));
+    // A node that goes to sleep hands its addresses over while it still can, and nobody sends to it while it is off.
+    let balances =
+        |node: &Node| keys::label_of(node, EXCLUDED).is_none() && keys::label_of(node, label::ASLEEP) != Some("true");
+    let (masters, balancers) = (holders(&|_, pool| pool == CONTROL_PLANE), holders(&|node, _| balances(node)));
     let mut wanted = Vec::from_iter(services.iter().filter_map(|service| {
         let spec = service.spec.as_ref().filter(|spec| spec.load_balancer_class.is_none())?;
         let ingress = service.status.as_ref()?.load_balancer.as_ref()?.ingress.as_ref()?.first()?;
@@ -80,6 +82,7 @@ mod tests {
             node("10.0.0.2", json!({label::POOL: CONTROL_PLANE, EXCLUDED: ""})),
             node("10.0.0.3", json!({label::POOL: "a"})),
             node("10.0.0.4", json!({})),
+            node("10.0.0.6", json!({label::POOL: "a", label::ASLEEP: "true"})),
             node("10.9.0.5", json!({label::POOL: "a"})),
         ];
         let service =
@@ -99,6 +102,8 @@ mod tests {
                 {"address": "10.0.0.200", "router_id": 200, "peers": ["10.0.0.2"], "check": "6443"},
             ])
         );
-        assert_eq!(floats("10.0.0.4/16".parse().unwrap(), &settings, &nodes, &services), []);
+        for stranger_or_sleeper in ["10.0.0.4/16", "10.0.0.6/16"] {
+            assert_eq!(floats(stranger_or_sleeper.parse().unwrap(), &settings, &nodes, &services), []);
+        }
     }
 }

@@ -101,8 +101,9 @@ impl Context {
             let message = format!("no node {}{}", object.addressing(), among.unwrap_or_default());
             return Verdict::stalled("NoMatchingNode", message).into();
         }
-        let is_asleep =
-            |name: &str| self.nodes.get(None, name).is_some_and(|node| keys::label_of(&*node, label::ASLEEP) == Some("true"));
+        let is_asleep = |name: &str| {
+            self.nodes.get(None, name).is_some_and(|node| keys::label_of(&*node, label::ASLEEP) == Some("true"))
+        };
         Rollup::of(object, &reports, is_asleep)
     }
 }

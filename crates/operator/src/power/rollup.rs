@@ -39,7 +39,11 @@ fn breakdown(report: &PowerNode) -> Option<&str> {
 
 impl Rollup {
     /// `reports` has an entry for each node that `object` addresses, sorted by name. No sleeping node is waited for.
-    pub fn of<K: PowerObject>(object: &K, reports: &[(Option<Arc<PowerNode>>, String)], is_asleep: impl Fn(&str) -> bool) -> Self {
+    pub fn of<K: PowerObject>(
+        object: &K,
+        reports: &[(Option<Arc<PowerNode>>, String)],
+        is_asleep: impl Fn(&str) -> bool,
+    ) -> Self {
         let meta = object.meta();
         let is_current =
             |seen: &&ObjectReport| (Some(&seen.uid), Some(seen.generation)) == (meta.uid.as_ref(), meta.generation);
@@ -77,7 +81,8 @@ impl Rollup {
             verdicts.push(Verdict::progressing("AwaitingAgent", format!("waiting for the agent on {}", list(&silent))));
         }
         let simulated = if simulated > 0 { format!(" ({simulated} simulated)") } else { String::new() };
-        let later = if sleeping.is_empty() { String::new() } else { format!(", and after waking on {}", list(&sleeping)) };
+        let later =
+            if sleeping.is_empty() { String::new() } else { format!(", and after waking on {}", list(&sleeping)) };
         let ready = Verdict::ready(format!("in force on {}{simulated}{later}", count(nodes.len(), "node")));
         Self { verdict: Verdict::gravest(verdicts).unwrap_or(ready), ignored, nodes }
     }

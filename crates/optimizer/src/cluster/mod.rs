@@ -5,7 +5,7 @@ mod node;
 mod pod;
 mod workload;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, ReplicaSet, StatefulSet};
@@ -86,7 +86,7 @@ impl Cluster {
 
     /// By namespace, kind and name.
     pub fn workloads(&self) -> Vec<Workload> {
-        let (pods, replica_sets) = (self.pods.filter(|pod| pod.is_live), self.replica_sets.all());
+        let (pods, replica_sets) = (running(self.pods.all(), &self.nodes.all()), self.replica_sets.all());
         let mut workloads = indirect::custom(&pods);
         workloads.append(&mut indirect::rollouts(replica_sets.iter().map(|it| &*it.template)));
         add(&mut workloads, WorkloadKind::Deployment, &self.deployments);
@@ -122,6 +122,13 @@ impl Cluster {
 
 pub fn is_ours(recommendation: &AlamedaRecommendation) -> bool {
     install::is_managed(recommendation)
+}
+
+/// Pods on a sleeping node are left out: there is nothing to measure or resize, and that is no outage.
+fn running(mut pods: Vec<Arc<Pod>>, nodes: &[Arc<Node>]) -> Vec<Arc<Pod>> {
+    let asleep: HashSet<_> = nodes.iter().filter(|node| node.is_asleep).map(|node| node.name_any()).collect();
+    pods.retain(|pod| pod.is_live && !asleep.contains(&pod.node));
+    pods
 }
 
 async fn watch<K: Kind>(client: &Client) -> Cache<K> {
@@ -167,4 +174,20 @@ fn controller(metadata: &ObjectMeta) -> Option<&OwnerReference> {
 fn identity(metadata: ObjectMeta) -> ObjectMeta {
     let ObjectMeta { name, namespace, uid, resource_version, generation, deletion_timestamp, .. } = metadata;
     ObjectMeta { name, namespace, uid, resource_version, generation, deletion_timestamp, ..Default::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pod_on_a_sleeping_node_does_not_count_but_one_on_a_failed_node_does() {
+        let node = |name: &str, labels| serde_json::from_value(json!({"metadata": {"name": name, "labels": labels}}));
+        let nodes = [node("asleep", json!({keys::label::ASLEEP: "true"})).unwrap(), node("failed", json!({})).unwrap()];
+        let pods =
+            ["asleep", "failed"].map(|node| Arc::new(Pod { node: node.into(), is_live: true, ..Pod::default() }));
+        assert_eq!(Vec::from_iter(running(pods.into(), &nodes).iter().map(|pod| &pod.node)), ["failed"]);
+    }
 }
