@@ -24,8 +24,15 @@ pub enum Controller {
 }
 
 impl Controller {
-    pub const ALL: &[Self] =
-        &[Self::Clusters, Self::LoadBalancer, Self::Power, Self::Sites, Self::Rightsizing, Self::Volumes, Self::Autoscaler];
+    pub const ALL: &[Self] = &[
+        Self::Clusters,
+        Self::LoadBalancer,
+        Self::Power,
+        Self::Sites,
+        Self::Rightsizing,
+        Self::Volumes,
+        Self::Autoscaler,
+    ];
 
     /// As `--controllers` and the Helm chart spell it.
     pub fn name(self) -> &'static str {

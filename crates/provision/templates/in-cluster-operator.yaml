@@ -75,6 +75,7 @@ spec:
     spec:
       serviceAccountName: skerry-operator
       priorityClassName: system-cluster-critical
+      # The control plane never sleeps, and nothing but this pod asks for sleeping nodes to be woken.
       nodeSelector: {node-role.kubernetes.io/control-plane: ""}
       tolerations: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]
       securityContext: {runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, seccompProfile: {type: RuntimeDefault}}

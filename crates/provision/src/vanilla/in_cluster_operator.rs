@@ -39,6 +39,11 @@ const PARTS: &[Part] = &[
         namespace: None,
         access: include_str!("../../templates/volumes-access.yaml"),
     },
+    Part {
+        controller: Controller::Autoscaler,
+        namespace: None,
+        access: include_str!("../../templates/autoscaler-access.yaml"),
+    },
 ];
 
 /// CRDs, rights and the Deployment, in that order. `build` tells one build of Skerry from another.
@@ -79,6 +84,13 @@ mod tests {
             applied.insert(format!("{} {}", object["kind"], metadata["name"]));
         }
         assert!(applied.contains(r#""RoleBinding" "skerry:agent:power""#), "{applied:?}");
+    }
+
+    #[test]
+    fn the_node_plan_is_defined_here_and_not_with_the_clusters() {
+        let name = "nodeplans.skerry.dev";
+        assert!(objects("1").unwrap().iter().any(|object| object["metadata"]["name"] == name));
+        assert!(Controller::Clusters.crds().iter().all(|crd| crd.metadata.name.as_deref() != Some(name)));
     }
 
     #[test]
