@@ -36,7 +36,7 @@ pub struct Pool {
     pub sleep_after: Option<Seconds>,
     /// How many more hosts it could claim.
     pub spares: u32,
-    /// What a claimed host would be like. Without it, none is claimed for a pod or a forecast.
+    /// What a claimed host would be like. Without it, none is claimed.
     pub new_node: Option<NewNode>,
     pub history: History,
 }

@@ -80,6 +80,15 @@ impl History {
         self.points.iter().copied()
     }
 
+    /// The demand of each bucket from `time` on, with None for those before the first point.
+    pub(crate) fn buckets_from(&self, time: i64) -> impl Iterator<Item = Option<Demand>> + '_ {
+        let mut passed = self.points.partition_point(|point| i64::from(point.time) <= time);
+        (time..).step_by(STEP as usize).map(move |time| {
+            passed += usize::from(self.points.get(passed).is_some_and(|next| i64::from(next.time) <= time));
+            passed.checked_sub(1).map(|last| self.points[last].demand)
+        })
+    }
+
     /// Under 200 KB.
     pub fn to_json(&self) -> String {
         let mut before = 0;

@@ -3,8 +3,11 @@
 //! [`plan`] is the one place where that is decided, for a live cluster and for the backtest alike. It takes a
 //! [`Cluster`] and the [`Memory`] of the last plan. The caller records [`Plan::demand`] in each pool's [`History`].
 
+mod amount;
+pub mod backtest;
 mod cluster;
 mod constraints;
+mod forecast;
 mod history;
 mod outcome;
 mod planner;

@@ -11,7 +11,7 @@ pub struct Plan {
     pub nodes: Vec<NodeNeed>,
     /// The pools that need more hosts than they hold.
     pub claims: Vec<Claim>,
-    /// Pods to evict from nodes that stay on, through the eviction API.
+    /// Pods to evict from nodes that stay on, through the eviction API. The next plan does not repeat them.
     pub moves: Vec<Move>,
     /// For each pool, to be recorded in its [`History`](crate::History).
     pub demand: BTreeMap<String, Demand>,
@@ -48,9 +48,18 @@ pub struct Move {
     pub reason: String,
 }
 
-/// What one plan leaves for the next. Starting again from the default only delays sleep.
+/// What one plan leaves for the next. Starting again from the default is safe: each node waits its time again, and
+/// the count of recent evictions starts afresh.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Memory {
     /// Since when each awake node could have been done without.
     pub(crate) unneeded_since: BTreeMap<String, UnixTime>,
+    /// The node that the last plan chose to empty, whose evictions are already counted.
+    pub(crate) chosen: Option<String>,
+    /// By pool: its evictions so far, as the time until which they would have lasted at the usual rate.
+    pub(crate) evictions_counted_until: BTreeMap<String, UnixTime>,
+    /// When pods were last moved off each node.
+    pub(crate) moved_at: BTreeMap<String, UnixTime>,
+    /// By namespace, pod and pool: when a node woke that seemed to suit the pod, and that the scheduler did not use.
+    pub(crate) woken_in_vain: BTreeMap<(String, String, String), UnixTime>,
 }

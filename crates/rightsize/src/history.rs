@@ -85,7 +85,7 @@ impl ContainerId {
     }
 
     /// What the containers of one workload have in common.
-    pub(crate) fn workload_key(&self) -> (Option<&str>, &str, Option<&Kind>) {
+    pub fn workload_key(&self) -> (Option<&str>, &str, Option<&Kind>) {
         (self.namespace.as_deref(), &self.workload, self.kind.as_ref())
     }
 }

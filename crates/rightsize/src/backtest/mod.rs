@@ -188,6 +188,11 @@ pub fn decisions(samples: &[Sample], settings: Settings) -> Vec<Decision> {
     replay(samples, Sizer::new(settings))
 }
 
+/// The same for the model of VPA, whose days are counted from `start`, which no sample may precede.
+pub fn vpa_decisions(samples: &[Sample], start: UnixTime) -> Vec<Decision> {
+    replay(samples, Vpa::new(start))
+}
+
 /// Writes `workload,timestamp,cpu,memory`, a row for each change of size.
 pub fn write_decisions(history: &[Series], settings: Settings, output: impl io::Write) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(output);

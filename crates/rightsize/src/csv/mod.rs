@@ -29,7 +29,7 @@ use std::{
 
 use rayon::prelude::*;
 
-pub(crate) use self::write::inert;
+pub use self::write::inert;
 use self::{
     blocks::{Blocks, for_each_record},
     collect::Collector,
