@@ -1,5 +1,7 @@
 //! The fleet as the dashboard shows it: what `status` has, with places, progress and leases.
 
+use std::collections::{BTreeMap, HashSet};
+
 use jiff::Timestamp;
 use kube::{Client, ResourceExt};
 use serde::{Deserialize, Serialize};
@@ -8,6 +10,7 @@ use skerry_api::skerry::{ApplicationStatus, Cluster, Facts, Host, MaintenanceSta
 use skerry_api::swn::{Credentials, SliceStatus};
 
 use crate::objects::Objects;
+use crate::sleep::{self, HostSleep};
 use crate::{ClusterDetails, Entry, HostDetails, Sight, SiteDetails, SliceDetails};
 
 #[derive(Serialize)]
@@ -18,6 +21,8 @@ pub struct Fleet {
     pub slices: Vec<Entry<Slice>>,
     /// As in [`Listing`](crate::Listing).
     pub unreadable: Vec<String>,
+    /// What the hosts' sleep has saved together, in words.
+    pub saved: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -38,6 +43,8 @@ pub struct Machine {
     pub summary: HostDetails,
     pub holder: Option<Located>,
     pub facts: Option<Facts>,
+    /// What its sleep has saved, in words.
+    pub saved: Option<String>,
 }
 
 /// Where a Cluster is in the management cluster.
@@ -56,6 +63,11 @@ pub struct Progress {
     /// Whether its hosts stay plain Linux machines.
     pub plain: bool,
     pub members: Vec<Member>,
+    /// As the summary's methods give them.
+    pub awake_hosts: u64,
+    pub dormant_hosts: Option<String>,
+    /// The sleep of those members whose Hosts the viewer may list, by name.
+    pub sleep: BTreeMap<String, HostSleep>,
     pub applications: Vec<ApplicationStatus>,
     pub maintenance: Option<MaintenanceStatus>,
     /// The request that holds it, in the same namespace.
@@ -90,22 +102,26 @@ impl Fleet {
         let several = several.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
         let single = single.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
         let slices: Vec<_> = several.chain(single).collect();
+        let sleep = hosts.iter().filter_map(|it| Some((it.name_any(), HostSleep::of(it)?))).collect();
+        let asleep = crate::asleep(&hosts);
+        let hosts: Vec<_> = hosts.iter().map(|it| Entry::new(it, machine(it, now))).collect();
         Ok(Self {
-            sites: sites.iter().map(|it| Entry::new(it, site(it))).collect(),
-            hosts: hosts.iter().map(|it| Entry::new(it, machine(it))).collect(),
-            clusters: crate::cluster_entries(&clusters, &workload_clusters, |it| progress(it, &slices)),
+            sites: sites.iter().map(|it| Entry::new(it, site(it, &asleep))).collect(),
+            saved: sleep::total(hosts.iter().map(|host| host.details.summary.savings)).as_ref().map(sleep::describe),
+            hosts,
+            clusters: crate::cluster_entries(&clusters, &workload_clusters, |it| progress(it, &slices, &sleep)),
             slices,
             unreadable,
         })
     }
 }
 
-fn site(datacenter: &MLSysOpsDatacenter) -> Site {
+fn site(datacenter: &MLSysOpsDatacenter, asleep: &HashSet<String>) -> Site {
     let spec = &datacenter.spec;
     let town = spec.city.clone().or(spec.locality.clone());
     let country = spec.country.as_deref().map(str::to_uppercase);
     Site {
-        summary: crate::site(datacenter),
+        summary: crate::site(datacenter, asleep),
         place: [town, spec.region.clone(), country].into_iter().flatten().collect(),
         location: spec.location.as_deref().filter(|it| Point::parse(it).is_ok()).map(|it| (it[0], it[1])),
         nodes: spec.nodes.clone(),
@@ -113,18 +129,23 @@ fn site(datacenter: &MLSysOpsDatacenter) -> Site {
     }
 }
 
-fn machine(host: &Host) -> Machine {
+fn machine(host: &Host, now: Timestamp) -> Machine {
     let holder = host.claim().map(|claim| Located { namespace: claim.namespace.clone(), name: claim.name.clone() });
-    Machine { summary: crate::host(host), holder, facts: host.facts().cloned() }
+    let summary = crate::host(host, now);
+    Machine { saved: summary.savings.as_ref().map(sleep::describe), summary, holder, facts: host.facts().cloned() }
 }
 
-fn progress(cluster: &Cluster, slices: &[Entry<Slice>]) -> Progress {
+fn progress(cluster: &Cluster, slices: &[Entry<Slice>], sleep: &BTreeMap<String, HostSleep>) -> Progress {
     let (name, status) = (cluster.name_any(), cluster.status.clone().unwrap_or_default());
     let slice = slices.iter().find(|slice| {
         slice.namespace == cluster.namespace() && slice.details.summary.clusters.iter().any(|it| it.cluster == name)
     });
+    let summary = crate::cluster_details(cluster);
     Progress {
-        summary: crate::cluster_details(cluster),
+        awake_hosts: summary.awake_hosts(),
+        dormant_hosts: summary.dormant_hosts(),
+        sleep: status.hosts.iter().filter_map(|it| Some((it.name.clone(), sleep.get(&it.name)?.clone()))).collect(),
+        summary,
         at: Some(Located { namespace: cluster.namespace().unwrap_or_default(), name }),
         plain: cluster.spec.kubernetes.is_none(),
         members: status.hosts,

@@ -6,23 +6,34 @@ use std::time::Duration;
 use futures::{AsyncReadExt, StreamExt, stream};
 use http::header::CONTENT_TYPE;
 use http::request::{Builder, Request};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{self as core, ConfigMap};
 use kube::{Client, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use skerry_api::autoscaling::AlamedaRecommendation;
 use skerry_api::federatorai::AlamedaService;
 use skerry_api::federatorai::install::{self, HTTPS_PORT, REST_SERVICE, Role};
-use skerry_api::keys::{AGENT_PORT, METRICS_ACCOUNT, METRICS_AUDIENCE, PROXIED_AUTHORIZATION};
-use skerry_api::names::is_dns_subdomain;
+use skerry_api::keys::{AGENT_PORT, METRICS_ACCOUNT, METRICS_AUDIENCE, PROXIED_AUTHORIZATION, SYSTEM_NAMESPACE, label};
+use skerry_api::names::{is_dns_label, is_dns_subdomain};
 use skerry_api::power::{DEFAULT_NAMESPACE, PowerNode};
-use skerry_api::skerry::Member;
+use skerry_api::skerry::{Member, MemberState, NODE_PLAN, NodePlan, ScaledPool};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::autoscaling::{self, Autoscaling, NodeSize, Step};
 use crate::listing::Items;
 use crate::nodes::{Cpus, Energy, Node};
 use crate::rightsizing::History;
+use crate::sleep::clip;
 
 const MAX_ANSWER: u64 = 32 << 20;
+/// For a ConfigMap, or a sample of Nodes. Each pool has both read.
+const MAX_POOL_ANSWER: u64 = 2 << 20;
+const POOLS_AT_ONCE: usize = 8;
+/// For all pools' histories together.
+const HISTORY_DEADLINE: Duration = Duration::from_secs(6);
+/// How many of a pool's Nodes its node size is taken from.
+const NODES_SAMPLED: usize = 20;
 const SCRAPES_AT_ONCE: usize = 32;
 /// For all agents together.
 const SCRAPE_DEADLINE: Duration = Duration::from_secs(4);
@@ -51,6 +62,9 @@ impl Inside {
     }
 
     async fn node(&self, member: Member, cpus: Option<Cpus>, bearer: Option<&str>, deadline: Instant) -> Node {
+        if matches!(member.state, MemberState::Asleep | MemberState::Waking) {
+            return Node { member, cpus, energy: Energy::Asleep };
+        }
         let scrape = Request::get(format!("/api/v1/nodes/{}:{AGENT_PORT}/proxy/metrics", member.name));
         let scrape = scrape.header(PROXIED_AUTHORIZATION, bearer.unwrap_or_default());
         let energy = match timeout_at(deadline, self.fetch(scrape, vec![])).await {
@@ -58,6 +72,41 @@ impl Inside {
             _ => Energy::Unknown,
         };
         Node { member, cpus, energy }
+    }
+
+    /// `None` without a NodePlan, which a cluster of an earlier release does not even serve.
+    pub async fn autoscaling(&self, now: Timestamp) -> Result<Option<Autoscaling>, Unread> {
+        let ask = Request::get(format!("{}/{NODE_PLAN}", NodePlan::url_path(&(), None)));
+        let Some(answer) = self.fetch(ask, vec![]).await? else { return Ok(None) };
+        let plan: NodePlan = parse(&answer)?;
+        let (mut autoscaling, deadline) = (Autoscaling::of(&plan, now), Instant::now() + HISTORY_DEADLINE);
+        let mut reads = vec![];
+        for (shown, pool) in autoscaling.pools.iter_mut().zip(&plan.spec.pools) {
+            reads.push(async move {
+                match timeout_at(deadline, self.demand(pool, now)).await {
+                    Ok(Ok(steps)) => shown.history = steps,
+                    Ok(Err(Unread(why))) => shown.history_error = Some(clip(&why)),
+                    Err(_) => shown.history_error = Some("the cluster does not answer in time".into()),
+                }
+            });
+        }
+        stream::iter(reads).buffer_unordered(POOLS_AT_ONCE).count().await;
+        Ok(Some(autoscaling))
+    }
+
+    async fn demand(&self, pool: &ScaledPool, now: Timestamp) -> Result<Vec<Step>, Unread> {
+        // The name becomes part of two URLs.
+        let name = Some(&pool.name).filter(|it| is_dns_label(it)).ok_or_else(|| unread("its name is no DNS label"))?;
+        let get = |path: String| self.fetch_up_to(MAX_POOL_ANSWER, Request::get(path), vec![]);
+        let (stored, nodes) = tokio::join!(
+            get(format!("/api/v1/namespaces/{SYSTEM_NAMESPACE}/configmaps/skerry-demand-{name}")),
+            get(format!("/api/v1/nodes?limit={NODES_SAMPLED}&labelSelector={}%3D{name}", label::POOL)),
+        );
+        let stored = stored?.map(|answer| parse::<ConfigMap>(&answer)).transpose()?;
+        let Some(history) = stored.and_then(|stored| stored.data?.remove("history")) else { return Ok(vec![]) };
+        let nodes = nodes.ok().flatten().and_then(|answer| parse::<Items<core::Node>>(&answer).ok());
+        let size = NodeSize::of(&nodes.map_or(vec![], |nodes| nodes.items), pool.new_node.as_ref());
+        autoscaling::steps(&history, size, now).map_err(Unread)
     }
 
     pub async fn recommendations(&self) -> Result<Vec<Arc<AlamedaRecommendation>>, Unread> {
@@ -118,6 +167,10 @@ impl Inside {
 
     /// `None` if there is no such thing.
     async fn fetch(&self, request: Builder, body: Vec<u8>) -> Result<Option<Vec<u8>>, Unread> {
+        self.fetch_up_to(MAX_ANSWER, request, body).await
+    }
+
+    async fn fetch_up_to(&self, limit: u64, request: Builder, body: Vec<u8>) -> Result<Option<Vec<u8>>, Unread> {
         let request = request.body(body).map_err(unread)?;
         let stream = match self.0.request_stream(request).await {
             Err(kube::Error::Api(status)) if status.code == 404 => return Ok(None),
@@ -125,8 +178,8 @@ impl Inside {
             stream => stream.map_err(unread)?,
         };
         let mut answer = vec![];
-        if Box::pin(stream).take(MAX_ANSWER + 1).read_to_end(&mut answer).await.map_err(unread)? as u64 > MAX_ANSWER {
-            return Err(Unread(format!("its answer is larger than {} MiB", MAX_ANSWER >> 20)));
+        if Box::pin(stream).take(limit + 1).read_to_end(&mut answer).await.map_err(unread)? as u64 > limit {
+            return Err(Unread(format!("its answer is larger than {} MiB", limit >> 20)));
         }
         Ok(Some(answer))
     }

@@ -55,6 +55,8 @@ pub enum Role {
 pub enum Energy {
     /// The agent did not answer.
     Unknown,
+    /// Its host is off or on its way back, so the agent is not asked.
+    Asleep,
     Unmeasured,
     /// Joules count from the agent's start. `pods` are the few that used most.
     Measured {

@@ -75,6 +75,7 @@ pub fn router(client: Client, clusters: Arc<dyn Clusters>, audience: Audience) -
         .route("/slices", list("slices.html"))
         .route(&cluster(""), routing::get(progress))
         .route(&cluster("/nodes"), routing::get(nodes))
+        .route(&cluster("/sleep"), routing::get(sleep))
         .route(&cluster("/workloads"), routing::get(workloads))
         .route(&cluster("/workloads/{workload_namespace}/{workload}"), routing::get(workload))
         .route_layer(middleware::map_response(count))
@@ -221,6 +222,14 @@ async fn nodes(seen: Seen, State(context): State<Context>, Path(at): Path<Locate
     let read = |inside: Inside| async move {
         let nodes = inside.nodes(&cluster.members).await?;
         Ok(Some(Page::new("nodes.html", frame, context! {nodes => Serde(nodes)})))
+    };
+    context.inside(frame, &at, read).await
+}
+
+async fn sleep(seen: Seen, State(context): State<Context>, Path(at): Path<Located>) -> Result<Page, Refusal> {
+    let frame = &seen.enter(&at).await?.0;
+    let read = |inside: Inside| async move {
+        Ok(Some(pages::sleep(frame, inside.autoscaling(jiff::Timestamp::now()).await?)))
     };
     context.inside(frame, &at, read).await
 }

@@ -9,9 +9,9 @@ use skerry_api::autoscaling::Band;
 use skerry_view::rightsizing::ContainerHistory;
 use skerry_view::workloads::Sizing;
 
-const HOUR: i64 = 3600;
-const DAY: i64 = 24;
-const WEEK: i64 = 7 * DAY;
+pub const HOUR: i64 = 3600;
+pub const DAY: i64 = 24;
+pub const WEEK: i64 = 7 * DAY;
 
 #[derive(Debug, Serialize)]
 pub struct Chart {
@@ -56,7 +56,6 @@ impl Chart {
         let highest = others.fold(peak, f64::max);
         let step = step(resource, highest);
         let steps = (highest / step).floor().min(8.0) + 1.0;
-        let round = |percent: f64| (percent * 100.0).round() / 100.0;
         let x_of_second = |at: i64| round(100.0 * (at - first * HOUR) as f64 / ((last - first) * HOUR) as f64);
         let x = |at: i64| x_of_second(at * HOUR);
         let y = |amount: f64| round(100.0 - 100.0 * amount / (steps * step));
@@ -124,8 +123,12 @@ fn hourly(history: &ContainerHistory, resource: Resource, hours: std::ops::Range
     samples.into_iter().map(|(hour, amounts)| (hour, summary(amounts))).collect()
 }
 
+pub fn round(percent: f64) -> f64 {
+    (percent * 100.0).round() / 100.0
+}
+
 /// A round amount, of which five at most exceed `highest`.
-fn step(resource: Resource, highest: f64) -> f64 {
+pub fn step(resource: Resource, highest: f64) -> f64 {
     let least = highest / 4.5;
     match resource {
         Resource::Memory => least.max(MIB as f64).log2().ceil().exp2(),
@@ -140,8 +143,9 @@ fn line(points: impl Iterator<Item = (f64, f64)>) -> String {
     points.enumerate().map(|(index, (x, y))| format!("{}{x} {y}", if index == 0 { 'M' } else { 'L' })).collect()
 }
 
-fn ticks(first: i64, last: i64) -> impl Iterator<Item = (i64, String)> {
-    let every = [DAY / 2, DAY, 2 * DAY].into_iter().find(|every| last - first <= 5 * every).unwrap_or(3 * DAY);
+/// The hours to mark between two others, with their labels.
+pub fn ticks(first: i64, last: i64) -> impl Iterator<Item = (i64, String)> {
+    let every = [1, 3, 6, DAY / 2, DAY, 2 * DAY].into_iter().find(|every| last - first <= 5 * every).unwrap_or(3 * DAY);
     (first + 1..last).filter(move |hour| hour % every == 0).filter_map(|hour| {
         let time = Timestamp::from_second(hour * HOUR).ok()?;
         Some((hour, time.strftime(if hour % DAY == 0 { "%-d %b" } else { "%H:%M" }).to_string()))

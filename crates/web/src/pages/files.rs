@@ -18,7 +18,8 @@ macro_rules! built_in {
 
 const TEMPLATES: &[(&str, &str)] = built_in!("templates":
     "layout.html", "parts.html", "fleet.html", "hosts.html", "clusters.html", "slices.html", "in-cluster.html",
-    "cluster.html", "nodes.html", "workloads.html", "workload.html", "unread.html", "sign-in.html", "problem.html"
+    "cluster.html", "nodes.html", "sleep.html", "workloads.html", "workload.html", "unread.html", "sign-in.html",
+    "problem.html"
 );
 const ASSETS: &[(&str, &str)] = built_in!("assets": "style.css", "live.js", "icon.svg", "land.svg");
 
@@ -45,6 +46,7 @@ fn environment() -> Environment<'static> {
     environment.add_filter("cores", units::cores);
     environment.add_filter("bytes", units::bytes);
     environment.add_filter("energy", units::energy);
+    environment.add_filter("fixed", |number: f64, digits: usize| format!("{number:.digits$}"));
     environment.add_filter("money", units::money);
     environment.add_filter("span", units::span);
     environment.add_filter("moment", |time: String| units::moment(&time));

@@ -1,8 +1,11 @@
 //! The pages that the dashboard and the optimizer both serve, drawn from `templates/`, where every value is escaped.
 
 mod chart;
+mod demand_chart;
 mod files;
 mod map;
+#[cfg(test)]
+mod sleep_tests;
 #[cfg(test)]
 mod tests;
 mod units;
@@ -12,6 +15,7 @@ use std::sync::Arc;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use chart::Chart;
+use demand_chart::DemandChart;
 pub use files::assets;
 pub use map::Map;
 use minijinja::value::Serde;
@@ -21,6 +25,7 @@ use skerry_api::amounts::Resource;
 use skerry_api::autoscaling::AlamedaRecommendation;
 use skerry_rightsize::{Kind, patch};
 use skerry_view::Entry;
+use skerry_view::autoscaling::Autoscaling;
 use skerry_view::fleet::Progress;
 use skerry_view::rightsizing::{Costs, History};
 use skerry_view::workloads::Workload;
@@ -101,6 +106,13 @@ impl IntoResponse for Refusal {
         (status, challenge, Page::new(template, &Frame { app: None, user: None, cluster: None }, values))
             .into_response()
     }
+}
+
+pub fn sleep(frame: &Frame, autoscaling: Option<Autoscaling>) -> Page {
+    let charts =
+        autoscaling.iter().flat_map(|it| it.pools.iter().map(|pool| DemandChart::of(pool, it.time.as_second())));
+    let charts = Vec::from_iter(charts);
+    Page::new("sleep.html", frame, context! {autoscaling => Serde(autoscaling), charts => Serde(charts)})
 }
 
 /// The greatest saving comes first. `is_up` says whether the optimizer answers.

@@ -27,9 +27,11 @@ fn texts(patch: &str, is_up: bool) -> [String; 2] {
     let (frame, recommendation) = (Frame::optimizer(None), resized(patch));
     let history = if is_up { Ok(History { containers: vec![] }) } else { Err("it does not answer".into()) };
     let one = workload(&frame, &recommendation, history, is_up);
-    [workloads(&frame, &[recommendation], is_up), one].map(|Page(page)| {
-        page.unwrap().split(['<', '>']).step_by(2).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
-    })
+    [workloads(&frame, &[recommendation], is_up), one].map(|Page(page)| text(&page.unwrap()))
+}
+
+pub fn text(page: &str) -> String {
+    page.split(['<', '>']).step_by(2).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
