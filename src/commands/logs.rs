@@ -6,13 +6,16 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
+use kube::{Client, ResourceExt};
 use skerry_api::condition::Conditioned;
+use skerry_api::skerry::Host;
 use skerry_api::typos;
 use skerry_local::management::Component;
 use skerry_local::{Home, ManagementCluster};
 use skerry_provision::diagnosis::Journal;
 use skerry_provision::step::Machine;
+use skerry_view::sleep::HostSleep;
 
 use crate::output::printable;
 use crate::registry;
@@ -95,19 +98,28 @@ fn read_on(path: &Path, read: &mut u64) -> io::Result<String> {
 async fn of_host(name: &str, args: &Args, target: &TargetArgs) -> anyhow::Result<()> {
     let client = target.management_client().await?;
     let host = registry::named(&client, name).await?;
-    let Some(vm) = host.vm() else { return of_services(&registry::log_in(&client, &host).await?, name, args).await };
+    let Some(vm) = host.vm() else { return of_services(&log_in(&client, &host).await?, name, args).await };
     if args.part.as_deref() != Some(CONSOLE) {
-        match registry::log_in(&client, &host).await {
+        match log_in(&client, &host).await {
             Ok(machine) => return of_services(&machine, name, args).await,
             Err(error) if args.part.is_some() => return Err(error),
+            Err(error) if HostSleep::of(&host).is_some() => eprintln!("{error}\nThis is its serial console:"),
             Err(error) => eprintln!("warning: {}\nThis is its serial console:", printable(&error.to_string())),
         }
     }
-    let hypervisor = registry::log_in(&client, &registry::named(&client, &vm.hypervisor).await?).await?;
+    let hypervisor = log_in(&client, &registry::named(&client, &vm.hypervisor).await?).await?;
     let service = format!("vm-{}", vm.id);
     let has_started = Journal::services(&hypervisor).await?.contains(&service);
     ensure!(has_started, "it has not been started: {}", printable(&host.standing().message));
     follow(Journal::new(Some(&service), args.lines), &hypervisor, args).await
+}
+
+/// A host that is asleep is not dialled, and one that is waking may not answer yet. Neither is called unreachable.
+async fn log_in(client: &Client, host: &Host) -> anyhow::Result<Machine> {
+    let Some(sleep) = HostSleep::of(host) else { return registry::log_in(client, host).await };
+    let machine = if sleep.is_asleep() { None } else { registry::log_in(client, host).await.ok() };
+    let notice = format!("{} is {sleep}; its journal can be read once it is awake", host.name_any());
+    machine.ok_or_else(|| anyhow!(printable(&notice)))
 }
 
 async fn of_services(machine: &Machine, name: &str, args: &Args) -> anyhow::Result<()> {

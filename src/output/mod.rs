@@ -7,6 +7,7 @@ pub mod plan;
 pub mod power;
 pub mod progress;
 pub mod recommend;
+pub mod sleep;
 
 use std::io::Write;
 

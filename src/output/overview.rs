@@ -3,7 +3,7 @@
 use skerry_api::condition::Phase;
 use skerry_view::{Entry, Overview};
 
-use super::{printable, table};
+use super::{printable, sleep, table};
 
 pub fn render(overview: &Overview) -> String {
     let or_dash = |text: &Option<String>| text.clone().unwrap_or_else(|| "-".into());
@@ -25,7 +25,8 @@ pub fn render(overview: &Overview) -> String {
     });
     report.section(["CLUSTER", "VERSION", "HOSTS", "ENDPOINT", "STATE"], &overview.clusters, |entry| {
         let cluster = &entry.details;
-        let hosts = format!("{}/{}", cluster.ready_hosts, cluster.hosts);
+        let dormant = cluster.dormant_hosts().map(|hosts| format!(" (+{hosts})")).unwrap_or_default();
+        let hosts = format!("{}/{}{dormant}", cluster.ready_hosts, cluster.awake_hosts());
         [entry.title(), or_dash(&cluster.version), hosts, or_dash(&cluster.endpoint), state(entry)]
     });
     report.section(["SLICE", "CLUSTERS", "USER", "ENDS", "STATE"], &overview.slices, |entry| {
@@ -33,6 +34,7 @@ pub fn render(overview: &Overview) -> String {
         let user = printable(&or_dash(&slice.user));
         [entry.title(), slice.clusters.len().to_string(), user, or_dash(&slice.lease_end), state(entry)]
     });
+    report.tables.extend(sleep::of_fleet(overview));
     report.finish()
 }
 

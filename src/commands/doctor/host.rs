@@ -4,6 +4,7 @@ use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use kube::{Api, Client};
 use skerry_api::keys;
 use skerry_api::skerry::{Cluster, Host};
@@ -12,6 +13,7 @@ use skerry_provision::diagnosis::Health;
 use skerry_provision::step::Machine;
 use skerry_provision::survey::Survey;
 use skerry_reconcile::State;
+use skerry_view::sleep::HostSleep;
 
 use super::{Check, Level, space};
 use crate::commands::host::{Destination, Way};
@@ -42,6 +44,13 @@ pub async fn examine_registered(name: &str, target: &TargetArgs) -> anyhow::Resu
         Ok(address) => address,
         Err(errors) => return Ok(vec![Level::Error.of("spec", errors)]),
     };
+    let paused = keys::is_paused(&host).then(|| {
+        let message = format!("the operator leaves it alone; remove its annotation {}", keys::annotation::PAUSED);
+        Level::Warning.of("spec", message)
+    });
+    if let Some(sleeping) = sleeping(&host, Timestamp::now()) {
+        return Ok([sleeping].into_iter().chain(paused).collect());
+    }
     let machine = match registry::log_in(&client, &host).await {
         Ok(machine) => machine,
         Err(error) => return Ok(vec![Level::Error.of("login", error)]),
@@ -51,11 +60,16 @@ pub async fn examine_registered(name: &str, target: &TargetArgs) -> anyhow::Resu
     if let Some(survey) = examine(&machine, node_address, see, &mut checks).await {
         checks.push(claim(&client, &host, survey).await.map_err(objects::plain)?);
     }
-    if keys::is_paused(&host) {
-        let message = format!("the operator leaves it alone; remove its annotation {}", keys::annotation::PAUSED);
-        checks.push(Level::Warning.of("spec", message));
-    }
+    checks.extend(paused);
     Ok(checks)
+}
+
+/// The one check of a host that is not expected to answer. One that is overdue is examined, whatever its status says,
+/// since the operator may be what has stopped.
+fn sleeping(host: &Host, now: Timestamp) -> Option<Check> {
+    let is_overdue = host.sleep()?.wake_deadline(&host.sleep_record()).is_some_and(|deadline| deadline < now);
+    let sleep = HostSleep::of(host).filter(|_| !is_overdue)?;
+    Some(Level::Ok.of("sleep", format!("it is {sleep}; it can be examined once it is awake")))
 }
 
 /// `see` says where to read a service's log.
@@ -116,4 +130,24 @@ async fn claim(client: &Client, host: &Host, survey: Survey) -> kube::Result<Che
         }
     };
     Ok(level.of("claim", message))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_sleeping_host_is_left_alone_unless_it_is_overdue() {
+        let check = |sleep: Value| {
+            let metadata = json!({"annotations": {keys::annotation::SLEEP: sleep.to_string()}});
+            let host = from_value(json!({"metadata": metadata, "spec": {"address": "a"}})).unwrap();
+            let check = sleeping(&host, "2027-01-01T03:00:00Z".parse().unwrap());
+            check.filter(|check| check.result == Level::Ok).map(|check| check.message)
+        };
+        assert!(check(json!({"reason": "idle"})).unwrap().starts_with("it is asleep until it is needed: idle;"));
+        assert!(check(json!({"called": "2027-01-01T02:59:00Z"})).unwrap().starts_with("it is waking;"));
+        assert_eq!(check(json!({"called": "2027-01-01T02:00:00Z"})), None);
+    }
 }

@@ -1,16 +1,20 @@
 //! The checks of this machine: its folders, the embedded management cluster, and what `host add` and the sandbox need.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::ensure;
+use kube::ResourceExt;
 use nix::sys::statvfs::statvfs;
 use nix::unistd::{AccessFlags, access};
+use skerry_api::skerry::Host;
 use skerry_api::wording::count;
 use skerry_local::management::Component;
 use skerry_local::{Home, ManagementCluster, Sandbox};
 use skerry_provision::artifacts::{Artifacts, Binary, Wanted};
+use skerry_view::sleep::HostSleep;
 
 use super::{Check, Level, space};
 use crate::target::{Target, TargetArgs};
@@ -33,7 +37,7 @@ pub async fn examine(target: &TargetArgs) -> anyhow::Result<Vec<Check>> {
         Ok(version) => Level::Ok.of("ssh", String::from_utf8_lossy(&version.stderr).trim()),
         Err(error) => Level::Warning.of("ssh", format!("`host add` cannot run ssh: {error}; install OpenSSH's client")),
     });
-    checks.extend(sandbox(&home).unwrap_or_else(|error| vec![Level::Error.of("home", error)]));
+    checks.extend(sandbox(&home).await.unwrap_or_else(|error| vec![Level::Error.of("home", error)]));
     Ok(checks)
 }
 
@@ -99,17 +103,29 @@ async fn management(home: &Home) -> Vec<Check> {
     checks
 }
 
-fn sandbox(home: &Home) -> Result<Vec<Check>, skerry_local::Error> {
+/// The names of the sandbox's Hosts that sleep, as far as the management cluster tells.
+async fn sleeping(home: &Home) -> Option<BTreeSet<String>> {
+    let client =
+        Target::embedded(home).ok().filter(|_| ManagementCluster::new(home).is_running())?.client().await.ok()?;
+    let hosts = tokio::time::timeout(READY_TIMEOUT, skerry_view::visible::<Host>(&client)).await.ok()?.ok()?.objects;
+    Some(hosts.iter().filter(|host| host.is_sandbox() && HostSleep::of(host).is_some()).map(Host::name_any).collect())
+}
+
+async fn sandbox(home: &Home) -> Result<Vec<Check>, skerry_local::Error> {
     let sandbox = Sandbox::open(home)?;
     let hosts = sandbox.hosts()?;
-    let stopped =
-        hosts.iter().filter(|host| !host.running).map(|host| skerry_local::Error::HostStopped(host.name.clone()));
+    let stopped = Vec::from_iter(hosts.iter().filter(|host| !host.running).map(|host| host.name.clone()));
+    let sleeping = if stopped.is_empty() { None } else { sleeping(home).await }.unwrap_or_default();
+    let (asleep, stopped): (Vec<_>, Vec<_>) = stopped.into_iter().partition(|name| sleeping.contains(name));
+    let stopped = stopped.into_iter().map(skerry_local::Error::HostStopped);
     let obstacles = sandbox.obstacles().into_iter().chain(stopped);
     let mut checks = Vec::from_iter(obstacles.map(|obstacle| Level::Warning.of("sandbox", obstacle)));
     if checks.is_empty() {
-        checks.push(
-            Level::Ok.of("sandbox", format!("it has its tools and cgroups, and runs {}", count(hosts.len(), "host"))),
-        );
+        let running = count(hosts.len() - asleep.len(), "host");
+        checks.push(Level::Ok.of("sandbox", format!("it has its tools and cgroups, and runs {running}")));
+    }
+    if !asleep.is_empty() {
+        checks.push(Level::Ok.of("sleep", format!("these sandbox hosts sleep: {}", asleep.join(", "))));
     }
     Ok(checks)
 }
