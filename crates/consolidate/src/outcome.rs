@@ -54,8 +54,8 @@ pub struct Move {
 pub struct Memory {
     /// Since when each awake node could have been done without.
     pub(crate) unneeded_since: BTreeMap<String, UnixTime>,
-    /// The node that the last plan chose to empty, whose evictions are already counted.
-    pub(crate) chosen: Option<String>,
+    /// The node that the last plan chose to empty, and its evictions, which count once the drain has begun.
+    pub(crate) chosen: Option<(String, usize)>,
     /// By pool: its evictions so far, as the time until which they would have lasted at the usual rate.
     pub(crate) evictions_counted_until: BTreeMap<String, UnixTime>,
     /// When pods were last moved off each node.

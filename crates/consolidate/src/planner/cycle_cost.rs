@@ -9,16 +9,16 @@ use super::{
     Planner,
     model::{NodeId, PoolId},
 };
-use crate::Seconds;
+use crate::{NodeState, Seconds};
 
 /// No node sleeps sooner than this, however fast it wakes.
 const LEAST: Seconds = 600;
 /// Evictions for each pod and day at which their price stays as it is.
-const RATE: f64 = 0.35;
+const RATE: f64 = 0.4;
 /// The price of one, in seconds, when there have been just so many.
-const PRICE: f64 = 45.0;
+const PRICE: f64 = 60.0;
 /// Evictions are counted as the time that they take up at that rate. Being this far ahead doubles the price.
-const DOUBLING: Seconds = 6 * HOUR;
+const DOUBLING: Seconds = 10 * HOUR;
 /// How far behind and ahead the count can be.
 const MOST_BEHIND: Seconds = 8 * HOUR;
 const MOST_AHEAD: Seconds = 2 * DAY;
@@ -31,10 +31,17 @@ impl Planner<'_> {
             (name.clone(), remembered.clamp(now.saturating_sub(MOST_BEHIND), now.saturating_add(MOST_AHEAD)))
         };
         self.memory.evictions_counted_until = self.cluster.pools.iter().map(|pool| count(&pool.name)).collect();
+        if let Some((name, evictions)) = &self.remembered.chosen
+            && let Some(node) =
+                self.model.nodes.iter().find(|node| node.name == name && node.state() != NodeState::Awake)
+            && let Some(pool) = node.pool
+        {
+            self.count_evictions(pool, *evictions);
+        }
     }
 
     pub(super) fn count_evictions(&mut self, pool: PoolId, evictions: usize) {
-        let days = evictions as f64 / self.model.pools[pool].pods.max(1) as f64 / RATE;
+        let days = evictions as f64 / self.model.pools[pool].pods.max(evictions).max(1) as f64 / RATE;
         if let Some(until) = self.memory.evictions_counted_until.get_mut(&self.cluster.pools[pool].name) {
             *until = until.saturating_add((days * f64::from(DAY)) as Seconds);
             *until = (*until).min(self.cluster.now.saturating_add(MOST_AHEAD));

@@ -9,7 +9,7 @@ use super::{
 use crate::{Eviction, NodeState, Placement, Pod, Seconds, UnixTime};
 
 /// The share of a pool that a drain may leave requested. Any fuller, and the next resize would wake the node again.
-const FULLEST: f64 = 0.97;
+const FULLEST: f64 = 0.95;
 /// How many of a pool's nodes may wait for sleep at once, so that the second need not start its wait afresh.
 const MAX_WAITING: usize = 16;
 /// After this long, a drain no longer holds up those of other pools.
@@ -47,7 +47,7 @@ impl<'a> Planner<'a> {
         waking.for_each(|pool| is_growing[pool] = true);
         let slowest: Vec<_> = (0..cluster.pools.len()).map(|pool| self.slowest_wake(pool)).collect();
         let mut waiting = vec![0; cluster.pools.len()];
-        let (mut chosen, mut kept) = (None, self.model.checkpoint());
+        let mut kept = self.model.checkpoint();
 
         for (id, pool, since) in self.candidates() {
             let sleep_after = self.sleep_after(id, pool);
@@ -68,24 +68,19 @@ impl<'a> Planner<'a> {
             let is_first = waiting.iter().all(|&count| count == 0);
             waiting[pool] += 1;
             self.memory.unneeded_since.insert(cluster.nodes[id].name.clone(), since);
-            let due = if self.was_chosen(id) { now } else { since.saturating_add(sleep_after) };
+            let due = since.saturating_add(sleep_after);
             self.plan_again_at(due);
             self.reasons[id] = Some(if due > now { Reason::NotLongEnough } else { Reason::OthersFirst });
             if is_first && due <= now && self.may_start_drain(pool) {
                 self.reasons[id] = Some(Reason::FitsElsewhere);
-                (chosen, kept) = (Some((id, pool, evictions)), self.model.checkpoint());
+                self.memory.chosen = Some((cluster.nodes[id].name.clone(), evictions));
+                kept = self.model.checkpoint();
             }
         }
         self.model.roll_back(kept);
-        if let Some((id, pool, evictions)) = chosen {
-            self.memory.chosen = Some(cluster.nodes[id].name.clone());
-            if !self.was_chosen(id) {
-                self.count_evictions(pool, evictions);
-            }
-        }
     }
 
-    /// The undecided awake nodes and since when each is unneeded: the soonest due first, then the fewest evictions.
+    /// The undecided awake nodes and since when each is unneeded: the cheapest first, then the longest unneeded.
     fn candidates(&self) -> Vec<(NodeId, PoolId, UnixTime)> {
         let now = self.cluster.now;
         let undecided = self.model.ranked(Schedulable::Now).filter(|&id| self.reasons[id].is_none());
@@ -98,21 +93,10 @@ impl<'a> Planner<'a> {
             })
             .collect();
         candidates.sort_by_cached_key(|&(id, pool, since)| {
-            let due = since.saturating_add(self.sleep_after(id, pool));
-            (
-                !self.may_start_drain(pool),
-                !self.was_chosen(id),
-                due,
-                self.residents(id).count(),
-                self.model.nodes[id].name,
-            )
+            let (wait, evictions) = (self.sleep_after(id, pool), self.residents(id).count());
+            (!self.may_start_drain(pool), wait, since, evictions, self.model.nodes[id].name)
         });
         candidates
-    }
-
-    /// The choice stands until it is carried out, although its own evictions have since raised the price.
-    fn was_chosen(&self, node: NodeId) -> bool {
-        self.remembered.chosen.as_deref() == Some(self.model.nodes[node].name)
     }
 
     fn may_start_drain(&self, pool: PoolId) -> bool {

@@ -10,7 +10,7 @@ use crate::{Eviction, Move, Placement, Seconds, amount::Amount};
 /// The most pods that are evicted from a node at once.
 const MAX_MOVES: usize = 8;
 /// The share of a node's CPU by which its pods may fall short before another node is woken for them.
-const BEARABLE_CPU_SHORTFALL: f64 = 0.02;
+const BEARABLE_CPU_SHORTFALL: f64 = 0.015;
 /// The time for evicted pods to end and for the others to be resized, before a node is looked at again.
 const SETTLING: Seconds = 300;
 

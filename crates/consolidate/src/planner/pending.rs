@@ -38,13 +38,19 @@ impl<'a> Planner<'a> {
     fn place_all(&mut self, mut pods: Vec<PodId>) {
         let largest = self.model.nodes.iter().map(|node| node.size).fold(Amount::ZERO, Amount::max);
         self.sort_for_placing(&mut pods, largest);
+        // Room only shrinks from here, and in a full cluster this spares each pod a look at every node.
+        let awake = self.model.ranked(Schedulable::Now).map(|node| &self.model.nodes[node]);
+        let most_room = awake.map(|node| node.capacity.beyond(node.requested)).fold(Amount::ZERO, Amount::max);
         let mut last = None;
         for pod in pods {
             // Where one replica found no room, the next finds none either.
             let known = last.filter(|&(other, _)| self.are_alike(other, pod)).map(|(_, found)| found);
             let found = match known {
                 Some(nowhere @ Found::Nowhere(_)) => nowhere,
-                _ => self.place(pod, known != Some(Found::OnceAwake)),
+                _ => self.place(
+                    pod,
+                    known != Some(Found::OnceAwake) && Amount::from(self.model.pods[pod].arrival).fits_in(most_room),
+                ),
             };
             if let Found::Nowhere(Some(pool)) = found {
                 self.unmet[pool] += self.model.pods[pod].forecast;
@@ -135,12 +141,8 @@ impl<'a> Planner<'a> {
                 && pod.arrival.extended.iter().all(|(name, it)| node.allocatable.extended.get(name).unwrap_or(&0) >= it)
                 && pod.pod.constraints.admits(node.name, node.labels, node.taints)
         };
-        // A node that has the room already is closed to the pod by some other rule.
-        self.model
-            .nodes
-            .iter()
-            .filter(would_hold)
-            .map(|node| node.pool.filter(|_| !self.model.suits(node, id)))
-            .min()?
+        // If one has the room already, some other rule keeps the pod out, and more nodes would not help.
+        let nodes = || self.model.nodes.iter().filter(would_hold);
+        nodes().filter_map(|node| node.pool).min().filter(|_| !nodes().any(|node| self.model.suits(node, id)))
     }
 }
