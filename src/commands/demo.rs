@@ -2,6 +2,7 @@
 
 mod power;
 mod rightsizing;
+mod sleep;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -19,11 +20,9 @@ use super::kubectl::Kubectl;
 use crate::target::Target;
 use crate::{manifests, objects, output, registry};
 
-const FLEET: [&str; 3] = [
-    include_str!("../../examples/demo/site.yaml"),
-    include_str!("../../examples/demo/cluster.yaml"),
-    include_str!("../../examples/demo/slice.yaml"),
-];
+const WORKLOAD_CLUSTER: &str = include_str!("../../examples/demo/cluster.yaml");
+const FLEET: [&str; 3] =
+    [include_str!("../../examples/demo/site.yaml"), WORKLOAD_CLUSTER, include_str!("../../examples/demo/slice.yaml")];
 const PODS: &str = include_str!("../../examples/hello.yaml");
 const CLUSTER: &str = "demo";
 const SERVICE: &str = "hello.default.svc.cluster.local:80";
@@ -55,8 +54,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     objects::apply_and_wait(&client, &hosts, TIMEOUT).await?;
     objects::apply_and_wait(&client, &fleet, TIMEOUT).await?;
 
-    eprintln!("Running examples/hello.yaml in the cluster {CLUSTER}");
     let cluster = management.built(None, CLUSTER).await?;
+    let slept = sleep::sleep_and_wake(&home, &client, &cluster.client().await?).await?;
+    eprintln!("Running examples/hello.yaml in the cluster {CLUSTER}");
     let conversation = call_across_nodes(&home, &cluster).await?;
     eprintln!("Tuning its nodes' simulated CPUs with the files of examples/power");
     let tuning = power::tune(&cluster.client().await?).await?;
@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let resized = rightsizing::resize_a_pod(&cluster.client().await?).await?;
 
     let overview = output::overview::render(&Overview::read(&client).await?);
-    output::print(format_args!("\n{overview}\n\n{conversation}\n{tuning}\n{resized}\n"))?;
+    output::print(format_args!("\n{overview}\n\n{slept}\n{conversation}\n{tuning}\n{resized}\n"))?;
     output::print(format_args!("{}\n", super::up::where_the_dashboard_is(&ManagementCluster::new(&home))?))?;
     output::print(next_steps())?;
     Ok(ExitCode::SUCCESS)

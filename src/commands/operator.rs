@@ -63,6 +63,9 @@ pub struct Args {
     /// How long before its start a booked slice gets its hosts. It must cover cleaning them, and building
     #[arg(long, env = "SKERRY_BOOKING_LEAD", value_name = "DURATION", default_value = "20m", value_parser = duration::parse)]
     booking_lead: SignedDuration,
+    /// Switch off hosts that have a power switch once they have been free for this long. They wake when they are needed
+    #[arg(long, env = "SKERRY_SLEEP_FREE_HOSTS_AFTER", value_name = "DURATION", value_parser = duration::parse)]
+    sleep_free_hosts_after: Option<SignedDuration>,
     /// How long an SSH login may take
     #[arg(long, env = "SKERRY_SSH_TIMEOUT", value_name = "DURATION", default_value = "15s", value_parser = super::duration)]
     ssh_timeout: Duration,
@@ -140,6 +143,7 @@ impl Args {
             Controller::Sites => skerry_operator::site::run_alone(client, self.site_namespaces.clone(), starting).await,
             Controller::Rightsizing => skerry_operator::rightsizing::run(client, self.image.clone(), starting).await,
             Controller::Volumes => skerry_operator::volumes::run(client, starting).await,
+            Controller::Autoscaler => skerry_autoscaler::run(client, starting).await,
             Controller::Power => skerry_operator::power::run(client, self.power_namespace.clone(), starting).await,
         }
         Ok(())
@@ -171,6 +175,7 @@ impl Args {
             certificate_lifetime: self.certificate_lifetime,
             snapshot_interval: self.snapshot_interval,
             booking_lead: self.booking_lead,
+            sleep_free_hosts_after: self.sleep_free_hosts_after,
             google,
         }
     }

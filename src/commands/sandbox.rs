@@ -1,6 +1,6 @@
 //! `skerry sandbox`: adds, stops, starts, removes and enters hosts on this machine.
 
-mod bmc;
+pub mod bmc;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;

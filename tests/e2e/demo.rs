@@ -15,6 +15,7 @@ fn a_pod_answers_another_a_second_run_changes_nothing_and_a_purge_leaves_nothing
     let mut nodes = [caller, callee.trim_start_matches("Hello from a pod on ")];
     nodes.sort_unstable();
     assert_eq!(nodes, ["volos-2", "volos-3"]);
+    assert!(summary.contains("was switched off while no pod needed it, and woke in "), "{summary}");
     assert!(summary.contains("whose simulated CPUs are: performance: "), "{summary}");
     assert!(
         summary.contains("generated history") && summary.contains("from cpu 500m, memory 1024Mi to cpu "),

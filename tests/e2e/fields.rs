@@ -174,7 +174,7 @@ pub fn complete(name: &str) -> Value {
         "name": "radio", "nodeCount": 2, "labels": {"role": "du"}, "placement": {"spreadBy": "skerry.dev/site"},
         "scaleDownGracePeriodSeconds": 0, "scaleDownTimestamp": "2020-01-01T00:00:00Z", "kubelet": {"cpuPolicy": "static"},
         "vm": {"image": "debian-13"}, "containerd": "a = 1", "kernel": {"isolatedCPUs": "2"},
-        "taints": [{"key": "radio", "effect": "NoSchedule"}],
+        "taints": [{"key": "radio", "effect": "NoSchedule"}], "autoscale": {"min": 1, "max": 2},
     });
     let control_plane = json!({
         "nodeCount": 1, "sharedDeploymentPolicy": "ALLOWED", "placement": {"near": [22.9, 39.4]},
@@ -240,6 +240,7 @@ fn rows() -> Vec<Row> {
         "/spec/controlPlane/vm": [{"image": "other"}, {"image": "debian-13", "memory": "much"}],
         "/spec/controlPlane/containerd": ["a = 2", "a ="],
         "/spec/controlPlane/kernel": [{"isolatedCPUs": "3"}, {"isolatedCPUs": "x"}],
+        "/spec/nodePools/0/autoscale": [{"min": 0, "max": 2}, {"min": 3, "max": 2}],
         "/spec/nodePools/0/vm": [{"image": "other"}, {"image": "debian-13", "memory": "much"}],
         "/spec/nodePools/0/containerd": ["a = 2", "a ="],
         "/spec/nodePools/0/kernel": [{"isolatedCPUs": "3"}, {"isolatedCPUs": "x"}],

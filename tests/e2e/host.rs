@@ -63,7 +63,7 @@ fn a_machine_is_checked_and_registered_under_a_sudo_login_and_a_purge_spares_it(
     assert_eq!(keys(), "1");
 
     test.on_host("lab", "rm -r /var/lib/rancher");
-    assert_eq!(add(&["--label", "rack=7"]).unwrap(), "host/lab created");
+    assert_eq!(add(&["--label", "rack=7", "--label", "topology.kubernetes.io/zone=a"]).unwrap(), "host/lab created");
     assert_eq!(add(&[]).unwrap(), "host/lab unchanged");
     assert!(add(&["--name", "twin"]).unwrap_err().contains("machine id of the Host lab"));
     let host = test.get("host/lab");
@@ -75,6 +75,8 @@ fn a_machine_is_checked_and_registered_under_a_sudo_login_and_a_purge_spares_it(
     let spec = json!({"pools": [{"name": "plain", "count": 1}]});
     test.apply(&json!({"apiVersion": "skerry.dev/v1", "kind": "Cluster", "metadata": {"name": "p"}, "spec": spec}));
     test.wait_until_ready("cluster/p");
+    // They are fingerprints of files that can hold a password.
+    assert_eq!(test.on_host("lab", "stat -c %a /var/lib/skerry/stamps"), "700");
     assert!(test.try_run(&["down", "--purge"]).unwrap_err().contains("real hosts are still claimed: lab"));
     test.kubectl(&["delete", "cluster/p", "--timeout=10m"]);
     test.purge_and_check();

@@ -6,6 +6,7 @@
 
 mod backup;
 mod cluster;
+mod consolidation;
 mod dashboard;
 mod demo;
 mod diagnosis;

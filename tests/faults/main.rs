@@ -11,6 +11,7 @@ mod harness;
 mod machines;
 mod management;
 mod sandbox;
+mod sleep;
 mod story;
 mod sweep;
 mod vms;

@@ -25,6 +25,8 @@ pub struct Stage {
 pub enum Act {
     Apply(Vec<Value>),
     Delete(Vec<Value>),
+    /// The autoscaler of each cluster asks for so many nodes.
+    Need(usize),
 }
 
 /// An act, and what an undisturbed operator made of it.
@@ -71,6 +73,7 @@ impl Stage {
         match act {
             Act::Apply(objects) => objects.iter().for_each(|object| self.rig.apply(object)),
             Act::Delete(objects) => objects.iter().for_each(|object| self.rig.delete(object)),
+            Act::Need(nodes) => self.rig.world.need_nodes(Some(*nodes)),
         }
     }
 

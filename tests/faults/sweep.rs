@@ -6,7 +6,7 @@ use skerry_simulation::objects;
 
 use crate::harness::extended;
 use crate::story::{AT_REST, Act, HOSTS, Stage, life_of_a_cluster};
-use crate::vms;
+use crate::{sleep, vms};
 
 /// A point that depends on timing, such as a fifth write of one status, does not come in every run.
 const ATTEMPTS: usize = 2;
@@ -78,6 +78,23 @@ fn hosts_a_site_and_a_slice_come_and_go_wherever_the_operator_stops() {
         ]
     };
     sweep(Stage::empty(), story);
+}
+
+/// The outcome has how often each machine was switched off and on.
+#[test]
+#[ignore = "slow: make test-full"]
+fn nodes_sleep_and_wake_once_each_wherever_the_operator_stops() {
+    let mut stage = Stage::new();
+    sleep::equip(&mut stage, &["b", "c"]);
+    sweep(stage, sleep::life_of_a_pool);
+}
+
+#[test]
+#[ignore = "slow: make test-full"]
+fn free_hosts_sleep_and_wake_once_each_wherever_the_operator_stops() {
+    let mut stage = Stage::new();
+    sleep::let_free_hosts_sleep(&mut stage);
+    sweep(stage, sleep::life_of_free_hosts);
 }
 
 /// The outcome has each hypervisor's VMs, images and addresses, and how many VMs it has made and destroyed.

@@ -3,4 +3,5 @@
 pub mod allocation;
 pub mod plan;
 pub mod sites;
+pub mod switches;
 pub mod window;

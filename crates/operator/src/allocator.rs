@@ -11,7 +11,7 @@ use kube::runtime::reflector::ObjectRef;
 use serde_json::{Value, json};
 use skerry_api::keys::{self, FINALIZER, annotation};
 use skerry_api::mlsysops::Site;
-use skerry_api::skerry::{Cluster, Host, Membership, OsImage};
+use skerry_api::skerry::{Cluster, Host, Membership, OsImage, SleepRecord};
 use skerry_api::swn::ComputeResource;
 use skerry_api::usage::Hold;
 use skerry_fleet::allocation::{self, Allocation, Change, Demand, Fleet, Placement};
@@ -41,8 +41,11 @@ pub struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     pub fn of(context: &'a Context) -> Self {
+        let mut hosts = context.hosts.all();
+        // Of equally good hosts, those that are awake are taken first.
+        hosts.sort_by_key(|host| host.sleeps());
         Self {
-            hosts: context.hosts.all(),
+            hosts,
             clusters: context.clusters.all(),
             sites: context.sites.current().accepted().cloned().collect(),
             images: context.images.all(),
@@ -81,6 +84,7 @@ impl<'a> Inputs<'a> {
             slots,
             now: *now,
             booking_lead,
+            sleep_after: settings.sleep_free_hosts_after,
         })
     }
 }
@@ -95,7 +99,7 @@ pub async fn run(context: &Context, clusters: Queue<Cluster>) {
 async fn round(context: &Context, queue: &Queue<Cluster>, alarm: &Alarm) -> Result<()> {
     let _turn = context.allocating.lock().await;
     let inputs = Inputs::of(context);
-    let Allocation { mut changes, vms, placements, next } = inputs.plan(|id| Record::load(context, id));
+    let Allocation { mut changes, vms, placements, sleeps, next } = inputs.plan(|id| Record::load(context, id));
     // The timer does not count the time for which a machine sleeps.
     alarm.set(next.map(|time| context.time_until(time).unwrap_or_default().min(context.settings.check_interval)));
 
@@ -104,6 +108,9 @@ async fn round(context: &Context, queue: &Queue<Cluster>, alarm: &Alarm) -> Resu
             Some(change) => {
                 tracing::info!(host = host.metadata.name, ?change, "allocating");
                 patch(context, &host, &change)?
+            }
+            None if let Some(sleep) = sleeps.get(host.metadata.name.as_ref()?) => {
+                json!({"metadata": {"annotations": {annotation::SLEEP: sleep.to_annotation()}}})
             }
             None => first_hold(context, &host)?,
         };
@@ -160,6 +167,10 @@ fn patch(context: &Context, host: &Host, change: &Change) -> Option<Value> {
         annotations
             .extend([annotation::REPLACE, annotation::WIPE, annotation::ERASE_VOLUMES].map(|order| (order, None)));
         annotations.insert(annotation::HOLD, hold(context, &changed));
+    }
+    if *change == Change::Free && host.spec.power.is_some() {
+        let record = SleepRecord { idle_since: Some(context.now()), ..host.sleep_record() };
+        annotations.insert(annotation::SLEEP_RECORD, record.to_annotation());
     }
     Some(json!({"metadata": {"annotations": annotations}, "spec": {"claimRef": changed.claim()}}))
 }

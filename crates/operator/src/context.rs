@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -18,7 +18,7 @@ use skerry_provision::catalogue::Catalogue;
 use skerry_provision::transport::Transport;
 use skerry_provision::vanilla::Depot;
 use skerry_provision::vm::ImageStore;
-use skerry_reconcile::{Cache, Index, State, Verdict};
+use skerry_reconcile::{Cache, Index, Queue, State, Verdict};
 use tokio::sync::watch;
 
 use crate::settings::Settings;
@@ -56,6 +56,8 @@ pub struct Context {
     pub recipes: Cache<ConfigMap>,
     pub sites: Register,
     pub(crate) tasks: Tasks,
+    /// Set once the Clusters' driver is made.
+    pub cluster_queue: OnceLock<Queue<Cluster>>,
     /// By the id of the Cluster that holds them.
     hosts_by_claim: Index<Host>,
     /// By the name of their hypervisor.
@@ -96,6 +98,7 @@ impl Context {
         Self {
             sites: Register::new(&datacenters, settings.site_namespaces.clone()),
             tasks: Tasks::default(),
+            cluster_queue: OnceLock::new(),
             hosts_by_loan: hosts.index(|host| Vec::from_iter(host.membership().loan.map(|loan| loan.cluster))),
             hosts_by_claim: hosts.index(|host| term(host.claim().map(|claim| &*claim.id))),
             vms_by_hypervisor: hosts.index(|host| term(host.vm().map(|vm| &*vm.hypervisor))),

@@ -58,7 +58,7 @@ impl Management {
     pub async fn run(&self) {
         let (context, clusters) = (&self.0, cluster::driver(&self.0));
         tokio::join!(
-            allocator::run(context, clusters.queue()),
+            allocator::run(context, context.cluster_queue.get_or_init(|| clusters.queue()).clone()),
             clusters.run(),
             snapshots::purge(context),
             host::driver(context).run(),

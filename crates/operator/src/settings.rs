@@ -19,6 +19,8 @@ pub struct Settings {
     pub snapshot_interval: SignedDuration,
     /// So long before its start is a booked slice built.
     pub booking_lead: SignedDuration,
+    /// So long must a host with a power switch have been free before it sleeps. If absent, none does.
+    pub sleep_free_hosts_after: Option<SignedDuration>,
     pub google: GoogleSettings,
 }
 
@@ -56,6 +58,7 @@ impl Default for Settings {
             certificate_lifetime: skerry_provision::pki::DEFAULT_LIFETIME,
             snapshot_interval: SignedDuration::from_hours(6),
             booking_lead: SignedDuration::from_mins(20),
+            sleep_free_hosts_after: None,
             google: GoogleSettings::default(),
         }
     }

@@ -70,6 +70,14 @@ impl Tasks {
         report.map(|report| Some(Report { applications, ..report }))
     }
 
+    /// Starts `work` in place of any earlier run, and does not wait for it.
+    pub fn replace(&self, id: &str, name: &'static str, work: impl Future<Output = ()> + Send + 'static) {
+        let handle = tokio::spawn(work);
+        let (abort, result) = (handle.abort_handle(), handle.map(|_| Ok(Report::default())).boxed().shared());
+        let earlier = self.all().insert((id.into(), name), Task { generation: None, abort, result });
+        earlier.into_iter().for_each(|task| task.abort.abort());
+    }
+
     /// Ends those of a cluster's tasks that are `chosen` by their names, wherever they are, as a crash would.
     pub async fn stop(&self, id: &str, chosen: impl Fn(&str) -> bool) {
         let stopped = Vec::from_iter(

@@ -12,6 +12,8 @@ fi
 require_claim "$claim"
 
 [[ -d $state/stamps ]] || mkdir -p "$state/stamps"
+# A password could be guessed from the fingerprint of the file that holds it.
+chmod 700 "$state/stamps"
 # The layout of /etc/skerry, /opt/skerry and /var/lib/skerry.
 [[ -s $state/format ]] || echo 1 >"$state/format"
 line_of format "$state/format"

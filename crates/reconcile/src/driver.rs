@@ -15,6 +15,7 @@ use serde::Serialize;
 use serde_json::json;
 use skerry_api::condition::{self, Conditioned, FIELDS_IGNORED, Phase, READY};
 use skerry_api::keys::{self, FINALIZER, SYSTEM_NAMESPACE};
+use skerry_api::skerry::{ASLEEP, WAKING};
 
 use crate::concurrency::ConcurrencyLimit;
 use crate::conditions::{conditions, of_parts};
@@ -299,7 +300,7 @@ impl<R: Reconciler> Worker<R> {
         let verdict = &outcome.verdict;
         if condition::find(before, READY).is_none_or(|ready| ready.reason != verdict.reason) {
             match verdict.state {
-                State::Ready if verdict.reason != READY => {
+                State::Ready if ![READY, ASLEEP, WAKING].contains(&&*verdict.reason) => {
                     self.events.warning(&written, &verdict.reason, &verdict.message).await
                 }
                 State::Ready | State::Progressing => {

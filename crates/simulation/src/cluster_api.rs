@@ -21,6 +21,9 @@ pub struct Cluster {
     pub busy: BTreeSet<String>,
     /// All other objects, by path.
     pub objects: BTreeMap<String, Vec<u8>>,
+    pub node_plan: Option<Value>,
+    /// What its autoscaler asks for. Absent while that does not answer.
+    pub needed_nodes: Option<usize>,
     /// The machines whose kubelets have registered.
     kubelets: BTreeMap<String, Ipv4Addr>,
     revision: u64,
@@ -28,25 +31,25 @@ pub struct Cluster {
 
 pub type Reply = (u16, Vec<u8>);
 
-fn reply(value: &Value) -> Reply {
+pub fn reply(value: &Value) -> Reply {
     (200, value.to_string().into())
 }
 
-fn refusal(code: u16, reason: &str) -> Reply {
+pub fn refusal(code: u16, reason: &str) -> Reply {
     let status = json!({"kind": "Status", "status": "Failure", "code": code, "reason": reason, "message": reason});
     (code, status.to_string().into())
 }
 
-fn list(items: impl IntoIterator<Item = Value>) -> Reply {
+pub fn list(items: impl IntoIterator<Item = Value>) -> Reply {
     reply(&json!({"metadata": {}, "items": Vec::from_iter(items)}))
 }
 
-fn done() -> Reply {
+pub fn done() -> Reply {
     reply(&json!({"kind": "Status", "status": "Success", "code": 200}))
 }
 
 impl Cluster {
-    fn stamp(&mut self, mut object: Value) -> Value {
+    pub fn stamp(&mut self, mut object: Value) -> Value {
         self.revision += 1;
         let metadata = object["metadata"].as_object_mut().unwrap();
         metadata.insert("resourceVersion".into(), json!(self.revision.to_string()));
@@ -78,6 +81,12 @@ impl Cluster {
         let segments = Vec::from_iter(path.split('/').skip(1));
         Some(match (method, &segments[..]) {
             ("GET", [.., "readyz"]) => (200, "ok".into()),
+            (_, ["apis", "skerry.dev", "v1", "nodeplans", name @ ..]) => {
+                self.answer_for_plan(method, !name.is_empty(), query, body)?
+            }
+            ("GET", [.., "leases", _]) => {
+                reply(&json!({"metadata": {}, "spec": {"renewTime": format!("{:.6}", jiff::Timestamp::now())}}))
+            }
             ("GET", ["api", "v1", "nodes"]) => list(self.nodes.values().cloned()),
             ("POST", ["api", "v1", "nodes"]) if self.nodes.contains_key(sent()["metadata"]["name"].as_str()?) => {
                 refusal(409, "AlreadyExists")

@@ -5,6 +5,7 @@
 //! No script is run, and no binary is transferred. What must never happen to a host is noted as a violation.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod autoscaler;
 mod cluster_api;
 mod etcd;
 mod fuse;

@@ -20,6 +20,8 @@ pub enum Condition {
     #[default]
     Sound,
     Off,
+    /// It is off, and nothing wakes it.
+    Dead,
     /// It answers a survey, and never finishes any other script.
     HangsAtWork,
     /// It finishes no script at all.
@@ -72,8 +74,12 @@ pub struct Disk {
 }
 
 impl Machine {
+    pub fn is_on(&self) -> bool {
+        !matches!(self.condition, Condition::Off | Condition::Dead)
+    }
+
     pub fn runs(&self, service: &str) -> bool {
-        self.condition != Condition::Off && self.disk.services.contains_key(service)
+        self.is_on() && self.disk.services.contains_key(service)
     }
 
     pub fn stop(&mut self, services: &[&str]) {
@@ -87,12 +93,19 @@ impl Machine {
         let (name, claim) = (&self.name, self.disk.claim.as_deref().unwrap_or_default());
         format!(
             "hostname={name}\nmachine_id={:032x}\nos=Simulated Linux\nkernel=6.1.0-simulated\narchitecture={}\ncpus=8\n\
-             memory_kib=16777216\nclock={}\narrival={address}\nclaim={claim}\naddress={address}/16\ncgroup=2\n",
+             memory_kib=16777216\nclock={}\narrival={address}\nclaim={claim}\naddress={address}/16\ncgroup=2\n\
+             mac={address} {}\n",
             address.to_bits(),
             std::env::consts::ARCH,
             jiff::Timestamp::now().as_second(),
+            mac_of(address),
         )
     }
+}
+
+fn mac_of(address: Ipv4Addr) -> String {
+    let [_, _, high, low] = address.octets();
+    format!("02:00:00:00:{high:02x}:{low:02x}")
 }
 
 impl Model {
@@ -141,6 +154,8 @@ impl Model {
             Script::Release => self.wipe(address),
             Script::Revoke if disk.claim.is_some() => return Ok("key=claimed\n".into()),
             Script::Revoke => machine.refuses_key = true,
+            Script::ShutDown => self.shut_down(address),
+            Script::Wake => self.wake(call.get("mac")),
             _ => return self.run_on_hypervisor(address, call),
         }
         Ok(String::new())
@@ -167,6 +182,24 @@ impl Model {
         machine.disk.services.insert(service.into(), binary);
         *machine.tally.entry(service.into()).or_default() += 1;
         Ok(())
+    }
+
+    fn shut_down(&mut self, address: Ipv4Addr) {
+        let machine = self.machines.get_mut(&address).unwrap();
+        machine.condition = Condition::Off;
+        *machine.tally.entry("off".into()).or_default() += 1;
+        let cluster = machine.disk.claim.as_ref().and_then(|claim| self.clusters.get(claim));
+        if cluster.is_some_and(|cluster| cluster.busy.contains(&machine.name)) {
+            self.violations.push(format!("{} was switched off while it ran a pod", machine.name));
+        }
+    }
+
+    fn wake(&mut self, mac: &str) {
+        let mut machines = self.machines.iter_mut().filter(|(_, machine)| machine.condition == Condition::Off);
+        if let Some((_, machine)) = machines.find(|(address, _)| mac_of(**address) == mac) {
+            machine.condition = Condition::Sound;
+            *machine.tally.entry("on".into()).or_default() += 1;
+        }
     }
 
     fn wipe(&mut self, address: Ipv4Addr) {

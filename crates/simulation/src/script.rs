@@ -33,9 +33,11 @@ pub enum Script {
     SendImage,
     StartVm,
     DestroyVm,
+    ShutDown,
+    Wake,
 }
 
-const SCRIPTS: [(Script, &str); 17] = [
+const SCRIPTS: [(Script, &str); 19] = [
     (Script::Survey, text!("survey")),
     (Script::Claim, text!("claim")),
     (Script::Packages, text!("packages")),
@@ -53,6 +55,8 @@ const SCRIPTS: [(Script, &str); 17] = [
     (Script::SendImage, text!("vm/send-image")),
     (Script::StartVm, text!("vm/start")),
     (Script::DestroyVm, text!("vm/destroy")),
+    (Script::ShutDown, text!("switch/shut-down")),
+    (Script::Wake, text!("switch/wake")),
 ];
 
 impl Script {
@@ -130,6 +134,7 @@ impl Call {
             self.get("path"),
             self.get("paths"),
             self.get("action"),
+            self.get("mac"),
             self.get("arguments"),
             &self.list("services").join(" "),
         ];

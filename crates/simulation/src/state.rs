@@ -7,6 +7,7 @@ use std::path::Path;
 use kube::Client;
 use serde_json::{Map, Value, json};
 use skerry_api::keys::{DEFAULT_SSH_SECRET, annotation, label};
+use skerry_api::skerry::{ASLEEP, Sleep};
 
 use crate::World;
 use crate::objects::list;
@@ -31,6 +32,15 @@ fn keys(value: &Value) -> Vec<&String> {
     Vec::from_iter(value.as_object().into_iter().flat_map(Map::keys))
 }
 
+fn is_at_rest(ready: &Value, annotations: &Value) -> bool {
+    let is_on_its_way =
+        ["Empty", "Waking"].iter().any(|phase| text(&annotations[annotation::MEMBERSHIP]).contains(phase));
+    match serde_json::from_str::<Sleep>(text(&annotations[annotation::SLEEP])) {
+        Ok(sleep) => ready["reason"] == ASLEEP && sleep.called.is_none(),
+        Err(_) => ready["reason"] == "Ready" && !is_on_its_way,
+    }
+}
+
 impl World {
     /// An error says what has not settled: an object that is not Ready, or anything that no Cluster accounts for.
     pub async fn outcome(&self, client: &Client, snapshots: &Path) -> Result<Outcome, String> {
@@ -43,7 +53,7 @@ impl World {
                 let is_current = ready["observedGeneration"] == metadata["generation"];
                 let is_leaving = !metadata["deletionTimestamp"].is_null()
                     || text(&metadata["annotations"][annotation::MEMBERSHIP]).contains("leaving");
-                if ready["reason"] != "Ready" || !is_current || is_leaving {
+                if !is_at_rest(ready, &metadata["annotations"]) || !is_current || is_leaving {
                     return Err(format!("{kind} {name} is {ready}, with {}", metadata["annotations"]));
                 }
                 let (claim, id) = (&object["spec"]["claimRef"], text(&metadata["labels"][label::ID]));
@@ -53,9 +63,12 @@ impl World {
                     members.extend(hosts.map(|host| (text(&host["name"]).to_owned(), id.to_owned())));
                 }
                 claims.extend(claim["id"].as_str().map(|id| (name.to_owned(), id.to_owned())));
+                // It is there from a host's first sleep on, and so in every run but the first.
+                let mut annotations = keys(&metadata["annotations"]);
+                annotations.retain(|key| *key != annotation::SLEEP_RECORD);
                 let summary = json!({
                     "labels": keys(&metadata["labels"]),
-                    "annotations": keys(&metadata["annotations"]),
+                    "annotations": annotations,
                     "finalizers": metadata["finalizers"],
                     "claim": [claim["name"], claim["pool"]],
                     "status": [object["status"]["version"], object["status"]["hosts"]],
@@ -110,6 +123,7 @@ impl Model {
                 ));
             }
             let summary = json!({
+                "is on": machine.is_on(),
                 "stamps": Vec::from_iter(disk.stamps.keys()),
                 "programs": disk.binaries,
                 "files": BTreeMap::from_iter(disk.files.iter().filter(|(path, _)| !path.contains("snapshot"))),

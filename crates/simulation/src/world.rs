@@ -18,6 +18,8 @@ use crate::machine::{Condition, Machine, Mishap};
 use crate::script::{self, Call, Script};
 
 pub const HOST_KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAISimulatedSimulatedSimulatedSimulatedSimulate";
+/// For how long a watch that has nothing to tell stays open.
+const WATCH: Duration = Duration::from_millis(20);
 const BOOT: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
@@ -53,7 +55,8 @@ impl Model {
     fn refuses(&mut self, address: Ipv4Addr, call: &Call) -> bool {
         let (Machine { name, disk, .. }, wanted) = (&self.machines[&address], call.get("claim"));
         match (call.script, &disk.claim) {
-            (Script::Survey | Script::Revoke, _) | (Script::Claim | Script::Release, None) => return false,
+            (Script::Survey | Script::Revoke | Script::ShutDown | Script::Wake, _)
+            | (Script::Claim | Script::Release, None) => return false,
             (script, None) if script.is_for_hypervisor() => return false,
             (_, Some(claim)) if claim == wanted => return false,
             (_, claim) => {
@@ -97,6 +100,19 @@ impl World {
         self.model().named(name).condition = condition;
     }
 
+    /// Has the autoscaler of each cluster ask for so many nodes, or with `None` stop answering.
+    pub fn need_nodes(&self, count: Option<usize>) {
+        for cluster in self.model().clusters.values_mut() {
+            cluster.needed_nodes = count;
+            cluster.replan();
+        }
+    }
+
+    /// The names of the machines that are off.
+    pub fn switched_off(&self) -> Vec<String> {
+        self.model().machines.values().filter(|machine| !machine.is_on()).map(|machine| machine.name.clone()).collect()
+    }
+
     /// From now on this befalls each step, the first time that it is tried on a machine.
     pub fn inflict(&self, mishap: Option<Mishap>) {
         let mut model = self.model();
@@ -119,7 +135,7 @@ impl World {
     }
 
     pub(crate) fn answers(&self, address: Ipv4Addr) -> bool {
-        self.model().machines.get(&address).is_some_and(|machine| machine.condition != Condition::Off)
+        self.model().machines.get(&address).is_some_and(Machine::is_on)
     }
 
     /// `None` if the connection is lost.
@@ -144,7 +160,7 @@ impl World {
     fn run(&self, address: Ipv4Addr, call: &Call, label: &str) -> Option<Output> {
         let model = &mut *self.model();
         let failure = |status, words: String| Output { status: Some(status), stdout: vec![], stderr: words.into() };
-        if model.machines.get(&address)?.condition == Condition::Off {
+        if !model.machines.get(&address)?.is_on() {
             return None;
         }
         let reads_only = matches!(call.script, Script::Survey | Script::Download) || call.get("action") == "observe";
@@ -182,6 +198,9 @@ impl World {
     /// To the API server on a machine.
     pub(crate) async fn request(&self, address: Ipv4Addr, method: &str, target: &str, body: &[u8]) -> Reply {
         self.fuse.check().await;
+        if target.contains("watch=true") {
+            tokio::time::sleep(WATCH).await;
+        }
         let (code, body) = self.model().answer(address, method, target, body);
         if method != "GET" && code == 200 {
             self.fuse.note(format!("built cluster: {method} {}", target.split('?').next().unwrap())).await;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
-use skerry_api::keys::label;
+use skerry_api::keys::{annotation, label};
 use skerry_api::skerry::{Bastion, Facts, Host, HostSpec, Ssh};
 use skerry_api::{field, names};
 use skerry_local::Home;
@@ -109,8 +109,11 @@ impl Add {
         let route = skerry_operator::route(&spec, private_key.into());
         registry::transport().dial(&route).await.context("Skerry's key is installed, but does not log in")?;
         // A machine that is added again, as after a reinstall, keeps the labels that placements go by.
-        let mut labels = registry::find(client, &name).await?.and_then(|host| host.metadata.labels).unwrap_or_default();
-        labels.retain(|key, _| key != label::ID && !label::OF_SITE.contains(&key.as_str()));
+        let known = registry::find(client, &name).await?.map(|host| host.metadata).unwrap_or_default();
+        let of_site = known.annotations.unwrap_or_default().remove(annotation::SITE_LABELS).unwrap_or_default();
+        let mut labels = known.labels.unwrap_or_default();
+        labels
+            .retain(|key, _| key != label::ID && of_site.split(',').all(|entry| entry.split('=').next() != Some(key)));
         labels.extend(self.label.iter().cloned());
         Ok(registry::manifest(&name, labels, spec))
     }

@@ -35,27 +35,38 @@ struct Bmc {
 
 pub async fn run(home: &Home, sandbox: Sandbox) -> anyhow::Result<ExitCode> {
     ensure!(is_root(), "switching sandbox hosts needs root; run it with sudo");
-    let (client, listener) =
-        (Target::embedded(home)?.client().await?, TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?);
+    let client = Target::embedded(home)?.client().await?;
+    let until_stopped = |names: Vec<String>| {
+        eprintln!("`skerry host power` can switch {} until this is stopped", names.join(", "));
+        crate::commands::until_stopped(std::future::pending())
+    };
+    during(&client, sandbox, until_stopped).await
+}
+
+/// The sandbox's hosts have a switch for as long as `work` runs. It is given their names.
+pub async fn during<T, F: Future<Output = anyhow::Result<T>>>(
+    client: &Client,
+    sandbox: Sandbox,
+    work: impl FnOnce(Vec<String>) -> F,
+) -> anyhow::Result<T> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let (password, systems) =
         (hex(&rand::random::<[u8; 16]>()), format!("http://{}/redfish/v1/Systems", listener.local_addr()?));
     let secret = json!({
         "apiVersion": "v1", "kind": "Secret", "metadata": {"name": SECRET, "namespace": SYSTEM_NAMESPACE},
         "stringData": {"username": USERNAME, "password": password},
     });
-    objects::apply(&client, &secret, false).await?;
+    objects::apply(client, &secret, false).await?;
     let authorization = digest(format!("Basic {}", BASE64_STANDARD.encode(format!("{USERNAME}:{password}"))));
     let routes = Router::new()
         .route("/redfish/v1/Systems/{name}", get(system))
         .route("/redfish/v1/Systems/{name}/Reset", post(reset));
-    let serve = async {
-        let names = connect(&client, Some(&systems)).await?;
-        eprintln!("`skerry host power` can switch {} until this is stopped", names.join(", "));
-        skerry_web::serve(listener, None, routes.with_state(Arc::new(Bmc { sandbox, authorization }))).await;
-        Ok(())
-    };
-    let outcome = crate::commands::until_stopped(serve).await;
-    connect(&client, None).await.and(outcome)
+    let server =
+        tokio::spawn(skerry_web::serve(listener, None, routes.with_state(Arc::new(Bmc { sandbox, authorization }))));
+    let outcome = async { work(connect(client, Some(&systems)).await?).await }.await;
+    let disconnected = connect(client, None).await;
+    server.abort();
+    disconnected.and(outcome)
 }
 
 /// Gives each sandbox host that has no other switch its system under `systems`, or takes that away.

@@ -159,6 +159,11 @@ impl Phase {
         (Self::Restarting..=Self::Rebooting).contains(&self)
     }
 
+    /// Whether it is out of service because it is not needed, or is on its way back.
+    pub fn is_resting(self) -> bool {
+        (Self::Emptying..=Self::Waking).contains(&self)
+    }
+
     /// Whether its machine is not expected to answer.
     pub fn is_dormant(self) -> bool {
         matches!(self, Self::Asleep | Self::Waking)

@@ -11,7 +11,8 @@ const MAX_DROP_IN_BYTES: usize = 16 << 10;
 /// The one section of containerd's configuration that is for runtimes and images.
 const CRI: &str = "io.containerd.grpc.v1.cri";
 const OWNED_IN_CRI: [&str; 3] = ["sandbox_image", "cni", "registry"];
-const OWNED_SYSCTLS: [&str; 2] = ["net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"];
+const OWNED_SYSCTLS: [&str; 3] =
+    ["net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables", "net.bridge.bridge-nf-call-ip6tables"];
 /// Kubernetes' name for a size of huge pages, and the kernel's.
 const PAGE_SIZES: [(&str, &str); 2] = [("2Mi", "2M"), ("1Gi", "1G")];
 
@@ -181,6 +182,7 @@ mod tests {
             ("kernel: {arguments: ['a b']}", "p.kernel.arguments[0]: give one"),
             ("kernel: {arguments: ['a$(id)']}", "p.kernel.arguments[0]: give one"),
             ("kernel: {sysctls: {vm/../x: '1'}}", "p.kernel.sysctls: \"vm/../x\" is not a dotted name"),
+            ("kernel: {sysctls: {net.bridge.bridge-nf-call-ip6tables: '0'}}", "p.kernel.sysctls: \"net.bridge"),
             ("kernel: {sysctls: {net.ipv4.ip_forward: '0'}}", "p.kernel.sysctls: \"net.ipv4.ip_forward\" is set by"),
             (r#"containerd: "a = 1\nb =""#, "p.containerd: is not TOML, in line 2"),
             ("containerd: version = 3", "p.containerd: must be in version 2"),

@@ -11,6 +11,8 @@ use crate::field::FieldErrors;
 use crate::names;
 use crate::wording::count;
 
+/// The type of the condition that says whether a Host's switch works.
+pub const POWER_READY: &str = "PowerReady";
 const IPMI_PORT: u16 = 623;
 
 /// It has exactly one of redfish, ipmi and wakeOnLan.

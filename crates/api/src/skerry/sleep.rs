@@ -94,7 +94,7 @@ impl SleepRecord {
     }
 
     /// Adds the time for which the machine has been off.
-    pub fn add(&mut self, sleep: &Sleep, now: Timestamp) {
+    fn add(&mut self, sleep: &Sleep, now: Timestamp) {
         let seconds =
             sleep.off.map_or(0, |off| sleep.called.unwrap_or(now).duration_since(off).as_secs().max(0) as u64);
         self.seconds = self.seconds.saturating_add(seconds);
@@ -104,7 +104,7 @@ impl SleepRecord {
         }
     }
 
-    pub fn note_wake(&mut self, took: SignedDuration) {
+    fn note_wake(&mut self, took: SignedDuration) {
         self.wake_seconds.push(took.as_secs().clamp(1, u32::MAX.into()) as u32);
         self.wake_seconds.drain(..self.wake_seconds.len().saturating_sub(WAKES_KEPT));
     }
@@ -124,13 +124,30 @@ impl std::iter::Sum for Savings {
 impl Host {
     /// One that is unreadable has been called on, so that no machine is left off for it.
     pub fn sleep(&self) -> Option<Sleep> {
-        let unreadable = |_| Sleep { called: Some(Timestamp::UNIX_EPOCH), ..Sleep::default() };
+        let long_ago = Some(Timestamp::UNIX_EPOCH);
+        let unreadable = |_| Sleep { off: long_ago, called: long_ago, ..Sleep::default() };
         keys::annotation_of(self, annotation::SLEEP).map(|text| serde_json::from_str(text).unwrap_or_else(unreadable))
     }
 
     /// Whether it is asleep, or on its way there or back.
     pub fn sleeps(&self) -> bool {
         keys::annotation_of(self, annotation::SLEEP).is_some()
+    }
+
+    /// Whether its machine answers, and is not about to go off.
+    pub fn is_awake(&self) -> bool {
+        self.is_reachable() && !self.sleeps()
+    }
+
+    /// The annotations to set, or with `None` to remove, once its machine answers again or is to stay off.
+    pub fn end_of_sleep(&self, now: Timestamp) -> Vec<(&'static str, Option<String>)> {
+        let (Some(sleep), mut record) = (self.sleep(), self.sleep_record()) else { return vec![] };
+        // A machine that someone had to mend says nothing of how long it takes to boot.
+        let answered = sleep.wake_deadline(&record).map_or(now, |deadline| deadline.min(now));
+        sleep.called.into_iter().for_each(|called| record.note_wake(answered.duration_since(called)));
+        record.add(&sleep, now);
+        record.idle_since = Some(now);
+        vec![(annotation::SLEEP, None), (annotation::SLEEP_RECORD, record.to_annotation())]
     }
 
     pub fn sleep_record(&self) -> SleepRecord {
@@ -175,6 +192,14 @@ mod tests {
             saved(json!({"idleWatts": 50}), Some(90)),
             json!({"hostHours": 3.0, "measuredWattHours": 180.0, "estimatedWattHours": 50.0})
         );
+    }
+
+    #[test]
+    fn the_stored_annotations_open_whole() {
+        let stored: Value = serde_json::from_slice(&skerry_testing::fixture("sleep-v1.json")).unwrap();
+        let host: Host = from_value(json!({"metadata": {"annotations": stored}, "spec": {"address": "a"}})).unwrap();
+        let (sleep, record) = (host.sleep().unwrap().to_annotation(), host.sleep_record().to_annotation());
+        assert_eq!(json!({annotation::SLEEP: sleep, annotation::SLEEP_RECORD: record}), stored);
     }
 
     #[test]

@@ -23,6 +23,8 @@ pub struct Fleet<'a> {
     pub now: Timestamp,
     /// So long before its start does a booking get its hosts.
     pub booking_lead: SignedDuration,
+    /// So long must a host with a switch have been free before it sleeps. If absent, none does.
+    pub sleep_after: Option<SignedDuration>,
 }
 
 /// The name and the addresses of a VM that need not exist yet.

@@ -1,6 +1,7 @@
 //! Whether one host may serve in one pool, and if not, why.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use ipnet::Ipv4Net;
 use kube::ResourceExt;
@@ -172,6 +173,15 @@ impl<'a> Filter<'a> {
             false => Ok(()),
         }
     }
+}
+
+/// The free servers that a pool could probably have. Only a round knows of bookings, subnets and the queue.
+pub fn spares<'a>(pool: &'a Pool, hosts: &'a [Arc<Host>]) -> impl Iterator<Item = &'a Host> {
+    let filter = Filter::new(pool, None, Availability::Free);
+    let is_free = |host: &&Host| host.claim().is_none() && host.spec.hypervisor.is_none() && host.vm().is_none();
+    let is_usable =
+        move |host: &&Host| filter.check_state(host, Availability::Free).is_ok() && Filter::suits(pool, host);
+    hosts.iter().map(|host| &**host).filter(is_free).filter(is_usable)
 }
 
 /// How many hosts were turned down for each reason.

@@ -32,7 +32,9 @@ impl Members {
             let may_erase = demand.may_erase_volumes || keys::may_erase_volumes(host);
             let membership = host.membership();
             let has_volumes = membership.all_volumes().is_some();
-            (!has_volumes, has_volumes && may_erase, membership.is_leaving, !host.is_fit())
+            // One that is empty has been drained so that it could be given back.
+            let (is_empty, is_asleep) = (membership.phase == Phase::Empty, membership.phase == Phase::Asleep);
+            (!has_volumes, has_volumes && may_erase, membership.is_leaving, is_empty, !host.is_fit(), is_asleep)
         });
 
         let mut members = Self { kept: vec![vec![]; demand.pools.len()], changes: vec![] };

@@ -11,6 +11,7 @@ mod bookings;
 mod calendar;
 mod demand;
 mod fit;
+mod idle;
 mod matching;
 mod members;
 mod result;
@@ -24,6 +25,7 @@ use std::collections::BTreeMap;
 
 use atlas::Atlas;
 pub use demand::{Demand, Fleet, Group, Lease, VmSlot};
+pub use fit::spares;
 pub use result::{Allocation, Change, Placement, Turn};
 use round::Round;
 
@@ -64,6 +66,7 @@ pub fn allocate(fleet: &Fleet) -> Allocation {
             }
         }
     }
+    round.rest_free_hosts();
     Allocation { placements, ..round.finish() }
 }
 

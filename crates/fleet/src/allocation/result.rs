@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use skerry_api::skerry::{Booking, ClaimRef, Host, Membership, Phase};
+use skerry_api::skerry::{Booking, ClaimRef, Host, Membership, Phase, Sleep};
 
 #[derive(Debug, Default)]
 pub struct Allocation {
@@ -14,7 +14,9 @@ pub struct Allocation {
     pub vms: BTreeMap<String, Host>,
     /// By Cluster id.
     pub placements: BTreeMap<String, Placement>,
-    /// When the next booking is to get its hosts.
+    /// The free hosts whose sleep is to begin, change or end, by name.
+    pub sleeps: BTreeMap<String, Sleep>,
+    /// When the next booking is to get its hosts, or a free host is to sleep or wake.
     pub next: Option<Timestamp>,
 }
 

@@ -79,6 +79,16 @@ pub enum Action {
     /// Ends an update, once the cluster's controllers are at work again.
     CheckControllers,
     Evict,
+    /// Has its machine switched off, or notes anew why it is off and until when.
+    Sleep {
+        reason: String,
+        until: Option<Timestamp>,
+    },
+    /// Sets how many hosts an autoscaled pool is to hold.
+    Resize {
+        pool: String,
+        size: usize,
+    },
     /// Deletes the Node, and has the machine wiped. With a server, the host first leaves etcd.
     Release {
         server: Option<String>,
@@ -144,7 +154,7 @@ impl Action {
             Self::Enter { phase: Phase::Active } | Self::Probe | Self::RestartKubelet => "Verifying",
             Self::Enter { phase: Phase::Draining } | Self::MarkLeaving | Self::Release { .. } => "Draining",
             Self::PowerCycle => "Repairing",
-            Self::MarkDead { .. } => "Allocating",
+            Self::MarkDead { .. } | Self::Resize { .. } => "Allocating",
             _ => "Updating",
         }
     }
@@ -181,8 +191,40 @@ impl Plan {
         self.step(host, Action::Enter { phase }, message);
     }
 
+    /// In place of any step that the host has, unless that is one of repair or of its departure.
+    pub(super) fn overrule(&mut self, host: &HostState, action: Action, message: impl Display) {
+        let toward_sleep = |action: &Action| {
+            matches!(
+                action,
+                Action::Evict | Action::Sleep { .. } | Action::Resize { .. } | Action::Enter { phase: Phase::Empty }
+            )
+        };
+        if let Some(at) =
+            self.steps.iter().position(|it| it.host.as_ref() == Some(&host.name) && toward_sleep(&it.action))
+        {
+            self.steps.remove(at);
+            self.busy.remove(&host.name);
+        }
+        self.step(host, action, message);
+    }
+
+    /// Whether it wakes the host, or calls off its drain.
+    pub(super) fn rouses(&self, host: &HostState) -> bool {
+        let mut own = self.steps.iter().filter(|step| step.host.as_ref() == Some(&host.name));
+        own.any(|step| matches!(step.action, Action::Enter { phase: Phase::Active | Phase::Waking }))
+    }
+
+    pub(super) fn begins_update(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.action, Action::Enter { phase } if phase.is_updating()))
+    }
+
     pub(super) fn cluster_step(&mut self, action: Action, message: impl Display) {
         self.disturbs_control_plane = true;
+        self.note(action, message);
+    }
+
+    /// A step of the whole cluster that leaves its control plane alone.
+    pub(super) fn note(&mut self, action: Action, message: impl Display) {
         self.steps.push(Step { host: None, action, message: message.to_string() });
     }
 

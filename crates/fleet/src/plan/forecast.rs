@@ -1,7 +1,7 @@
 //! Follows plans to their end, by assuming that each step succeeds. A dry run prints the result.
 
 use jiff::Timestamp;
-use skerry_api::skerry::{Installed, Phase};
+use skerry_api::skerry::{Installed, Phase, Sleep};
 
 use super::actions::{Action, Plan, Step};
 use super::etcd::{Etcd, EtcdHealth, EtcdMember};
@@ -70,7 +70,16 @@ pub fn assume(observed: &mut Observed, step: &Step, now: Timestamp) {
     let etcd = etcd.get_or_insert_default();
     let incarnation = host.membership.incarnation();
     match &step.action {
-        Action::Enter { phase } => host.membership.enter(*phase, now),
+        Action::Enter { phase } => {
+            host.membership.enter(*phase, now);
+            host.is_reachable |= host.sleep.take().is_some();
+            host.node.iter_mut().filter(|_| *phase == Phase::Waking).for_each(|node| node.trouble = None);
+        }
+        Action::Sleep { reason, until } => {
+            host.membership.enter(Phase::Asleep, now);
+            (host.is_reachable, host.sleep) =
+                (false, Some(Sleep { reason: reason.clone(), until: *until, ..Sleep::default() }));
+        }
         Action::MarkLeaving => host.membership.is_leaving = true,
         Action::PowerCycle => host.membership.power_cycled = Some(now),
         Action::MarkDead { is_dead } => {

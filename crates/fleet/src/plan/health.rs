@@ -14,6 +14,7 @@ pub fn plan(observed: &Observed, now: Timestamp, plan: &mut Plan) {
             plan.step(host, Action::Refresh, "sending it settings that need no restart");
         }
         match &node.trouble {
+            Some(_) if host.phase() == Phase::Waking && !host.has_failed_to_wake(now) => {}
             Some(trouble) => {
                 if host.is_starting(now) {
                     plan.wait(Some(host), Severity::Progress, "Joining", "waiting for the Node to be Ready");

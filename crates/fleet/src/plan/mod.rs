@@ -10,9 +10,11 @@ mod etcd;
 mod forecast;
 mod health;
 mod joining;
+mod needs;
 mod observed;
 mod os;
 mod repair;
+mod sleep;
 #[cfg(test)]
 mod tests;
 mod updates;
@@ -22,6 +24,7 @@ pub use control_plane::LOST_QUORUM;
 pub use departures::{HOLDS_VOLUMES, holding};
 pub use etcd::{Etcd, EtcdHealth, EtcdMember};
 use jiff::Timestamp;
+pub use needs::{Need, Needs};
 pub use observed::{
     Bootstrap, HostState, NodeState, Observed, Pods, PoolSize, Replacement, Role, Rollout, Spec, Trouble,
 };
@@ -40,6 +43,7 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp) -> Plan {
     control_plane::plan(observed, now, &mut plan);
     departures::drain(spec, observed, now, &mut plan);
     joining::plan(observed, now, &mut plan);
+    sleep::plan(spec, observed, now, &mut plan);
     updates::plan(spec, observed, now, &mut plan);
     health::plan(observed, now, &mut plan);
     plan

@@ -1,17 +1,23 @@
 //! The planner's input.
 
 use std::net::Ipv4Addr;
+use std::ops::RangeInclusive;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use skerry_api::skerry::{Grace, Installed, Membership, Phase};
+use skerry_api::skerry::{Grace, Installed, Membership, Phase, Sleep};
 
 use super::etcd::Etcd;
+use super::needs::Needs;
 use super::os::OsSpec;
 use crate::window::Windows;
 
 /// So long may a new node take to run a pod before it holds nothing up any more.
 const STARTUP: SignedDuration = SignedDuration::from_secs(120);
+/// From when a machine that has been woken answers, until its node takes pods.
+const NODE_START: SignedDuration = SignedDuration::from_secs(30);
+/// So much longer may that take, with an update, before another node is woken in its place.
+const WAKE_PATIENCE: SignedDuration = SignedDuration::from_mins(5);
 
 /// What a cluster should be.
 #[derive(Clone, Debug, Default)]
@@ -30,10 +36,13 @@ pub struct Spec {
     pub restore: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct PoolSize {
     pub name: String,
+    /// How many hosts it is to hold.
     pub count: usize,
+    /// From the fewest that are awake to the most that it holds.
+    pub autoscale: Option<RangeInclusive<usize>>,
     pub grace: Option<Grace>,
 }
 
@@ -50,6 +59,7 @@ pub struct Observed {
     pub api_answers: bool,
     /// Absent until a plan asks for it.
     pub etcd: Option<Etcd>,
+    pub needs: Needs,
 }
 
 /// How far its Kubernetes has come.
@@ -86,6 +96,13 @@ pub struct HostState {
     /// Whether no host of its site answers either.
     pub is_site_silent: bool,
     pub can_be_switched: bool,
+    /// Why its switch is not to be used to put it to sleep.
+    pub stays_on: Option<&'static str>,
+    pub sleep: Option<Sleep>,
+    /// Why its machine has not come back from that.
+    pub wake_failure: Option<String>,
+    /// Going by its last wakes.
+    pub boot_time: SignedDuration,
     pub replacement: Option<Replacement>,
     /// Whether it may leave although it holds volumes.
     pub may_erase_volumes: bool,
@@ -141,6 +158,13 @@ pub struct Pods {
 }
 
 impl Spec {
+    /// Whether planned restarts may begin now.
+    pub fn is_open(&self, now: Timestamp) -> bool {
+        self.windows
+            .as_ref()
+            .is_none_or(|windows| windows.current_or_next(now).is_some_and(|window| window.start <= now))
+    }
+
     pub fn pool_of(&self, host: &HostState) -> Option<&PoolSize> {
         self.pools.iter().find(|pool| host.pool.as_ref() == Some(&pool.name))
     }
@@ -210,6 +234,21 @@ impl HostState {
 
     pub fn is_starting(&self, now: Timestamp) -> bool {
         self.startup_end().is_some_and(|end| now < end)
+    }
+
+    /// Why it may not sleep, even if no pod needs it.
+    pub fn kept_on(&self) -> Option<&'static str> {
+        self.membership.all_volumes().map(|_| "it holds a local volume").or(self.stays_on)
+    }
+
+    /// From the call to wake until it takes pods.
+    pub fn wake_time(&self) -> SignedDuration {
+        self.boot_time + NODE_START
+    }
+
+    pub fn has_failed_to_wake(&self, now: Timestamp) -> bool {
+        let is_late = |since| now.duration_since(since) > self.boot_time * 2 + WAKE_PATIENCE;
+        self.phase() == Phase::Waking && (self.wake_failure.is_some() || self.membership.since.is_some_and(is_late))
     }
 
     /// Since its last restart.

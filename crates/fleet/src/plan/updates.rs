@@ -17,8 +17,10 @@ const REBOOT_PATIENCE: SignedDuration = SignedDuration::from_mins(15);
 
 pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
     let Some(rollout) = observed.rollout.as_ref().filter(|rollout| rollout.bootstrap.is_none()) else { return };
-    let outdated =
-        Vec::from_iter(observed.nodes().filter(|host| observed.is_outdated(host) || host.os_work(now).is_some()));
+    // A node that sleeps, or is on its way there or back, is brought up to date as it wakes.
+    let awake = observed.nodes().filter(|host| !host.phase().is_resting());
+    let outdated = Vec::from_iter(awake.filter(|host| observed.is_outdated(host) || host.os_work(now).is_some()));
+    let holds_upgrade = |host: &HostState| observed.is_behind(host) && host.phase() != Phase::Asleep;
     if !rollout.restarts {
         let Some(first) = outdated.first() else { return };
         let more = if outdated.len() > 1 { format!(" and {} more", outdated.len() - 1) } else { String::new() };
@@ -27,10 +29,10 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
     }
     match observed.nodes().find(|host| host.phase().is_updating()) {
         Some(host) => follow(spec, observed, rollout, host, now, plan),
-        None if rollout.upgrade_from.is_some() && !observed.hosts.iter().any(|host| observed.is_behind(host)) => {
-            plan.cluster_step(Action::FinishUpgrade, format!("every node runs {}", rollout.version));
+        None if rollout.upgrade_from.is_some() && !observed.hosts.iter().any(holds_upgrade) => {
+            plan.cluster_step(Action::FinishUpgrade, format!("every node that is awake runs {}", rollout.version));
         }
-        None if observed.api_answers && observed.is_settled(now) => {
+        None if observed.api_answers && observed.is_settled(now) && !plan.begins_update() => {
             begin(spec, observed, rollout, &outdated, now, plan)
         }
         None => {}
@@ -64,9 +66,10 @@ fn follow(spec: &Spec, observed: &Observed, rollout: &Rollout, host: &HostState,
     // A drain can take any time, and must not bring a reboot when it ends.
     let os_work = host
         .os_work(now)
-        .filter(|_| host.phase().is_cordoned() && (is_open(spec, now) || host.membership.os.is_pending));
+        .filter(|_| host.phase().is_cordoned() && (spec.is_open(now) || host.membership.os.is_pending));
     let has_failed = host.membership.installed.as_ref().is_some_and(|installed| installed.revision == PENDING);
-    if has_failed && spec.keeps_minors && !spec.new_components.is_empty() {
+    // Only a release that is being rolled out has had its snapshot and its window.
+    if has_failed && host.lacks_release() && spec.keeps_minors && !spec.new_components.is_empty() {
         let message = format!("going on with {}, since a restart has failed", spec.new_components.join(" and "));
         plan.cluster_step(Action::CorrectUpgrade { version: spec.version.clone() }, message);
     } else if host.phase() == Phase::Cordoned
@@ -109,10 +112,6 @@ fn follow(spec: &Spec, observed: &Observed, rollout: &Rollout, host: &HostState,
     }
 }
 
-fn is_open(spec: &Spec, now: Timestamp) -> bool {
-    spec.windows.as_ref().is_none_or(|windows| windows.current_or_next(now).is_some_and(|window| window.start <= now))
-}
-
 /// This needs no API server, since it may be that which a failed restart has left down.
 fn disturb(observed: &Observed, host: &HostState, action: Action, message: String, plan: &mut Plan) {
     match (host.role == Role::ControlPlane).then(|| ask_etcd(observed, plan)) {
@@ -152,14 +151,19 @@ fn begin(
 ) {
     let is_new_version = spec.version != rollout.version;
     // etcd takes its next step only once every member has taken the last.
-    let is_upgrade = (is_new_version || !spec.new_components.is_empty())
-        && !observed.control_planes().any(|host| host.lacks_release() && host.phase().is_serving());
+    let mut lagging = observed.control_planes().filter(|host| host.lacks_release() && host.phase().is_serving());
+    let is_asked = is_new_version || !spec.new_components.is_empty();
+    let is_upgrade = is_asked && lagging.clone().next().is_none();
     let target = if is_new_version { spec.version.clone() } else { spec.new_components.join(" and ") };
+    if let Some(host) = lagging.find(|host| is_asked && !host.is_reachable) {
+        let message = format!("the upgrade to {target} waits until it is back, and has taken the last one");
+        plan.wait(Some(host), Severity::Failure, "WaitingForEtcd", message);
+    }
     if !is_upgrade && outdated.is_empty() {
         return;
     }
     let opening = spec.windows.as_ref().map(|windows| windows.current_or_next(now).map(|window| window.start));
-    let is_open = is_open(spec, now);
+    let is_open = opening.is_none_or(|start| start.is_some_and(|start| start <= now));
     // Certificates in the last third of their life wait for no window.
     let deadline = outdated.iter().filter_map(|host| last_part(rollout, host, 3)).min();
     if !is_open && deadline.is_none_or(|deadline| deadline > now) {

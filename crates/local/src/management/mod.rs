@@ -126,7 +126,7 @@ impl ManagementCluster {
         let release = self.next_release().await?;
         Binaries::fetch(&self.home, &release).await?;
         self.blocking(Self::stop).await?;
-        release::adopt(&self.home, &self.layout, &release)?;
+        self.blocking(move |it| release::adopt(&it.home, &it.layout, &release)).await?;
 
         self.home.source()?.pins().map_or(Ok(()), |file| self.home.remember_pins(file))?;
         let endpoints = Endpoints::choose(previous, moved)?;
@@ -229,7 +229,7 @@ impl ManagementCluster {
         Ok(home::read_json(&self.layout.processes())?.unwrap_or_default())
     }
 
-    async fn blocking<T: Send + 'static>(&self, work: fn(&Self) -> Result<T>) -> Result<T> {
+    async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> Result<T> + Send + 'static) -> Result<T> {
         let management = self.clone();
         let finished = tokio::task::spawn_blocking(move || work(&management)).await;
         finished.map_err(|interrupted| Error::ManagementFailed(interrupted.to_string()))?

@@ -76,7 +76,9 @@ async fn advance(scope: &Scope, entry: &Application, shared: &mut Shared) -> Res
     let recipe = catalogue.get(entry.recipe()).map_err(|why| Error::stalled("InvalidSpec", why))?;
     let layout = &Layout::new(&scope.cluster, &scope.design, &hosts);
     hosts.retain(|member| member.is_present() && layout.is_in_scope(member, entry, recipe));
-    let absent = if hosts.is_empty() { ApplicationState::Skipped } else { ApplicationState::Waiting };
+    // One that sleeps gets it when it wakes.
+    let is_awaited = hosts.iter().any(|member| !member.membership.phase.is_dormant());
+    let absent = if is_awaited { ApplicationState::Waiting } else { ApplicationState::Skipped };
     hosts.retain(Member::is_available);
     hosts.sort_by_key(|member| !layout.is_first(member));
     let Some(lead) = hosts.first().map(|member| member.name().to_owned()) else {

@@ -8,7 +8,7 @@ use kube::api::{DynamicObject, ObjectMeta};
 use serde::Serialize;
 use serde_json::Value;
 use skerry_api::keys::{self, annotation, label};
-use skerry_api::skerry::{Membership, Phase};
+use skerry_api::skerry::{Membership, Phase, PowerAction, PowerOrder, Sleep};
 use skerry_fleet::plan::HOLDS_VOLUMES;
 
 use super::contents::{Backup, kind_of, title};
@@ -153,6 +153,7 @@ impl Planner {
 
     fn disarm_host(&mut self, host: &mut DynamicObject) {
         self.drop_order(host, annotation::WIPE);
+        wake(host);
         let has_cluster = host.data["spec"]["claimRef"]["id"].as_str().is_some_and(|id| self.clusters.contains(id));
         let Ok(membership) = Membership::read(host) else { return };
         if !has_cluster && membership.is_leaving && membership.phase != Phase::Released {
@@ -170,6 +171,8 @@ impl Planner {
 
     fn hold_cluster(&mut self, cluster: &mut DynamicObject) {
         let annotations = cluster.annotations_mut();
+        // Its autoscaled pools then keep the hosts that they have.
+        annotations.remove(annotation::POOL_SIZES);
         // One that was still held when this backup was taken is as old as the backup before.
         annotations.entry(annotation::TAKEOVER.into()).or_insert_with(|| self.taken.clone());
         let is_running = annotations.contains_key(annotation::LEASE_START) && self.leases == Leases::Unconfirmed;
@@ -188,6 +191,18 @@ impl Planner {
 
     fn note(&mut self, object: &DynamicObject, message: &str) {
         self.notes.push(Note { object: title(object), message: message.into() });
+    }
+}
+
+/// A host that is known to sleep may have been woken or put to sleep since, so it is switched on, and never off.
+fn wake(host: &mut DynamicObject) {
+    let annotations = host.annotations_mut();
+    let has = |key: &&str| annotations.contains_key(*key);
+    if [annotation::SLEEP, annotation::SLEEP_RECORD].iter().any(has) && !has(&annotation::SWITCHED_OFF) {
+        let is_off = |text: &str| serde_json::from_str(text).is_ok_and(|sleep: Sleep| sleep.off.is_some());
+        annotations.retain(|key, value| key != annotation::SLEEP || is_off(value));
+        annotations
+            .insert(annotation::POWER.into(), PowerOrder { action: PowerAction::On, is_forced: false }.to_string());
     }
 }
 

@@ -9,6 +9,7 @@ use skerry_fleet::plan::{Action, Bootstrap, POLL, Step, patience_after};
 use skerry_provision::vanilla::{self, EtcdHost};
 use skerry_reconcile::{Result, Verdict};
 
+use super::autoscale;
 use super::install::Installer;
 use super::observe::Inside;
 use super::status::group_by_message;
@@ -59,7 +60,10 @@ pub async fn run(
             Ok(Progress::None) => continue,
             Err(error) => (error.into_verdict()?, None),
         };
-        findings.push((step.host.clone(), verdict));
+        // A cluster stays Ready while its nodes go to sleep and wake as they should.
+        let is_resting = executor.member(step.host.as_ref()).is_ok_and(|it| it.membership.phase.is_resting());
+        let is_routine = delay.is_some() && (is_resting || step.action == Action::Enter { phase: Phase::Emptying });
+        findings.extend((!is_routine).then(|| (step.host.clone(), verdict)));
         delay.into_iter().for_each(|delay| report.recheck_in(delay));
     }
     report.findings.extend(group_by_message(findings));
@@ -139,6 +143,8 @@ impl Executor<'_> {
                 volumes::discard_unused(api, volumes, host.name(), pods).await?;
                 return waiting("Draining", &message, POLL);
             }
+            Action::Sleep { reason, until } => host()?.put_to_sleep(context, reason, *until).await?,
+            Action::Resize { pool, size } => autoscale::resize(scope, pool, *size as u32).await?,
             Action::Release { server } => self.release(host()?, server.as_ref()).await?,
             Action::RemoveMember { id, server } | Action::UpdateMember { id, server } => {
                 let login = self.member(Some(server))?.login(context).await?;

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod apply;
+mod autoscale;
 mod deletion;
 mod install;
 pub mod observe;

@@ -7,11 +7,12 @@ use k8s_openapi::api::core::v1::{Node, Pod};
 use skerry_api::condition::{self, Conditioned, READY};
 use skerry_api::field::FieldErrors;
 use skerry_api::keys::{self, label};
-use skerry_api::skerry::{Cluster, Distribution, Host, Phase, Pool};
+use skerry_api::skerry::{Cluster, Distribution, Host, Phase, Pool, WAKE_FAILED};
 use skerry_fleet::plan::{
     self, Etcd, EtcdHealth, EtcdMember, HostState, NodeState, Observed, Plan, PoolSize, Question, Replacement, Rollout,
     Spec,
 };
+use skerry_fleet::switches::Switches;
 use skerry_provision::vanilla::EtcdHost;
 use skerry_reconcile::Result;
 
@@ -50,6 +51,7 @@ pub fn spec(design: &Design, restore: Option<String>) -> Spec {
     let size = |pool: &Pool| PoolSize {
         name: pool.name.clone(),
         count: pool.count() as usize,
+        autoscale: pool.autoscale.as_ref().map(|bounds| bounds.min as usize..=bounds.max as usize),
         // The design is valid, so this parses.
         grace: pool.scale_down.as_ref().and_then(|grace| grace.parse("", &mut FieldErrors::default())),
     };
@@ -73,6 +75,11 @@ pub fn hosts(scope: &Scope, members: &[Member], inside: Option<&Inside>, is_allo
     for (state, member) in observed.hosts.iter_mut().zip(members).filter(|(state, _)| state.silent_since.is_some()) {
         let is_witness = |other: &Host| other.is_reachable() && site(other) == site(&member.host);
         state.is_site_silent = design.repair.is_some() && context.hosts.filter(is_witness).is_empty();
+    }
+    if design.pools.iter().any(|pool| pool.autoscale.is_some()) {
+        let fleet = context.hosts.all();
+        let switches = Switches::of(&fleet);
+        observed.hosts.iter_mut().zip(members).for_each(|(state, it)| state.stays_on = switches.keeps_on(&it.host));
     }
     Observed { is_allocated, ..observed }
 }
@@ -98,6 +105,7 @@ pub fn describe(
                 .for_each(|(wanted, has)| wanted.addresses.clone_from(&has.addresses));
         }
         let ready = condition::find(host.conditions(), READY);
+        let silence = ready.filter(|ready| [UNREACHABLE, WAKE_FAILED].contains(&&*ready.reason));
         let replacement = if host.is_under_repair() { Replacement::Dead } else { Replacement::Ordered };
         HostState {
             name: member.name().into(),
@@ -105,10 +113,14 @@ pub fn describe(
             role: design.role(member),
             membership,
             address: member.address().ok(),
-            is_reachable: host.is_reachable(),
-            silent_since: ready.filter(|ready| ready.reason == UNREACHABLE).map(|ready| ready.last_transition_time.0),
+            is_reachable: host.is_awake(),
+            silent_since: silence.map(|ready| ready.last_transition_time.0),
             is_site_silent: false,
             can_be_switched: host.can_be_switched(),
+            stays_on: None,
+            sleep: host.sleep(),
+            wake_failure: ready.filter(|ready| !ready.holds()).map(|ready| ready.message.clone()),
+            boot_time: host.sleep_record().boot_time(),
             replacement: (host.is_being_replaced() && !member.is_borrowed).then_some(replacement),
             may_erase_volumes: host.may_erase_volumes(cluster),
             wanted,
@@ -128,7 +140,7 @@ pub fn describe(
         is_allocated: true,
         rollout,
         api_answers: nodes.is_some(),
-        etcd: None,
+        ..Observed::default()
     }
 }
 

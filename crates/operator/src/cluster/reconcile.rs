@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use skerry_api::field::{FieldErrors, IgnoredField};
 use skerry_api::keys::{self, SYSTEM_NAMESPACE, annotation};
-use skerry_api::skerry::{Cluster, ClusterStatus, Distribution, Membership, Phase};
+use skerry_api::skerry::{Cluster, ClusterStatus, Distribution, Membership, Phase, PoolSizes};
 use skerry_provision::vanilla::Secrets;
 use skerry_reconcile::{Error, Outcome, Result, State};
 
 use super::status::Status;
-use super::{addresses, apply, observe, takeover};
+use super::{addresses, apply, autoscale, observe, takeover};
 use crate::context::Context;
 use crate::failure::{install_error, internal};
 use crate::model::{Built, Design, Record, Scope, group, lease, member, state};
@@ -45,7 +45,9 @@ pub async fn run(context: &Arc<Context>, cluster: &Cluster, id: &str) -> Result<
         }
         return Ok(Outcome::from(status.verdict()).recheck_in(context.settings.check_interval));
     };
-    let design = Arc::new(design.with_hosts(&spec, &member::all(context, id), built.as_ref()));
+    let members = member::all(context, id);
+    let design =
+        Arc::new(design.with_hosts(&spec, &members, built.as_ref()).with_sizes(&PoolSizes::of(cluster), &members));
     let cluster = Arc::new(Cluster { spec, ..cluster.clone() });
     let scope = Scope { context: context.clone(), cluster, id: id.into(), design, built: built.map(Arc::new) };
     let converged = converge(scope.clone(), record.is_some(), &mut status).await;
@@ -96,6 +98,10 @@ async fn converge(mut scope: Scope, has_record: bool, status: &mut Status) -> Re
         let synced = status.hosts.tolerate(apply::sync(&scope, found).await)?;
         inside = synced.and(inside);
     }
+    if autoscale::note_sizes(&scope, inside.as_ref().map(|inside| &inside.api)).await? {
+        // The Cluster in hand is out of date, and the edit starts the next reconcile.
+        return Err(Error::Conflict);
+    }
     let (members, mut spec) = (scope.members(), observe::spec(&scope.design, restore));
     if let Some(built) = scope.built.as_ref().filter(|_| is_vanilla) {
         // What cannot be had, or run, is reported, and the cluster is kept as it is.
@@ -107,6 +113,10 @@ async fn converge(mut scope: Scope, has_record: bool, status: &mut Status) -> Re
         spec.keeps_minors = wanted.has_minors_of(&running);
     }
     let mut observed = observe::hosts(&scope, &members, inside.as_ref(), is_allocated);
+    if let Some(inside) = &inside {
+        let needs = autoscale::exchange(&scope, &inside.api, &observed, &mut status.hosts).await;
+        observed.needs = status.hosts.tolerate(needs)?.unwrap_or_default();
+    }
     let plan = observe::plan(&scope, &spec, &members, &mut observed, inside.as_mut(), &mut status.hosts).await?;
     status.note_plan(&scope, &observed, &plan);
 

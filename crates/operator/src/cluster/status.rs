@@ -52,7 +52,8 @@ impl Status {
     }
 
     pub fn note_hosts(&mut self, scope: &Scope, members: &[Member]) {
-        let coming = members.iter().filter(|it| it.membership.phase == Phase::Reserved && !it.host.is_fit());
+        let coming = members.iter().filter(|it| it.membership.phase == Phase::Reserved);
+        let coming = coming.filter(|it| !(it.host.is_fit() && it.host.is_awake()));
         let coming = group_by_message(coming.map(|it| (Some(it.name().into()), last_word(&it.host))));
         self.awaits_hosts = !coming.is_empty();
         self.hosts.findings.extend(coming);
@@ -72,8 +73,9 @@ impl Status {
                 self.ignored.push(IgnoredField::new("spec", reason));
             }
         }
-        let is_expected = |it: &&Member| it.is_present() && !it.is_borrowed && it.membership.phase != Phase::Rebooting;
-        for member in members.iter().filter(is_expected).filter(|it| !it.host.is_reachable()) {
+        let is_excused = |phase: Phase| phase == Phase::Rebooting || phase.is_dormant();
+        let is_expected = |it: &&Member| it.is_present() && !it.is_borrowed && !is_excused(it.membership.phase);
+        for member in members.iter().filter(is_expected).filter(|it| !it.host.is_reachable() && !it.host.is_fit()) {
             let ready = condition::find(member.host.conditions(), READY);
             let why = ready.map_or("it does not answer", |ready| &ready.message);
             self.hosts.findings.push(Verdict::failing("HostUnreachable", why).about(member.name()));
@@ -111,7 +113,8 @@ impl Status {
         self.parts.drain(..).for_each(|(_, part)| self.hosts.merge(part));
 
         // During an upgrade, that of the nodes that are behind.
-        let installed = members.iter().filter_map(|member| member.membership.installed.as_ref());
+        let (asleep, awake): (Vec<_>, Vec<_>) = members.iter().partition(|it| it.membership.phase == Phase::Asleep);
+        let installed = awake.iter().filter_map(|member| member.membership.installed.as_ref());
         let (version, server) = (
             installed.map(|installed| installed.version.clone()).min_by_key(|it| number(it)),
             Server::of(design, &members),
@@ -120,6 +123,7 @@ impl Status {
             let plain = members.iter().filter(|member| design.role(member) == Role::Plain).count();
             let nodes =
                 version.as_ref().map(|it| format!("Kubernetes {it} on {}", count(members.len() - plain, "node")));
+            let nodes = nodes.map(|it| if asleep.is_empty() { it } else { format!("{it} ({} asleep)", asleep.len()) });
             let nodes = nodes.map(|nodes| match server {
                 Some(Server::Host(host, _)) => format!("{nodes}, whose kubeconfig depends on {}", host.name_any()),
                 _ => nodes,
@@ -154,7 +158,13 @@ impl Status {
             _ if membership.is_leaving => MemberState::Leaving,
             Phase::Reserved => MemberState::Reserved,
             Phase::Installing => MemberState::Installing,
-            Phase::Active if host.is_reachable() && !self.not_ready.contains(&name) => MemberState::Ready,
+            Phase::Asleep => MemberState::Asleep,
+            Phase::Waking if host.is_fit() => MemberState::Waking,
+            Phase::Active | Phase::Emptying | Phase::Empty
+                if host.is_reachable() && !self.not_ready.contains(&name) =>
+            {
+                MemberState::Ready
+            }
             _ => MemberState::NotReady,
         };
         let os = host.facts().map(|facts| facts.os.clone());

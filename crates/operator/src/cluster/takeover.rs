@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use skerry_api::condition::{self, Conditioned, READY};
 use skerry_api::field;
 use skerry_api::keys::{self, annotation, label};
-use skerry_api::skerry::{Cluster, Host, Phase, Pool};
+use skerry_api::skerry::{Cluster, Host, Phase, Pool, WAKING};
 use skerry_reconcile::{Error, Result, Verdict};
 
 use crate::context::Context;
@@ -27,7 +27,8 @@ pub async fn attempt(
     let mut hosts = context.hosts_of(id);
     hosts.retain(|host| (Phase::Installing..Phase::Released).contains(&host.phase()));
     let awaits_survey = |host: &&Arc<Host>| {
-        reason(host).is_none() && (keys::is_paused_for_restore(&***host) || !keys::is_paused(&***host))
+        reason(host).is_none_or(|reason| reason == WAKING)
+            && (keys::is_paused_for_restore(&***host) || !keys::is_paused(&***host))
     };
     if let Some(host) = hosts.iter().find(awaits_survey) {
         return Ok(Some(Verdict::progressing("TakingOver", format!("waiting for a survey of {}", host.name_any()))));

@@ -13,13 +13,13 @@ use kube::runtime::reflector::ObjectRef;
 use revoke::Revoker;
 use skerry_api::field::IgnoredField;
 use skerry_api::keys::{self, annotation};
-use skerry_api::skerry::{Host, HostStatus, Phase, PowerState, PowerStatus};
+use skerry_api::skerry::{Host, HostStatus, POWER_READY, Phase, PowerState, PowerStatus, WAKE_FAILED, WAKING};
 use skerry_reconcile::{Driver, Index, Outcome, Reconciler, Result, Verdict};
 
 use crate::context::{Context, id_of, term};
 pub use crate::failure::FOREIGN_CLAIM;
 use crate::failure::UNREACHABLE;
-use crate::machine::{bmc, hypervisor, power, vm};
+use crate::machine::{bmc, hypervisor, power, sleep, vm};
 use crate::model::{group, state};
 use crate::{access, usage};
 
@@ -85,8 +85,10 @@ fn remembered(host: &Host) -> HostStatus {
     HostStatus { facts, hypervisor, vm, ..Default::default() }
 }
 
+const QUARANTINED: &str = "Quarantined";
+
 fn quarantined(verdict: Verdict) -> Verdict {
-    Verdict { reason: "Quarantined".into(), ..verdict }.about("held until it can be cleaned")
+    Verdict { reason: QUARANTINED.into(), ..verdict }.about("held until it can be cleaned")
 }
 
 impl Reconciler for Hosts {
@@ -98,6 +100,9 @@ impl Reconciler for Hosts {
         let (context, mut status) = (&*self.context, remembered(host));
         if power::obey(context, host).await? {
             return Ok(Outcome::superseded());
+        }
+        if let Some(outcome) = self.rest(host).await? {
+            return Ok(outcome);
         }
         let (inspected, reading) =
             tokio::join!(inspect::run(context, &self.by_machine, host, &mut status), self.meter.read(context, host));
@@ -135,7 +140,7 @@ impl Reconciler for Hosts {
         });
         let outcome =
             verdict.with(status).ignoring(Vec::from_iter(ignored.into_iter().chain(order))).recheck_in(next_check);
-        Ok(Outcome { parts: Vec::from_iter(switch.map(|verdict| ("PowerReady", verdict))), ..outcome })
+        Ok(Outcome { parts: Vec::from_iter(switch.map(|verdict| (POWER_READY, verdict))), ..outcome })
     }
 
     async fn finalize(&self, host: &Host) -> Result<Option<Outcome<HostStatus>>> {
@@ -145,6 +150,12 @@ impl Reconciler for Hosts {
                 verdict.with(HostStatus { reachable, ..remembered(host) }).recheck_in(context.settings.check_interval),
             ))
         };
+        // It is woken to be cleaned, and given up like any dead machine only if that fails.
+        if let Some(outcome) =
+            self.rest(host).await?.filter(|it| ![WAKE_FAILED, QUARANTINED].contains(&&*it.verdict.reason))
+        {
+            return Ok(Some(outcome));
+        }
         if let Some((verdict, is_alive)) = leave::advance(context, host).await? {
             return waiting(verdict, is_alive);
         }
@@ -164,6 +175,21 @@ impl Reconciler for Hosts {
 }
 
 impl Hosts {
+    /// `None` unless the Host sleeps. A VM that is to be destroyed need not wake for that.
+    async fn rest(&self, host: &Host) -> Result<Option<Outcome<HostStatus>>> {
+        let is_done = keys::is_deleting(host) || host.phase() >= Phase::Releasing;
+        let is_doomed = host.vm().is_some() && is_done && !host.is_vm_with_volumes_to_keep();
+        let (Some(spell), mut status) = (host.sleep().filter(|_| !is_doomed), remembered(host)) else {
+            return Ok(None);
+        };
+        let Some(verdict) = sleep::advance(&self.context, &self.meter, host, spell, &mut status).await? else {
+            return Ok(Some(Outcome::superseded()));
+        };
+        let next_check = if verdict.reason == WAKING { sleep::POLL } else { self.context.next_check(&verdict) };
+        let is_stuck = verdict.reason == WAKE_FAILED && host.phase() == Phase::Releasing;
+        Ok(Some(if is_stuck { quarantined(verdict) } else { verdict }.with(status).recheck_in(next_check)))
+    }
+
     /// Where a Host stands whose machine could not be surveyed.
     async fn explain(
         &self,

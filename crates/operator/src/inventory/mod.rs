@@ -114,7 +114,7 @@ fn state_of(host: &Host) -> ResourceState {
             vm::FAILED => ResourceState::Failed,
             _ => ResourceState::CreatingVm,
         },
-        _ if !host.is_reachable() => ResourceState::Down,
+        _ if !host.is_reachable() && !host.is_fit() => ResourceState::Down,
         (None, _) if !host.is_fit() => ResourceState::Failed,
         (None, _) if host.spec.hypervisor.is_some() => ResourceState::Up,
         (None, _) => ResourceState::Free,

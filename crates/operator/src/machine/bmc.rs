@@ -18,7 +18,7 @@ use crate::failure::ssh_error;
 
 /// BMCs lock an account after a few wrong passwords, so one that was refused is tried again only after this time.
 const LOCKOUT_PAUSE: SignedDuration = SignedDuration::from_mins(30);
-const REFUSED: &str = "BmcRefused";
+pub const REFUSED: &str = "BmcRefused";
 
 /// `None` for a host without a BMC.
 pub async fn connect(context: &Context, host: &Host) -> Result<Option<Box<dyn Bmc>>> {

@@ -4,4 +4,5 @@ pub mod bmc;
 pub mod hypervisor;
 pub mod images;
 pub mod power;
+pub mod sleep;
 pub mod vm;

@@ -3,6 +3,7 @@
 //! An order is an annotation, which stays until it is done, so a restart of the operator repeats it. One that fails is
 //! dropped with its reason: nobody expects a machine to go off hours after they asked.
 
+use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +11,8 @@ use std::time::Duration;
 use kube::ResourceExt;
 use serde_json::json;
 use skerry_api::keys::{self, annotation};
-use skerry_api::skerry::{Host, PowerAction, PowerOrder, PowerState, parse_mac};
+use skerry_api::skerry::{Host, PowerAction, PowerOrder, PowerState, Sleep, parse_mac};
+use skerry_fleet::switches;
 use skerry_provision::switch::{self, Bmc, Button};
 use skerry_reconcile::{Error, Result};
 use tokio::time::{Instant, sleep, timeout};
@@ -32,30 +34,44 @@ const WAKING: Duration = Duration::from_secs(300);
 /// Returns whether there was an order. The Host has then been edited.
 pub async fn obey(context: &Context, host: &Host) -> Result<bool> {
     let Some(text) = keys::annotation_of(host, annotation::POWER) else { return Ok(false) };
-    let annotations = match carry_out(context, host, text).await {
-        Ok(PowerAction::On) => json!({annotation::POWER: null, annotation::SWITCHED_OFF: null}),
-        Ok(PowerAction::Off) => {
-            json!({annotation::POWER: null, annotation::SWITCHED_OFF: format!("{:.0}", context.now())})
-        }
-        Ok(PowerAction::Cycle) => {
-            json!({annotation::POWER: PowerOrder { action: PowerAction::On, is_forced: false }.to_string()})
-        }
-        Err(error) => json!({annotation::POWER: null, annotation::POWER_FAILURE: error.into_verdict()?.message}),
-    };
+    let done = carry_out(context, host, text).await;
     // Others may have written to the Host in all that time, and only a new order matters.
     let latest = context.hosts.latest(host).filter(|it| keys::annotation_of(&**it, annotation::POWER) == Some(text));
-    let mut patch = json!({"metadata": {"annotations": annotations}});
-    patch["metadata"]["annotations"][annotation::POWER_FAILURE] = annotations[annotation::POWER_FAILURE].clone();
-    context.hosts.patch(&*latest.ok_or(Error::Conflict)?, patch).await.map(|_| true)
+    let (latest, now) = (latest.ok_or(Error::Conflict)?, context.now());
+    let mut annotations = BTreeMap::from([(annotation::POWER, None), (annotation::POWER_FAILURE, None)]);
+    annotations.extend(match done {
+        Ok(PowerAction::On) => {
+            let woken = latest.sleep().map(|it| Sleep {
+                off: it.off.or(Some(now)),
+                called: it.called.or(Some(now)),
+                is_switched_on: true,
+                ..it
+            });
+            vec![(annotation::SWITCHED_OFF, None), (annotation::SLEEP, woken.and_then(|it| it.to_annotation()))]
+        }
+        // It is then off by order, and nothing wakes it.
+        Ok(PowerAction::Off) => {
+            [latest.end_of_sleep(now), vec![(annotation::SWITCHED_OFF, Some(format!("{now:.0}")))]].concat()
+        }
+        Ok(PowerAction::Cycle) => {
+            vec![(annotation::POWER, Some(PowerOrder { action: PowerAction::On, is_forced: false }.to_string()))]
+        }
+        Err(error) => vec![(annotation::POWER_FAILURE, Some(error.into_verdict()?.message))],
+    });
+    context.hosts.patch(&latest, json!({"metadata": {"annotations": annotations}})).await.map(|_| true)
+}
+
+async fn carry_out(context: &Context, host: &Host, text: &str) -> Result<PowerAction> {
+    let order: PowerOrder = text.parse().map_err(failed)?;
+    order.check(host, context.vms_on(&host.name_any()).len()).map_err(failed)?;
+    switch(context, host, order.action).await.map(|()| order.action)
 }
 
 /// A cycle is done up to where the machine is off.
-async fn carry_out(context: &Context, host: &Host, text: &str) -> Result<PowerAction> {
+pub async fn switch(context: &Context, host: &Host, action: PowerAction) -> Result<()> {
     host.spec.parse()?;
-    let order: PowerOrder = text.parse().map_err(failed)?;
-    order.check(host, context.vms_on(&host.name_any()).len()).map_err(failed)?;
-    tracing::info!(host = host.metadata.name, %order, "switching");
-    let is_on = order.action == PowerAction::On;
+    tracing::info!(host = host.metadata.name, ?action, "switching");
+    let is_on = action == PowerAction::On;
     match (host.vm(), bmc::connect(context, host).await?) {
         (Some(_), _) if is_on => {
             vm::start(context, host, &mut host.status.clone().unwrap_or_default(), true).await?;
@@ -63,10 +79,13 @@ async fn carry_out(context: &Context, host: &Host, text: &str) -> Result<PowerAc
         (Some(machine), _) => vm::stop(context, machine).await?,
         (None, Some(bmc)) if is_on => switch_on(&*bmc).await.map_err(|error| bmc::failure(host, error))?,
         (None, Some(bmc)) => switch_off(context, host, &*bmc).await.map_err(|error| bmc::failure(host, error))?,
+        (None, None) if host.spec.power.is_none() => {
+            return Err(failed("it has no power switch any more; start it by hand, or set spec.power on its Host"));
+        }
         (None, None) if is_on => wake(context, host).await?,
-        (None, None) => shut_down(context, host, order.action).await?,
+        (None, None) => shut_down(context, host, action).await?,
     }
-    Ok(order.action)
+    Ok(())
 }
 
 fn failed(message: impl std::fmt::Display) -> Error {
@@ -120,12 +139,11 @@ async fn reach(bmc: &dyn Bmc, state: PowerState, patience: Duration) -> Result<(
 async fn shut_down(context: &Context, host: &Host, action: PowerAction) -> Result<()> {
     card_of(host)?;
     neighbours(context, host)?;
+    let may_be_off = host.sleeps() || keys::annotation_of(host, annotation::SWITCHED_OFF).is_some();
     let machine = match context.login(host).await {
         Ok(machine) => machine,
         // It may be off already, and can then be woken.
-        Err(_) if action == PowerAction::Cycle || keys::annotation_of(host, annotation::SWITCHED_OFF).is_some() => {
-            return Ok(());
-        }
+        Err(_) if action == PowerAction::Cycle || may_be_off => return Ok(()),
         Err(error) => return Err(failed(format!("without a BMC it is switched off by SSH, but: {error}"))),
     };
     switch::shut_down(&machine).await.map_err(step_error)?;
@@ -169,15 +187,7 @@ async fn wake(context: &Context, host: &Host) -> Result<()> {
 
 /// A few hosts that could wake it, those that no cluster holds first.
 fn neighbours(context: &Context, host: &Host) -> Result<Vec<Arc<Host>>> {
-    let via = host.spec.power.as_ref().and_then(|power| power.via.as_ref());
-    let bastion = |host: &Host| host.spec.ssh.bastion.as_ref().map(|bastion| bastion.address.clone());
-    let is_near =
-        |other: &Host| other.subnet() == host.subnet() && bastion(other) == bastion(host) && other.vm().is_none();
-    let mut found = context.hosts.filter(|other| {
-        other.metadata.name != host.metadata.name
-            && other.is_reachable()
-            && via.map_or_else(|| is_near(other), |via| other.metadata.name.as_ref() == Some(via))
-    });
+    let mut found = context.hosts.filter(|other| switches::can_wake(other, host));
     found.sort_by_key(|other| other.claim().is_some());
     found.truncate(3);
     Some(found)

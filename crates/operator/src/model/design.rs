@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 use skerry_api::field::{FieldErrors, IgnoredField};
-use skerry_api::skerry::{ClusterSpec, Distribution, Network, Pool};
+use skerry_api::skerry::{ClusterSpec, Distribution, Network, Pool, PoolSizes};
 use skerry_fleet::plan::Role;
 use skerry_fleet::window::Windows;
 use skerry_provision::artifacts::KubernetesVersion;
@@ -60,6 +60,12 @@ impl Design {
         if self.kubernetes.is_some() && !is_told && !members.iter().any(is_worker) {
             self.pools[0].taints.clear();
         }
+        self
+    }
+
+    /// Gives each autoscaled pool the count that it is to have now.
+    pub fn with_sizes(mut self, sizes: &PoolSizes, members: &[Member]) -> Self {
+        sizes.apply(&mut self.pools, members.iter().filter(|member| !member.is_borrowed).map(|member| &member.host));
         self
     }
 

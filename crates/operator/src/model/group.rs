@@ -31,11 +31,11 @@ pub fn is_claimed(context: &Context, cluster: &Cluster) -> bool {
     members.len() == group.map_or(1, |group| group.size) && members.iter().all(|member| is_filled(member))
 }
 
-/// Whether no host that is reserved for the request is yet to come up, as a new VM is.
+/// Whether no host that is reserved for the request is yet to come up, as a new VM is, or one that was asleep.
 pub fn is_up(context: &Context, cluster: &Cluster) -> bool {
     let members = members(context, cluster);
     let mut hosts = members.iter().filter_map(|member| id_of(member)).flat_map(|id| context.hosts_of(id));
-    hosts.all(|host| host.phase() != Phase::Reserved || host.is_fit())
+    hosts.all(|host| host.phase() != Phase::Reserved || (host.is_fit() && host.is_awake()))
 }
 
 /// What its request calls the Cluster.

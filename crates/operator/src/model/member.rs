@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
+use jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::json;
 use skerry_api::keys::annotation;
-use skerry_api::skerry::{Host, Membership, Phase, PowerAction, PowerOrder};
+use skerry_api::skerry::{Host, Membership, Phase, PowerAction, PowerOrder, Sleep};
 use skerry_provision::claim::Claimed;
 use skerry_reconcile::{Error, Result};
 
@@ -113,7 +114,7 @@ impl Member {
 
     /// Whether software can be installed there now.
     pub fn is_available(&self) -> bool {
-        self.is_serving() && self.host.is_reachable()
+        self.is_serving() && self.host.is_awake()
     }
 
     pub fn address(&self) -> Result<Ipv4Addr> {
@@ -153,6 +154,17 @@ impl Member {
         let mut annotations = Membership { power_cycled: Some(context.now()), ..self.host.membership() }.annotations();
         annotations
             .insert(annotation::POWER, Some(PowerOrder { action: PowerAction::Cycle, is_forced: true }.to_string()));
+        context.hosts.patch(&self.host, json!({"metadata": {"annotations": annotations}})).await.map(drop)
+    }
+
+    /// The phase and the spell are one write, since its Host wakes a machine whose phase is any other.
+    pub async fn put_to_sleep(&self, context: &Context, reason: &str, until: Option<Timestamp>) -> Result<()> {
+        let mut membership = self.host.membership();
+        if membership.phase != Phase::Asleep {
+            membership.enter(Phase::Asleep, context.now());
+        }
+        let (mut annotations, sleep) = (membership.annotations(), self.host.sleep().unwrap_or_default());
+        annotations.insert(annotation::SLEEP, Sleep { reason: reason.into(), until, ..sleep }.to_annotation());
         context.hosts.patch(&self.host, json!({"metadata": {"annotations": annotations}})).await.map(drop)
     }
 

@@ -6,7 +6,7 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use kube::{Client, ResourceExt};
 use skerry_api::keys::{self, annotation};
-use skerry_api::skerry::{Cluster, Distribution, Host, Membership};
+use skerry_api::skerry::{Cluster, Distribution, Host, Membership, PoolSizes};
 use skerry_fleet::allocation::{Allocation, Change};
 use skerry_fleet::plan::{self, Plan, Pods, Severity, Wait};
 use skerry_provision::transport::Transport;
@@ -62,7 +62,7 @@ pub fn allocated(hosts: &[Arc<Host>], allocation: &Allocation) -> Vec<Arc<Host>>
 pub fn forecast(cluster: &Cluster, id: &str, record: &Record, hosts: &[Arc<Host>], running: Option<&Running>) -> Plan {
     let (members, built) = (Member::among(hosts.to_vec(), id), record.kubernetes.as_ref());
     let Ok(design) = Design::parse(&cluster.spec, Some(record)) else { return Plan::default() };
-    let design = design.with_hosts(&cluster.spec, &members, built);
+    let design = design.with_hosts(&cluster.spec, &members, built).with_sizes(&PoolSizes::of(cluster), &members);
     let mut observed = observe::describe(cluster, &design, built, &members, running.map(|running| &running.nodes));
     let restore =
         keys::annotation_of(cluster, annotation::RESTORE).filter(|_| design.distribution() == Distribution::Vanilla);

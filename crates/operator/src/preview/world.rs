@@ -11,7 +11,7 @@ use serde_json::Value;
 use skerry_api::field::{FieldError, FieldErrors, IgnoredField};
 use skerry_api::keys::{self, CATALOGUE_CONFIG_MAP, SYSTEM_NAMESPACE, annotation, label};
 use skerry_api::mlsysops::MLSysOpsDatacenter;
-use skerry_api::skerry::{Cluster, Host, OsImage};
+use skerry_api::skerry::{Cluster, Host, OsImage, PoolSizes};
 use skerry_api::swn::{ComputeResource, MultiClusterSliceRequest, SliceRequest};
 use skerry_api::tna::{Backend, WorkloadCluster};
 use skerry_fleet::sites::{Refusal, Sites};
@@ -240,6 +240,8 @@ impl World {
         if owner_erases_volumes || (cluster.uid().is_none() && existing.is_some_and(is_ordered)) {
             cluster.annotations_mut().insert(annotation::ERASE_VOLUMES.into(), "true".into());
         }
+        let sizes = existing.and_then(|existing| PoolSizes::of(existing).to_annotation());
+        cluster.annotations_mut().extend(sizes.map(|sizes| (annotation::POOL_SIZES.into(), sizes)));
         let id = existing.and_then(id_of).map_or_else(|| keys::new_id(0, &cluster), str::to_owned);
         cluster.metadata.creation_timestamp = existing.map_or(Some(Time(Timestamp::MAX)), Cluster::creation_timestamp);
         cluster.labels_mut().insert(label::ID.into(), id.clone());
@@ -252,8 +254,8 @@ impl World {
                 installer.map_or(kubernetes.version.to_string(), |installer| installer.version(kubernetes.version))
             }),
             ranges: design.kubernetes.as_ref().map(|kubernetes| kubernetes.ranges),
-            pools: design
-                .pools
+            pools: cluster
+                .pools(self.hosts.iter().flatten().filter(|host| host.is_claimed_by(&id)))
                 .into_iter()
                 .map(|pool| PoolPlan { count: pool.count(), name: pool.name, ..Default::default() })
                 .collect(),

@@ -22,6 +22,12 @@ use crate::model::{Design, Member, Scope, group};
 /// On a Node: what Skerry has set there, so that it takes back only that.
 const MANAGED: &str = "skerry.dev/managed";
 
+/// Kubernetes moves no pod off a dead node while most nodes of a zone are not Ready, and leaves those with this label
+/// out of that count.
+const EXCLUDE_DISRUPTION: &str = "node.kubernetes.io/exclude-disruption";
+/// Says that a node is off, so that its DaemonSets' pods are removed and hold up no rollout.
+const OUT_OF_SERVICE: &str = "node.kubernetes.io/out-of-service";
+
 /// On a Node: set by its kubelet as that registers it.
 const REGISTERED: &str = "volumes.kubernetes.io/controller-managed-attach-detach";
 
@@ -163,7 +169,7 @@ pub async fn mark_registered(api: &ClusterApi, name: &str) -> Result<()> {
 fn wanted(mut node: Node, member: &Member, pool: Option<&Pool>, epoch: u32) -> Node {
     let mut managed = Managed { epoch, ..Managed::of(&node).unwrap_or_default() };
     if let Some(pool) = pool {
-        set_labels(&mut node, &mut managed, &member.host, pool);
+        set_labels(&mut node, &mut managed, member, pool);
         set_taints(&mut node, &mut managed, member, pool);
     }
     // It lifts only a cordon of its own.
@@ -176,8 +182,11 @@ fn wanted(mut node: Node, member: &Member, pool: Option<&Pool>, epoch: u32) -> N
     node
 }
 
-fn set_labels(node: &mut Node, managed: &mut Managed, host: &Host, pool: &Pool) {
+fn set_labels(node: &mut Node, managed: &mut Managed, Member { host, membership, .. }: &Member, pool: &Pool) {
     let mut labels = pool.labels.clone();
+    if membership.phase.is_dormant() {
+        labels.extend([label::ASLEEP, EXCLUDE_DISRUPTION].map(|key| (key.into(), "true".into())));
+    }
     labels.insert(label::POOL.into(), pool.name.clone());
     labels.extend(host.labels().clone().into_iter().filter(|(key, _)| label::OF_SITE.contains(&key.as_str())));
     node.labels_mut().retain(|key, _| !managed.labels.contains(key));
@@ -196,6 +205,10 @@ fn set_taints(node: &mut Node, managed: &mut Managed, member: &Member, pool: &Po
     // While volumes hold it, its own pods must be able to start again, but new ones are better off elsewhere.
     if member.membership.is_leaving {
         ours.push(Taint { key: LEAVING_TAINT.into(), effect: "PreferNoSchedule".into(), ..Default::default() });
+    }
+    if member.membership.phase == Phase::Asleep && member.host.sleep().is_some_and(|sleep| sleep.off.is_some()) {
+        let value = Some("nodeshutdown".into());
+        ours.push(Taint { key: OUT_OF_SERVICE.into(), value, effect: "NoExecute".into(), time_added: None });
     }
     let spec = node.spec.get_or_insert_default();
     let mut taints = spec.taints.take().unwrap_or_default();

@@ -230,5 +230,12 @@ fn ignored(object: &WorkloadCluster) -> Vec<IgnoredField> {
         ("spec.targetVersion", spec.target_version.is_some(), "names Google's own software; use kubernetesVersion"),
     ];
     let set = fields.into_iter().filter(|(_, set, _)| *set);
-    set.map(|(path, _, reason)| IgnoredField::new(path, reason)).chain(lone_timestamps(spec)).collect()
+    let is_overruled = |pool: &NodePool| pool.autoscale.as_ref().is_some_and(|it| i64::from(it.max) != pool.node_count);
+    let counts = spec.node_pools.iter().enumerate().filter(|(_, pool)| is_overruled(pool)).map(|(index, _)| {
+        IgnoredField::new(
+            format!("spec.nodePools[{index}].nodeCount"),
+            "autoscale takes its place; set it to autoscale.max",
+        )
+    });
+    set.map(|(path, _, reason)| IgnoredField::new(path, reason)).chain(lone_timestamps(spec)).chain(counts).collect()
 }

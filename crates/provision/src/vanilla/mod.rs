@@ -31,6 +31,7 @@ use serde::Serialize;
 use skerry_api::names::digest;
 pub use skerry_api::skerry::API_PORT;
 use skerry_api::skerry::{ExtraArgs, Kubelet, Ranges, RuntimeOptions};
+pub use worker::allocatable;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

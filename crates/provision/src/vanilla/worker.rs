@@ -185,6 +185,13 @@ pub fn kubelet(node: &Node, quirks: &Quirks, secrets: &Secrets, version: Kuberne
     service
 }
 
+/// The millicores and bytes that pods can request on a worker of this size, with the default settings.
+pub fn allocatable(cpus: u64, memory_bytes: u64) -> (u64, u64) {
+    // The kubelet also keeps its eviction threshold free.
+    let reserved = (reserved_mebibytes(&Role::Worker, memory_bytes) + 100) << 20;
+    ((cpus * 1000).saturating_sub(100), memory_bytes.saturating_sub(reserved))
+}
+
 /// The memory that pods may not take from the system and Kubernetes, which run outside pods. A small machine keeps half.
 fn reserved_mebibytes(role: &Role, memory_bytes: u64) -> u64 {
     let total = memory_bytes >> 20;

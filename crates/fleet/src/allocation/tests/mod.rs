@@ -1,4 +1,5 @@
 mod bookings;
 mod servers;
+mod sleep;
 mod vms;
 mod world;

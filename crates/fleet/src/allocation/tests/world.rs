@@ -20,6 +20,7 @@ pub struct World {
     pub images: Vec<Arc<OsImage>>,
     pub slots: Vec<VmSlot>,
     pub now: Timestamp,
+    pub sleep_after: Option<SignedDuration>,
 }
 
 impl World {
@@ -88,7 +89,7 @@ impl World {
     }
 
     pub fn allocate(&self) -> Allocation {
-        let Self { hosts, demands, sites, images, slots, now } = self;
+        let Self { hosts, demands, sites, images, slots, now, sleep_after } = self;
         allocate(&Fleet {
             hosts,
             demands,
@@ -98,6 +99,7 @@ impl World {
             slots,
             now: *now,
             booking_lead: LEAD,
+            sleep_after: *sleep_after,
         })
     }
 

@@ -1,3 +1,4 @@
 mod properties;
+mod sleep;
 mod tables;
 mod world;

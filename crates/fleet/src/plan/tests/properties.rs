@@ -22,6 +22,8 @@ enum Event {
     Power(Index, bool),
     Reinstall(Index),
     Restore,
+    /// The workers that the autoscaler does not need, and whether that answers the hosts as they stand.
+    Autoscale(usize, String, bool),
     Minutes(i64),
     /// The operator stops midway: each step of the plan is done, half done or not begun.
     Reconcile(u64),
@@ -40,6 +42,7 @@ fn event() -> impl Strategy<Value = Event> {
         3 => any::<(Index, bool)>().prop_map(|(host, is_on)| Event::Power(host, is_on)),
         1 => any::<Index>().prop_map(Event::Reinstall),
         1 => Just(Event::Restore),
+        4 => (0..2usize, "[b-k]{0,6}", any::<bool>()).prop_map(|(min, hosts, is_current)| Event::Autoscale(min, hosts, is_current)),
         2 => (1..20i64).prop_map(Event::Minutes),
         30 => any::<u64>().prop_map(Event::Reconcile),
     ]
@@ -70,6 +73,9 @@ impl World {
             Event::Power(index, is_on) => self.set_power(self.pick(index), *is_on),
             Event::Reinstall(index) => self.reinstall(self.pick(index)),
             Event::Restore => self.spec.restore = Some("latest".into()),
+            Event::Autoscale(min, hosts, is_current) => {
+                self.autoscale(*min, hosts).truth.needs.is_current = *is_current
+            }
             Event::Minutes(minutes) => self.now += SignedDuration::from_mins(*minutes),
             Event::Reconcile(fates) => _ = self.reconcile(*fates),
         }
@@ -118,6 +124,11 @@ impl World {
             match action {
                 Action::Evict => assert!(host.phase().is_cordoned(), "{host:?} is drained without a cordon"),
                 Action::Enter { phase: Phase::Upgrading } => assert!(!has_pods, "{host:?} is upgraded under its pods"),
+                Action::Sleep { .. } => {
+                    assert!(host.role == Role::Worker && self.truth.needs.is_current, "{host:?} sleeps unasked");
+                    let is_bare = !has_pods && host.membership.volumes.is_none();
+                    assert!(is_bare || host.phase() == Phase::Asleep, "{host:?} is switched off with pods or data");
+                }
                 Action::Enter { phase: Phase::Restarting } => {
                     assert!(!self.truth.is_behind(host) || self.truth.nodes().count() == 1, "{host:?} skips its drain");
                 }
@@ -128,7 +139,10 @@ impl World {
                 }
                 Action::Join { version, .. } | Action::Restart { version } => {
                     let is_upgrade = host.membership.installed.as_ref().is_some_and(|has| has.version != *version);
-                    assert!(!is_upgrade || host.phase().is_updating(), "{host:?} is upgraded out of turn");
+                    assert!(
+                        !is_upgrade || host.phase().is_updating() || host.phase() == Phase::Waking,
+                        "{host:?} is upgraded out of turn"
+                    );
                     let servers = self.truth.control_planes().filter(|other| other.phase().is_serving());
                     let oldest =
                         servers.filter_map(|other| other.membership.installed.as_ref()).map(|has| &has.version).min();
@@ -171,6 +185,7 @@ proptest! {
         let mut world = World::new(control_planes, workers);
         events.iter().for_each(|event| world.undergo(event));
 
+        world.spec.pools[1].autoscale = None;
         let names = Vec::from_iter(world.truth.hosts.iter().flat_map(|host| host.name.chars()));
         names.into_iter().for_each(|name| world.set_power(name, true));
         let settles = (0..400).any(|_| {

@@ -44,7 +44,7 @@ fn story(mut world: World, edit: Edit) -> String {
 }
 
 #[track_caller]
-fn check(rows: &[((usize, usize), Edit, &str)]) {
+pub fn check(rows: &[((usize, usize), Edit, &str)]) {
     let stories =
         rows.iter().map(|((control_planes, workers), edit, _)| story(World::new(*control_planes, *workers), *edit));
     let wrong = Vec::from_iter(stories.zip(rows).enumerate().filter(|(_, (story, row))| story != row.2));
@@ -52,16 +52,16 @@ fn check(rows: &[((usize, usize), Edit, &str)]) {
 }
 
 impl World {
-    fn scale(&mut self, control_planes: usize, workers: usize) -> &mut Self {
+    pub fn scale(&mut self, control_planes: usize, workers: usize) -> &mut Self {
         (self.spec.pools[0].count, self.spec.pools[1].count) = (control_planes, workers);
         self
     }
 
-    fn pods(&mut self, name: char) -> &mut Pods {
+    pub fn pods(&mut self, name: char) -> &mut Pods {
         self.host(name).node.as_mut().unwrap().pods.as_mut().unwrap()
     }
 
-    fn close_windows(&mut self) -> &mut Self {
+    pub fn close_windows(&mut self) -> &mut Self {
         let (start, end) = (self.now + LIFETIME * 2, self.now + LIFETIME * 2 + HOUR * 8);
         let window = from_value(json!({"startTime": start, "endTime": end, "recurrence": "FREQ=WEEKLY"})).unwrap();
         self.spec.windows = Some(Windows::parse(&window, "", &mut FieldErrors::default()).unwrap());
@@ -232,8 +232,28 @@ fn etcd_takes_each_step_after_a_snapshot_and_once_every_member_has_taken_the_las
                 (world.spec.new_components, world.spec.keeps_minors) = (vec!["3.5.40".into()], true);
                 let stuck = &mut world.close_windows().host('a').membership;
                 (stuck.phase, stuck.installed.as_mut().unwrap().revision) = (Phase::Restarting, "pending".into());
+                world.wanted.release = "3.5.39".into();
             },
             "CorrectUpgrade a:Restart",
+        ),
+        // No release is at fault for a restart that has failed for other settings, so the patch waits for its window.
+        (
+            (1, 0),
+            |world| {
+                (world.spec.new_components, world.spec.keeps_minors) = (vec!["3.5.40".into()], true);
+                let stuck = &mut world.close_windows().host('a').membership;
+                (stuck.phase, stuck.installed.as_mut().unwrap().revision) = (Phase::Restarting, "pending".into());
+            },
+            "a:Restart (WaitingForWindow)",
+        ),
+        (
+            (3, 0),
+            |world| {
+                world.spec.new_components = vec!["3.6".into()];
+                world.host('c').membership.installed.as_mut().unwrap().release = "3.4".into();
+                world.set_power('c', false);
+            },
+            "(WaitingForEtcd)",
         ),
         ((3, 0), two_steps, &format!("{round} {round}")),
         ((1, 0), |world| world.close_windows().spec.new_components = vec!["3.5".into()], "(WaitingForWindow)"),

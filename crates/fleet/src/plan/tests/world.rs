@@ -28,7 +28,7 @@ impl World {
     pub fn new(control_planes: usize, workers: usize) -> Self {
         let now = Timestamp::from_second(1_800_000_000).unwrap();
         let pools = [(CONTROL_PLANE, control_planes), (WORKERS, workers)];
-        let pools = pools.map(|(name, count)| PoolSize { name: name.into(), count, grace: None }).into();
+        let pools = pools.map(|(name, count)| PoolSize { name: name.into(), count, ..PoolSize::default() }).into();
         let rollout =
             Rollout { version: "1".into(), certificate_lifetime: LIFETIME, restarts: true, ..Default::default() };
         let (expiry, addresses) = (Some(now + LIFETIME), "here".into());
@@ -75,7 +75,9 @@ impl World {
     pub fn allocate(&mut self) {
         for pool in &self.spec.pools {
             let mut room = pool.count;
-            self.truth.hosts.sort_by_key(|host| (host.membership.is_leaving, host.name.clone()));
+            self.truth
+                .hosts
+                .sort_by_key(|host| (host.membership.is_leaving, host.phase() == Phase::Empty, host.name.clone()));
             for host in self.truth.hosts.iter_mut().filter(|host| host.pool.as_ref() == Some(&pool.name)) {
                 if host.replacement.is_none() {
                     (host.membership.is_leaving, room) = (room == 0, room.saturating_sub(1));
@@ -156,6 +158,7 @@ impl World {
         let host = self.truth.hosts.iter_mut().find(|host| Some(&host.name) == step.host.as_ref());
         match (&step.action, host) {
             (Action::Evict, Some(host)) => host.node.as_mut().unwrap().pods.as_mut().unwrap().count -= 1,
+            (Action::Resize { size, .. }, _) => self.spec.pools[1].count = *size,
             (_, Some(host)) => {
                 host.wanted = Some(self.wanted.clone());
                 if matches!(step.action, Action::Join { server: Some(_), .. } | Action::Bootstrap { .. }) {
