@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{Client, ResourceExt};
 use skerry_api::skerry::{NODE_PLAN, NodePlan, NodePlanStatus};
-use skerry_consolidate::Memory;
+use skerry_consolidate::{Memory, Move};
 use skerry_reconcile::{Cache, Driver, Events, Outcome, Reconciler, Result, Starting, Verdict};
 
 use crate::answer::{self, Answer, Question};
 use crate::history::{Histories, WRITE_INTERVAL};
-use crate::moves::{Eviction, Moves};
+use crate::moves::Eviction;
 use crate::pace::Pace;
 use crate::snapshot::Watches;
 use crate::watch::Trust;
@@ -91,7 +91,6 @@ struct Autoscaler {
     watches: Watches,
     histories: Histories,
     memory: Memory,
-    moves: Moves,
     /// The last status that had its Events.
     announced: Option<NodePlanStatus>,
 }
@@ -105,7 +104,6 @@ impl Autoscaler {
             watches: Watches::start(client, pace),
             histories: Histories::start(client, pace),
             memory: Memory::default(),
-            moves: Moves::default(),
             announced: None,
         }
     }
@@ -133,7 +131,9 @@ impl Autoscaler {
         if is_current {
             self.histories.record(object, &plan.demand, now).await;
         }
-        let evictions = self.moves.admit(plan.moves, |namespace, name| self.watches.pods.get(namespace, name), began);
+        let eviction =
+            |it: Move| Some(Eviction { pod: self.watches.pods.get(&it.namespace, &it.name)?, reason: it.reason });
+        let evictions = plan.moves.into_iter().filter_map(eviction).collect();
         self.act(object, &status, evictions);
 
         let verdict = self.histories.trouble().filter(|it| it.state == verdict.state).unwrap_or(verdict);

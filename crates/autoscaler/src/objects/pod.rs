@@ -10,7 +10,7 @@ use skerry_consolidate::{Constraints, Labels, Placement, Resources};
 
 use super::constraints::constraints;
 use super::disruption::{DEFAULT_SCHEDULER, Disruption, is_of_daemon_set};
-use super::requests::Requests;
+use super::requests::{Requests, pending_resize};
 
 #[derive(Debug, PartialEq)]
 pub struct Pod {
@@ -22,7 +22,9 @@ pub struct Pod {
     pub has_started: bool,
     pub is_ready: bool,
     pub is_terminating: bool,
-    /// What the scheduler counts for it.
+    /// Its node has no room for the size in its spec.
+    pub is_resize_deferred: bool,
+    /// What it has of its node, or asks for while it has none.
     pub held: Resources,
     pub shape: Arc<Shape>,
 }
@@ -79,6 +81,7 @@ impl PodReader {
             has_started: status.phase.as_deref().is_some_and(|phase| phase != "Pending"),
             is_ready: status.conditions.iter().flatten().any(|it| it.type_ == "Ready" && it.status == "True"),
             is_terminating,
+            is_resize_deferred: pending_resize(&status) == Some("Deferred"),
             held: shape.requests.held(&status),
             shape,
             name: pod.metadata.name?,

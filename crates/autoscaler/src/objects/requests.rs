@@ -45,11 +45,9 @@ impl Requests {
         self.sum(|container| container.requests.clone())
     }
 
-    /// While a resize is under way the larger size counts, unless the kubelet has found the new one infeasible.
+    /// While a resize is under way the larger size counts. One that the kubelet has not admitted does not.
     pub fn held(&self, status: &PodStatus) -> Resources {
-        let mut conditions = status.conditions.iter().flatten();
-        let is_infeasible =
-            conditions.any(|it| it.type_ == "PodResizePending" && it.reason.as_deref() == Some("Infeasible"));
+        let is_pending = pending_resize(status).is_some();
         self.sum(|container| {
             let mut statuses = status.container_statuses.iter().chain(&status.init_container_statuses).flatten();
             let reported = statuses.find(|it| it.name == container.name && !container.ends);
@@ -59,7 +57,7 @@ impl Requests {
                 return container.requests.clone();
             };
             let held = larger(resources(actual.requests.iter().flatten()), &resources(allocated.iter().flatten()));
-            if is_infeasible { held } else { larger(held, &container.requests) }
+            if is_pending { held } else { larger(held, &container.requests) }
         })
     }
 
@@ -100,6 +98,11 @@ impl Requests {
         let total = combine(larger(running, &peak), &self.pod_level, |sum, own| if own > 0 { own } else { sum });
         combine(total, &self.overhead, u64::saturating_add)
     }
+}
+
+/// Why the kubelet has not admitted a resize: `Deferred` or `Infeasible`.
+pub fn pending_resize(status: &PodStatus) -> Option<&str> {
+    status.conditions.iter().flatten().find(|it| it.type_ == "PodResizePending")?.reason.as_deref()
 }
 
 /// The larger of each.
@@ -183,15 +186,16 @@ mod tests {
     }
 
     #[test]
-    fn a_resize_counts_at_its_larger_size_unless_it_is_infeasible() {
+    fn a_resize_counts_at_its_larger_size_once_the_kubelet_has_admitted_it() {
         for (wanted, actual, allocated, reason, held) in [
-            ("100m", "400m", "100m", "", 400),
-            ("100m", "100m", "300m", "", 300),
-            ("900m", "400m", "400m", "Deferred", 900),
-            ("900m", "400m", "400m", "Infeasible", 400),
+            ("100m", "400m", "100m", None, 400),
+            ("100m", "100m", "300m", None, 300),
+            ("900m", "400m", "400m", None, 900),
+            ("900m", "400m", "400m", Some("Deferred"), 400),
+            ("900m", "400m", "400m", Some("Infeasible"), 400),
         ] {
             let status = parse(json!({
-                "conditions": [{"type": "PodResizePending", "status": "True", "reason": reason}],
+                "conditions": reason.map(|reason| [json!({"type": "PodResizePending", "status": "True", "reason": reason})]),
                 "containerStatuses": [
                     {"name": "app", "resources": {"requests": {"cpu": actual}}, "allocatedResources": {"cpu": allocated}},
                 ],

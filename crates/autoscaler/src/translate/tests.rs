@@ -76,6 +76,16 @@ fn a_forecast_counts_only_as_far_as_it_will_be_acted_on() {
 }
 
 #[test]
+fn a_pod_whose_resize_is_deferred_has_outgrown_its_node() {
+    for (reason, forecast) in [("Deferred", Some(100)), ("Infeasible", None)] {
+        let conditions = json!([{"type": "PodResizePending", "status": "True", "reason": reason}]);
+        let status = json!({"conditions": conditions, "containerStatuses": [container("app", "40m")]});
+        let pod = translated(with_pod(json!({"status": status}))).pods.remove(0);
+        assert_eq!((pod.request.cpu_millis, pod.forecast.map(|it| it.cpu_millis)), (40, forecast));
+    }
+}
+
+#[test]
 fn replicas_are_expected_at_the_templates_size_where_the_executor_will_add_them() {
     let scale =
         |now: u32| json!({"status": {"mode": "Scale", "replicas": {"now": now, "dayPeak": 9, "capped": false}}});

@@ -53,8 +53,13 @@ impl<'a> Workloads<'a> {
         Some(pod.shape.requests.replaced_from(&self.replicator(pod)?.template))
     }
 
-    /// What the pod is to be resized to. It is not expected to shrink where the executor would not or cannot see to that.
+    /// What the pod is to be resized to. A deferred resize counts whoever asked for it.
     pub fn forecast(&self, pod: &Pod) -> Option<Resources> {
+        self.recommended(pod).or_else(|| pod.is_resize_deferred.then(|| pod.shape.requests.total()))
+    }
+
+    /// A pod is not expected to shrink where the executor would not or cannot see to that.
+    fn recommended(&self, pod: &Pod) -> Option<Resources> {
         let recommendation = self.by_workload.get(workload_of(pod, &self.replicators)?)?;
         let Advice::Resize(sizes) = &recommendation.advice else { return None };
         let size = |name: &str| sizes.iter().find(|(it, _)| it == name).map(|(_, size)| *size).unwrap_or_default();
