@@ -33,7 +33,7 @@ export INSTA_WORKSPACE_ROOT := $(CURDIR)
 export SKERRY_SOURCES := packaged
 
 .PHONY: demo test test-binaries test-cache earlier old-etcd machine-fixtures test-full $(SLOW_TESTS) test-cgroup-v2 test-install test-archive dist
-.PHONY: bench bench-build bench-fleet bench-optimizer bench-policy bench-power bench-queue bench-rightsize bench-vm chart lint
+.PHONY: bench bench-build bench-consolidate bench-fleet bench-optimizer bench-policy bench-power bench-queue bench-rightsize bench-vm chart lint
 .NOTPARALLEL:
 
 demo:
@@ -115,6 +115,10 @@ bench bench-build bench-fleet bench-optimizer bench-policy bench-power bench-vm:
 # The right-sizing benchmark alone, which needs only its own crate optimised.
 bench-rightsize:
 	cargo bench --locked --profile $(PROFILE) --package skerry-rightsize --bench scale
+
+# The consolidation planner on clusters of 10,000 and 100,000 pods.
+bench-consolidate:
+	cargo bench --locked --profile $(PROFILE) --package skerry-consolidate --bench plan
 
 # Scaling a queue's consumers in a closed loop, on the usage traces in TRACES.
 bench-queue:
