@@ -1,5 +1,6 @@
 //! A backtest's scores as tables.
 
+use skerry_consolidate::backtest::{self as consolidation, WAKE_SECONDS};
 use skerry_rightsize::backtest::{Accuracy, Backtest, Resource, Skill};
 
 pub fn table(backtest: &Backtest) -> String {
@@ -40,6 +41,35 @@ pub fn table(backtest: &Backtest) -> String {
         compared(skerry.memory_reserved, vpa.memory_reserved),
         compared(skerry_weekly.cpu_reserved, vpa_weekly.cpu_reserved),
         compared(skerry_weekly.memory_reserved, vpa_weekly.memory_reserved),
+    )
+}
+
+pub fn hosts_table(backtest: &consolidation::Backtest) -> String {
+    let consolidation::Backtest { host, workloads, skerry, vpa_cluster_autoscaler, vpa_karpenter, .. } = backtest;
+    let rules =
+        [("Skerry", skerry), ("VPA, Karpenter", vpa_karpenter), ("VPA, cluster-autoscaler", vpa_cluster_autoscaler)];
+    let scores = super::table(
+        ["RULE", "HOSTS ON", "HOST-HOURS", "PENDING", "CPU SAMPLES OVER", "MEMORY DAYS OVER", "MOVES", "STARTS"],
+        rules.map(|(rule, score)| {
+            [
+                rule.into(),
+                format!("{:.2}", score.hosts_on),
+                format!("{:.0}", score.host_hours),
+                format!("{:.2} min", score.pending_minutes_per_pod_day),
+                format!("{:.2}%", score.cpu_over_percent),
+                format!("{:.2}%", score.memory_days_over_percent),
+                format!("{:.2}", score.moves_per_pod_day),
+                format!("{:.2}", score.starts_per_host_day),
+            ]
+        }),
+    );
+    format!(
+        "Workloads: {workloads}. Hosts have {host}, and take {} minutes to wake.\n\n{scores}\n\n\
+         Skerry keeps hosts on {} than VPA with Karpenter's rule.\n\
+         Pending and moves are for each pod and day, and starts for each host and day.\n\
+         VPA, Karpenter and cluster-autoscaler are models of their default rules.",
+        WAKE_SECONDS / 60,
+        compared(skerry.host_hours, vpa_karpenter.host_hours),
     )
 }
 

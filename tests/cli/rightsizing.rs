@@ -1,6 +1,7 @@
 //! `skerry recommend` and `skerry backtest`.
 
 mod backtest;
+mod consolidation;
 mod exporters;
 mod files;
 mod prometheus;
