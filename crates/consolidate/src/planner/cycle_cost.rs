@@ -14,9 +14,9 @@ use crate::{NodeState, Seconds};
 /// No node sleeps sooner than this, however fast it wakes.
 const LEAST: Seconds = 600;
 /// Evictions for each pod and day at which their price stays as it is.
-const RATE: f64 = 0.4;
+const RATE: f64 = 0.42;
 /// The price of one, in seconds, when there have been just so many.
-const PRICE: f64 = 60.0;
+const PRICE: f64 = 45.0;
 /// Evictions are counted as the time that they take up at that rate. Being this far ahead doubles the price.
 const DOUBLING: Seconds = 10 * HOUR;
 /// How far behind and ahead the count can be.

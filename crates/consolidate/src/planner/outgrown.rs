@@ -115,7 +115,7 @@ impl<'a> Planner<'a> {
         moved
     }
 
-    /// Those that leave the least of the shortfall first, and of those the smallest.
+    /// By how many pods like each would make the room, and then by size, as small ones are easier to pack again.
     fn candidates_to_move(&self, id: NodeId, allowed: &[u32]) -> Vec<PodId> {
         let (node, shortfall) = (&self.model.nodes[id], self.shortfall(id));
         let may_move = |&pod: &PodId| {
@@ -130,8 +130,8 @@ impl<'a> Planner<'a> {
         let mut pods: Vec<_> = node.pods.iter().copied().filter(may_move).collect();
         pods.sort_by_cached_key(|&pod| {
             let (size, it) = (self.model.pods[pod].forecast, self.model.pods[pod].pod);
-            let share = |amount: Amount| amount.mean_share(node.size).to_bits();
-            (share(shortfall.beyond(size)), share(size), &it.namespace, &it.name)
+            let share = |amount: Amount| amount.dominant_share(node.size);
+            ((share(shortfall) / share(size.min(shortfall))).to_bits(), share(size).to_bits(), &it.namespace, &it.name)
         });
         pods
     }

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-/// Enough for a small cluster to be searched in full.
-const BASE: usize = 200_000;
-const PER_POD: usize = 30;
+/// Enough to try a pod of each of 500 nodes on all the others.
+const BASE: usize = 250_000;
+const PER_POD: usize = 10;
 
 /// Counts nodes and pods looked at, not time, so that the same cluster always gets the same plan.
 ///

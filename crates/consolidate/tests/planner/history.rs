@@ -46,6 +46,22 @@ fn version_1_is_read_and_anything_else_is_refused() {
     }
 }
 
+skerry_testing::fuzz!(
+    stored,
+    1000,
+    [r#"{"version":1,"points":[[5759000,5,1,1],[2,8000,1,2],[9,1,1,1]]}"#],
+    |text: &str| {
+        if let Ok(mut history) = History::from_json(text) {
+            history.record(NOW, cpu(1), 1);
+            assert_eq!(History::from_json(&history.to_json()).ok().as_ref(), Some(&history));
+            plan(
+                &Cluster { now: NOW, pools: vec![Pool { history, ..Pool::default() }], ..Cluster::default() },
+                &Memory::default(),
+            );
+        }
+    }
+);
+
 proptest! {
     #[test]
     fn what_is_stored_is_read_back_even_if_the_clock_jumps(records in prop::collection::vec((0..3000u32, 0..4u64), 0..20)) {
