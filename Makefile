@@ -10,13 +10,14 @@ SCRIPTS = .ci/run $(shell find . -name target -prune -o -name '*.sh' -print)
 
 # The ignored tests, in parts. A test belongs to the first part that has a piece of its name, and else to test-other, so
 # each runs in exactly one.
-PARTS := fuzz takeover rightsizing vms upkeep switches slices volumes lifecycle sweep faults
+PARTS := fuzz takeover rightsizing vms upkeep switches consolidation slices volumes lifecycle sweep faults
 names.fuzz := fuzz::long
 names.takeover := takeover::
 names.rightsizing := rightsizing:: dashboard::
 names.vms := machines::inventory:: machines::tenants:: upkeep::os::
 names.upkeep := upkeep::
 names.switches := machines::switches::
+names.consolidation := consolidation:: sleep::
 names.slices := slice::
 names.volumes := lasting::volumes::
 names.lifecycle := lasting::

@@ -156,7 +156,8 @@ fn each_part_brings_its_own_crds_and_what_holds_state_outlives_the_release() {
 
     let mut kept = objects("clusters.enabled=true");
     kept.retain(|object| object["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep");
-    assert_eq!(names(&kept, "CustomResourceDefinition").len(), skerry_api::crds().len());
+    let only_in_built_clusters = skerry_api::Controller::Autoscaler.crds().len();
+    assert_eq!(names(&kept, "CustomResourceDefinition").len(), skerry_api::crds().len() - only_in_built_clusters);
     assert_eq!(names(&kept, "Namespace"), ["intel-power", "skerry-system"]);
     assert_eq!(names(&kept, "PersistentVolumeClaim"), ["skerry-operator"]);
 }

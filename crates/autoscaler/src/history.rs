@@ -7,26 +7,18 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::{ObjectMeta, Patch, PatchParams, PostParams};
 use kube::{Api, Client, Resource, ResourceExt};
 use skerry_api::keys::{FIELD_MANAGER, SYSTEM_NAMESPACE, label};
-use skerry_api::skerry::{NodePlan, NodeState, ScaledPool};
+use skerry_api::skerry::{HISTORY_KEY, NodePlan, NodeState, ScaledPool, history_name};
 use skerry_consolidate::{Demand, History, HistoryError, UnixTime};
 use skerry_reconcile::{Error, Events, Verdict};
 
 use crate::pace::{Pace, Urgency};
 use crate::watch::{Trust, Watch};
 
-/// The key of the history in its ConfigMap.
-pub const HISTORY_KEY: &str = "history";
-const PREFIX: &str = "skerry-demand-";
 /// Demand changes with every pod, and a history may be 200 KB.
 pub const WRITE_INTERVAL: Duration = Duration::from_secs(30);
 /// The answer to the management cluster waits for the writes, but no longer than this for each.
 const WRITE_PATIENCE: Duration = Duration::from_secs(3);
 const UNREADABLE: &str = "HistoryUnreadable";
-
-/// The name of a pool's ConfigMap in Skerry's namespace.
-pub fn history_name(pool: &str) -> String {
-    format!("{PREFIX}{pool}")
-}
 
 /// One version of a ConfigMap.
 #[derive(PartialEq)]
@@ -38,7 +30,8 @@ struct Stored {
 
 impl Stored {
     fn read(object: ConfigMap) -> Option<Self> {
-        let version = object.resource_version().filter(|_| object.name_any().starts_with(PREFIX))?.parse().ok()?;
+        let version =
+            object.resource_version().filter(|_| object.name_any().starts_with(&history_name("")))?.parse().ok()?;
         Some(Self { version, text: object.data.and_then(|mut data| data.remove(HISTORY_KEY)) })
     }
 }

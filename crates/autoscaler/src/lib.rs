@@ -16,7 +16,6 @@ mod translate;
 mod watch;
 
 pub use controller::run;
-pub use history::{HISTORY_KEY, history_name};
 use skerry_consolidate::UnixTime;
 
 fn unix_time(time: jiff::Timestamp) -> UnixTime {

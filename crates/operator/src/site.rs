@@ -90,7 +90,11 @@ impl Reconciler for Datacenters {
         } else if !labelled {
             Verdict::progressing("Labelling", "labelling its members")
         } else {
-            Verdict::ready(format!("{}, {} reachable", count(status.found, "member"), status.reachable))
+            let hosts =
+                self.hosts.iter().flat_map(|hosts| datacenter.spec.nodes.iter().flat_map(|it| hosts.get(None, it)));
+            let asleep = hosts.filter(|host| host.is_fit() && !host.is_reachable()).count();
+            let asleep = if asleep > 0 { format!(", {asleep} asleep") } else { String::new() };
+            Verdict::ready(format!("{}, {} reachable{asleep}", count(status.found, "member"), status.reachable))
         };
         let has_two_towns = datacenter.spec.city.is_some() && datacenter.spec.locality.is_some();
         let ignored = has_two_towns.then(|| IgnoredField::new("locality", "city is set, and comes first"));

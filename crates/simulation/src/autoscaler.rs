@@ -50,7 +50,12 @@ impl Cluster {
             claims.extend((names.len() < needed).then(|| json!({"pool": pool["name"], "hosts": 1, "reason": "more"})));
             nodes.extend(names.into_iter().enumerate().map(need));
         }
-        let status = json!({"observedGeneration": plan["metadata"]["generation"], "nodes": nodes, "claims": claims});
+        let generation = &plan["metadata"]["generation"];
+        let ready = json!({
+            "type": "Ready", "status": "True", "reason": "Ready", "message": "", "observedGeneration": generation,
+            "lastTransitionTime": plan["metadata"]["creationTimestamp"],
+        });
+        let status = json!({"observedGeneration": generation, "conditions": [ready], "nodes": nodes, "claims": claims});
         if std::mem::replace(&mut plan["status"], status.clone()) != status {
             self.node_plan = Some(self.stamp(plan));
         }

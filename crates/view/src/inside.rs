@@ -17,7 +17,7 @@ use skerry_api::federatorai::install::{self, HTTPS_PORT, REST_SERVICE, Role};
 use skerry_api::keys::{AGENT_PORT, METRICS_ACCOUNT, METRICS_AUDIENCE, PROXIED_AUTHORIZATION, SYSTEM_NAMESPACE, label};
 use skerry_api::names::{is_dns_label, is_dns_subdomain};
 use skerry_api::power::{DEFAULT_NAMESPACE, PowerNode};
-use skerry_api::skerry::{Member, MemberState, NODE_PLAN, NodePlan, ScaledPool};
+use skerry_api::skerry::{HISTORY_KEY, Member, MemberState, NODE_PLAN, NodePlan, ScaledPool, history_name};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::autoscaling::{self, Autoscaling, NodeSize, Step};
@@ -99,11 +99,11 @@ impl Inside {
         let name = Some(&pool.name).filter(|it| is_dns_label(it)).ok_or_else(|| unread("its name is no DNS label"))?;
         let get = |path: String| self.fetch_up_to(MAX_POOL_ANSWER, Request::get(path), vec![]);
         let (stored, nodes) = tokio::join!(
-            get(format!("/api/v1/namespaces/{SYSTEM_NAMESPACE}/configmaps/skerry-demand-{name}")),
+            get(format!("/api/v1/namespaces/{SYSTEM_NAMESPACE}/configmaps/{}", history_name(name))),
             get(format!("/api/v1/nodes?limit={NODES_SAMPLED}&labelSelector={}%3D{name}", label::POOL)),
         );
         let stored = stored?.map(|answer| parse::<ConfigMap>(&answer)).transpose()?;
-        let Some(history) = stored.and_then(|stored| stored.data?.remove("history")) else { return Ok(vec![]) };
+        let Some(history) = stored.and_then(|stored| stored.data?.remove(HISTORY_KEY)) else { return Ok(vec![]) };
         let nodes = nodes.ok().flatten().and_then(|answer| parse::<Items<core::Node>>(&answer).ok());
         let size = NodeSize::of(&nodes.map_or(vec![], |nodes| nodes.items), pool.new_node.as_ref());
         autoscaling::steps(&history, size, now).map_err(Unread)

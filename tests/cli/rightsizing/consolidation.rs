@@ -1,7 +1,6 @@
 //! `skerry backtest --hosts` on generated traces and on public ones.
 
 use std::fs;
-use std::io::Write;
 use std::process::Command;
 
 use serde_json::Value;
@@ -59,7 +58,7 @@ fn mistakes_are_named_and_the_trace_is_never_overwritten() {
     assert!(fs::read(folder.path().join("trace.csv")).unwrap() == before && !folder.path().join("out.csv").exists());
 }
 
-/// By Skerry's own scores, and by the reference scorer where `python3` has numpy.
+/// By Skerry's own scores, and by the reference scorer.
 fn assert_saves(trace: &str, percent: f64) {
     let Some(shared) = reference("") else { return };
     let (folder, trace) = (tempfile::tempdir().unwrap(), shared.join(format!("data/traces/{trace}.csv.gz")));
@@ -73,11 +72,7 @@ fn assert_saves(trace: &str, percent: f64) {
     }
     assert!(of(ours, "movesPerPodDay") <= 0.5 && of(ours, "startsPerHostDay") <= 2.0, "{scores}");
 
-    if !Command::new("python3").args(["-c", "import numpy"]).output().is_ok_and(|it| it.status.success()) {
-        // Past the test harness, which would swallow `eprintln!`.
-        return std::io::stderr().write_all(b"SKIPPED: score-consolidation needs python3 with numpy\n").unwrap();
-    }
-    let mut scorer = Command::new("python3");
+    let mut scorer = Command::new("/usr/bin/python3");
     scorer.arg(shared.join("tools/score-consolidation")).arg(trace).arg(folder.path().join("plan.csv"));
     let output = scorer.args(["--saving", &percent.to_string()]).output().unwrap();
     let [report, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));

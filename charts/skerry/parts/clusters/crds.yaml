@@ -131,6 +131,14 @@ spec:
               power:
                 description: How the machine is switched on and off.
                 properties:
+                  idleWatts:
+                    description: >-
+                      What the machine draws when idle. Where no BMC measures it, the energy that
+                      sleep saves is estimated from this.
+                    format: int64
+                    maximum: 100000.0
+                    minimum: 1.0
+                    type: integer
                   ipmi:
                     description: A BMC that speaks IPMI 2.0.
                     properties:
@@ -952,13 +960,39 @@ spec:
                 description: Groups of workers.
                 items:
                   properties:
+                    autoscale:
+                      description: >-
+                        Wakes nodes when pods need them or soon will, and switches off those that are
+                        not needed.
+                      properties:
+                        max:
+                          description: The most hosts that the pool holds, awake or asleep.
+                          format: int64
+                          maximum: 5000.0
+                          minimum: 1.0
+                          type: integer
+                        min:
+                          description: The fewest nodes that are awake.
+                          format: int64
+                          maximum: 5000.0
+                          minimum: 0.0
+                          type: integer
+                        sleepAfter:
+                          description: >-
+                            How long a node must have been unneeded, and is expected to stay so, before it
+                            sleeps. If absent, that follows from the time that it takes to wake.
+                          type: string
+                      required:
+                      - max
+                      - min
+                      type: object
                     containerd:
                       description: >-
                         TOML in version 2 of containerd's configuration, which is merged into Skerry's;
                         as for a GPU runtime.
                       type: string
                     count:
-                      description: How many hosts.
+                      description: How many hosts. A pool has either this or autoscale.
                       format: int64
                       maximum: 5000.0
                       minimum: 0.0
@@ -1204,7 +1238,6 @@ spec:
                           type: string
                       type: object
                   required:
-                  - count
                   - name
                   type: object
                 type: array
@@ -1382,6 +1415,8 @@ spec:
                       - Installing
                       - NotReady
                       - Ready
+                      - Asleep
+                      - Waking
                       - Leaving
                       type: string
                   required:
@@ -1943,6 +1978,32 @@ spec:
                 description: Groups of workers.
                 items:
                   properties:
+                    autoscale:
+                      description: >-
+                        Wakes nodes when they are needed and switches them off when not, in place of
+                        nodeCount. Added by Skerry.
+                      properties:
+                        max:
+                          description: The most hosts that the pool holds, awake or asleep.
+                          format: int64
+                          maximum: 5000.0
+                          minimum: 1.0
+                          type: integer
+                        min:
+                          description: The fewest nodes that are awake.
+                          format: int64
+                          maximum: 5000.0
+                          minimum: 0.0
+                          type: integer
+                        sleepAfter:
+                          description: >-
+                            How long a node must have been unneeded, and is expected to stay so, before it
+                            sleeps. If absent, that follows from the time that it takes to wake.
+                          type: string
+                      required:
+                      - max
+                      - min
+                      type: object
                     containerd:
                       description: >-
                         TOML in version 2 of containerd's configuration, which is merged into Skerry's;
@@ -3072,6 +3133,8 @@ spec:
                             - Installing
                             - NotReady
                             - Ready
+                            - Asleep
+                            - Waking
                             - Leaving
                             type: string
                         required:
@@ -3812,6 +3875,8 @@ spec:
                             - Installing
                             - NotReady
                             - Ready
+                            - Asleep
+                            - Waking
                             - Leaving
                             type: string
                         required:

@@ -17,6 +17,14 @@ use crate::condition::{Condition, conditioned};
 /// The name of a cluster's one NodePlan.
 pub const NODE_PLAN: &str = "cluster";
 
+/// The key of a pool's demand history in its ConfigMap.
+pub const HISTORY_KEY: &str = "history";
+
+/// The name of that ConfigMap, in Skerry's namespace.
+pub fn history_name(pool: &str) -> String {
+    format!("skerry-demand-{pool}")
+}
+
 /// The autoscaled pools of this cluster, and which of their nodes it needs. Skerry writes it.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "skerry.dev", version = "v1", kind = "NodePlan", status = "NodePlanStatus", derive = "PartialEq")]

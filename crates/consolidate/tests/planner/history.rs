@@ -34,7 +34,7 @@ fn a_fortnight_of_the_largest_changes_is_under_200_kb() {
 
 #[test]
 fn version_1_is_read_and_anything_else_is_refused() {
-    let history = History::from_json(r#"{"version":1,"points":[[5760000,5,1,1],[2,8,1,2]]}"#).unwrap();
+    let history = History::from_json(str::from_utf8(&skerry_testing::fixture("demand-v1.json")).unwrap()).unwrap();
     assert_eq!(points(&history), [(0, 5), (600, 8)]);
     for (text, message) in [
         (r#"{"version":2,"series":{}}"#, "has version 2, and this Skerry reads only version 1"),

@@ -10,6 +10,7 @@ use kube::runtime::reflector::ObjectRef;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, ResourceExt};
 use skerry_api::Controller;
+use skerry_api::condition::Conditioned;
 use skerry_api::keys::{LEASE_NAMESPACE, annotation, label};
 use skerry_api::skerry::{
     Host, NODE_PLAN, NewNode, NodePlan, NodePlanSpec, NodeState, Phase, Pool, PoolSizes, ScaledNode, ScaledPool,
@@ -109,7 +110,9 @@ fn watch(scope: &Scope, api: ClusterApi, seen: Option<String>) {
 }
 
 fn needs(plan: NodePlan) -> Needs {
-    let status = plan.status.unwrap_or_default();
+    // While it is not Ready, as with stale forecasts, it is heard only where it asks for more.
+    let (is_ready, mut status) = (plan.standing().is_ready(), plan.status.unwrap_or_default());
+    status.nodes.retain(|node| node.needed || is_ready);
     let short = |text: &str| text[..text.floor_char_boundary(MAX_REASON)].replace(char::is_control, " ");
     let nodes = status.nodes.into_iter().map(|node| {
         let until = node.until.map(|until| until.0);

@@ -164,25 +164,28 @@ fn card_of(host: &Host) -> Result<(Ipv4Addr, String)> {
 
 /// Goes on sending, since a machine that is still shutting down does not listen.
 async fn wake(context: &Context, host: &Host) -> Result<()> {
-    let (address, mac) = card_of(host)?;
+    let (_, mac) = card_of(host)?;
     let awake = async {
         while context.login(host).await.is_err() {
-            let mut sent = Ok(());
-            for neighbour in neighbours(context, host)? {
-                let send =
-                    async { switch::wake(&context.login(&neighbour).await?, address, &mac).await.map_err(step_error) };
-                sent = send.await;
-                if sent.is_ok() {
-                    break;
-                }
-            }
-            sent?;
+            send_packet(context, host).await?;
             sleep(POLL).await;
         }
         Ok(())
     };
     let remedy = "turn Wake-on-LAN on in its firmware, and with `ethtool --change INTERFACE wol g`";
     timeout(WAKING, awake).await.map_err(|_| failed(format!("it does not answer the packets for {mac}; {remedy}")))?
+}
+
+/// Has the first neighbour that can send one Wake-on-LAN packet.
+pub async fn send_packet(context: &Context, host: &Host) -> Result<()> {
+    let ((address, mac), mut sent) = (card_of(host)?, Ok(()));
+    for neighbour in neighbours(context, host)? {
+        sent = async { switch::wake(&context.login(&neighbour).await?, address, &mac).await.map_err(step_error) }.await;
+        if sent.is_ok() {
+            break;
+        }
+    }
+    sent
 }
 
 /// A few hosts that could wake it, those that no cluster holds first.

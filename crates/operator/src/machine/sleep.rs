@@ -11,7 +11,6 @@ use skerry_api::skerry::{
     ASLEEP, Host, HostStatus, Phase, PowerAction, PowerState, PowerStatus, Sleep, WAKE_FAILED, WAKING,
 };
 use skerry_reconcile::{Error, Result, Verdict};
-use tokio::time::timeout;
 
 use super::bmc::{self, Meter};
 use super::power;
@@ -19,8 +18,6 @@ use crate::context::Context;
 
 /// How often to look whether a machine that has been switched on answers.
 pub const POLL: Duration = Duration::from_secs(1);
-/// The least time that one attempt to switch a machine on is given.
-const ATTEMPT: Duration = Duration::from_secs(60);
 
 /// Where the Host stands. `None` if it has been edited.
 pub async fn advance(
@@ -80,13 +77,16 @@ async fn go_down(context: &Context, meter: &Meter, host: &Host) -> Result<()> {
 
 async fn come_up(context: &Context, meter: &Meter, host: &Host, sleep: Sleep) -> Result<Option<Verdict>> {
     let left = sleep.wake_deadline(&host.sleep_record()).and_then(|deadline| context.time_until(deadline));
-    let mut failure = None;
-    if !sleep.is_switched_on || left.is_none() {
-        let attempt = timeout(left.unwrap_or_default().max(ATTEMPT), switch_on(context, meter, host)).await;
-        failure = attempt.ok().and_then(Result::err).map(Error::into_verdict).transpose()?;
-        if failure.is_none() && !sleep.is_switched_on {
-            return note(context, host, |sleep| sleep.is_switched_on = true).await.map(|()| None);
-        }
+    // Nothing says whether a packet has arrived, so it is sent until the machine answers.
+    let is_by_packet = host.spec.power.as_ref().is_some_and(|power| power.wake_on_lan.is_some());
+    let switched = match is_by_packet {
+        true => power::send_packet(context, host).await,
+        false if sleep.is_switched_on && left.is_some() => Ok(()),
+        false => switch_on(context, meter, host).await,
+    };
+    let failure = switched.err().map(Error::into_verdict).transpose()?;
+    if failure.is_none() && !sleep.is_switched_on {
+        return note(context, host, |sleep| sleep.is_switched_on = true).await.map(|()| None);
     }
     let silence = match context.login(host).await {
         Ok(_) => return end(context, host, []).await.map(|()| None),

@@ -1,8 +1,11 @@
 //! Empties a cordoned node, within disruption budgets.
 
+use std::cmp::Reverse;
+
 use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::core::{Selector, SelectorExt};
 use kube::{Api, ResourceExt};
+use skerry_api::amounts::{Amounts, Resource};
 use skerry_api::keys;
 use skerry_api::wording::count;
 use skerry_fleet::plan::Pods;
@@ -22,11 +25,21 @@ pub async fn observe(api: &ClusterApi, node: &Node, awaits: Option<&Selector>) -
     // These would come straight back, and a node that is down cannot confirm that any has ended.
     let stays = |pod: &Pod| pod.owner_references().iter().any(|owner| matches!(&*owner.kind, "DaemonSet" | "Node"));
     pods.retain(|pod| nodes::trouble(node).is_none() && !stays(pod));
+    // The largest are the hardest to place, so their replacements come while there is most room.
+    pods.sort_by_cached_key(|pod| Reverse(requests(pod)));
     let may_end =
         |pod: &&Pod| has_controller(pod) || keys::is_deleting(*pod) || probe::is_probe(pod) || is_awaited(pod);
     let summary =
         Pods { count: pods.len(), without_controller: pods.iter().find(|pod| !may_end(pod)).map(title), awaited };
     Ok((pods, summary))
+}
+
+/// CPU, and then memory.
+fn requests(pod: &Pod) -> [u64; 2] {
+    let containers = pod.spec.iter().flat_map(|spec| &spec.containers);
+    let amounts =
+        containers.map(|container| Amounts::read(container.resources.as_ref().and_then(|it| it.requests.as_ref())));
+    Resource::ALL.map(|resource| amounts.clone().filter_map(|amounts| amounts[resource]).fold(0, u64::saturating_add))
 }
 
 pub fn has_controller(pod: &Pod) -> bool {
