@@ -7,8 +7,8 @@ set -euo pipefail
 
 build=(ca-certificates gcc libc6-dev make)
 sandbox=(debian-archive-keyring debootstrap iproute2 mount nftables util-linux)
-tests=(chromium chromium-driver curl openssh-client prometheus shellcheck)
-lint=(python3-numpy python3-yaml shellcheck)
+tests=(chromium chromium-driver curl openssh-client prometheus shellcheck python3-numpy)
+lint=(python3-yaml shellcheck)
 full=(apache2-utils docker-registry e2fsprogs fdisk git ipmitool openipmi python3-venv qemu-utils skopeo tinyproxy-bin)
 
 wanted=("${build[@]}")

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, from_value, json};
+use skerry_api::federatorai::install::MANAGED_BY;
 use skerry_api::skerry::{Host, Phase};
 use skerry_consolidate::{Demand, History};
 
@@ -147,6 +148,11 @@ fn workers_sleep_in_the_trough_are_ready_before_the_peak_and_wake_at_once_for_a_
     let asleep = lab.wait_until_asleep(2);
     lab.wait_until_running("web");
     test.wait_for_message(CLUSTER, "Ready", "on 4 nodes (2 asleep)");
+    let pools = test.run(&["status", "--cluster", "lab"]);
+    assert!(pools.contains("hosts on") && pools.contains("demand"), "{pools}");
+    let pages = format!("http://{}/clusters/skerry-system/lab/sleep", test.management().dashboard().unwrap());
+    assert!(shell(&format!("curl -fsS --noproxy '*' {pages}")).contains("Hosts on against demand"));
+    assert!(test.run(&["doctor", "--host", &asleep[0]]).contains("asleep"));
     let status = test.run(&["status"]);
     assert!(status.contains("asleep") && status.contains("host-hours") && !status.contains("Not ready"), "{status}");
     assert!(!status.contains("Wh"), "{status}");
@@ -223,8 +229,8 @@ fn a_volume_a_budget_an_opt_out_stale_forecasts_and_a_cut_link_each_keep_nodes_o
     ["db", "guarded", "settled"].iter().for_each(|name| lab.wait_until_running(name));
     kubectl.run(&["delete", "deploy/db"]);
     test.apply(&Lab::request(0));
-    lab.wait_until_kept("w1", "volume");
-    lab.wait_until_kept("w2", "budget");
+    lab.wait_until_kept("w1", "local PersistentVolume");
+    lab.wait_until_kept("w2", "PodDisruptionBudget");
     lab.wait_until_kept("w3", "do-not-disrupt");
     let stays_on = |count: usize| {
         std::thread::sleep(Duration::from_secs(45));
@@ -232,9 +238,14 @@ fn a_volume_a_budget_an_opt_out_stale_forecasts_and_a_cut_link_each_keep_nodes_o
     };
     stays_on(0);
 
+    assert_eq!(kubectl.run(&["get", "pods", "-A", "-l", "k8s-app=kube-dns", "-o", "jsonpath={..nodeName}"]), "cp");
+
+    let uid = test.get(&kubectl.object("deploy/guarded"))["metadata"]["uid"].take();
+    let owner = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "guarded", "uid": uid});
     let recommendation = json!({
         "apiVersion": "autoscaling.containers.ai/v1alpha1", "kind": "AlamedaRecommendation",
-        "metadata": {"name": "deployment-guarded"}, "spec": {"containers": []},
+        "metadata": {"name": "deployment-guarded", "labels": {MANAGED_BY.0: MANAGED_BY.1}, "ownerReferences": [owner]},
+        "spec": {"containers": []},
     });
     lab.create(recommendation);
     let stale = json!({"status": {"mode": "Resize", "stale": true}}).to_string();

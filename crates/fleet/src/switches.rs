@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ipnet::Ipv4Net;
 use skerry_api::condition::{self, Conditioned};
+use skerry_api::keys;
 use skerry_api::skerry::{Host, POWER_READY};
 
 /// The hosts that hear one another's Wake-on-LAN packets: a subnet, and the bastion in front of it.
@@ -58,9 +59,16 @@ impl<'a> Switches<'a> {
             None
         } else if condition::find(host.conditions(), POWER_READY).is_some_and(|ready| !ready.holds()) {
             Some("its power switch has failed; the condition PowerReady of its Host says why")
+        } else if keys::is_paused(host) {
+            (!host.sleeps()).then_some("its Host is paused")
         } else if self.relays.contains(name) {
             Some("other hosts are switched through it")
-        } else if self.bastions.contains(host.spec.address.as_str()) {
+        } else if host
+            .addresses()
+            .map(|it| it.to_string())
+            .chain([host.spec.address.clone()])
+            .any(|it| self.bastions.contains(&*it))
+        {
             Some("other hosts are reached through it")
         } else {
             let sender = self.senders.get(&segment(host)).filter(|it| it.metadata.name == host.metadata.name);

@@ -51,6 +51,9 @@ spec:
       serviceAccountName: coredns
       priorityClassName: system-cluster-critical
       dnsPolicy: Default
+      {%- if dns_on_control_plane %}
+      nodeSelector: {node-role.kubernetes.io/control-plane: ""}
+      {%- endif %}
       tolerations:
         - {key: CriticalAddonsOnly, operator: Exists}
         - {key: node-role.kubernetes.io/control-plane, effect: NoSchedule}

@@ -20,8 +20,8 @@ pub struct Autoscale {
     /// The most hosts that the pool holds, awake or asleep.
     #[schemars(range(min = 1, max = 5000))]
     pub max: u32,
-    /// How long a node must have been unneeded, and is expected to stay so, before it sleeps. If absent, that follows
-    /// from the time that it takes to wake.
+    /// How long a node must have been unneeded, and is expected to stay so, before it sleeps. If absent, at least ten
+    /// minutes, and longer for a node that is slow to wake or has many pods.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sleep_after: Option<String>,
 }

@@ -17,6 +17,8 @@ use crate::condition::{Condition, conditioned};
 /// The name of a cluster's one NodePlan.
 pub const NODE_PLAN: &str = "cluster";
 
+/// The reason of a NodePlan whose autoscaler works, but lets no more nodes sleep.
+pub const STALE_FORECASTS: &str = "StaleForecasts";
 /// The key of a pool's demand history in its ConfigMap.
 pub const HISTORY_KEY: &str = "history";
 

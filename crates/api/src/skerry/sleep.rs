@@ -39,6 +39,9 @@ pub struct Sleep {
     /// Its switch has taken that order.
     #[serde(rename = "switchedOn", skip_serializing_if = "std::ops::Not::not")]
     pub is_switched_on: bool,
+    /// It may have been up before that call, which then says nothing of how long it takes to boot.
+    #[serde(rename = "untimed", skip_serializing_if = "std::ops::Not::not")]
+    pub is_untimed: bool,
 }
 
 /// The spells that have ended.
@@ -73,6 +76,11 @@ pub struct Savings {
 }
 
 impl Sleep {
+    /// For a machine that is to be on, and may be so already.
+    pub fn cut_short(self, now: Timestamp) -> Self {
+        Self { off: self.off.or(Some(now)), called: self.called.or(Some(now)), is_untimed: true, ..self }
+    }
+
     pub fn to_annotation(&self) -> Option<String> {
         serde_json::to_string(self).ok()
     }
@@ -124,8 +132,7 @@ impl std::iter::Sum for Savings {
 impl Host {
     /// One that is unreadable has been called on, so that no machine is left off for it.
     pub fn sleep(&self) -> Option<Sleep> {
-        let long_ago = Some(Timestamp::UNIX_EPOCH);
-        let unreadable = |_| Sleep { off: long_ago, called: long_ago, ..Sleep::default() };
+        let unreadable = |_| Sleep::default().cut_short(Timestamp::UNIX_EPOCH);
         keys::annotation_of(self, annotation::SLEEP).map(|text| serde_json::from_str(text).unwrap_or_else(unreadable))
     }
 
@@ -144,7 +151,11 @@ impl Host {
         let (Some(sleep), mut record) = (self.sleep(), self.sleep_record()) else { return vec![] };
         // A machine that someone had to mend says nothing of how long it takes to boot.
         let answered = sleep.wake_deadline(&record).map_or(now, |deadline| deadline.min(now));
-        sleep.called.into_iter().for_each(|called| record.note_wake(answered.duration_since(called)));
+        sleep
+            .called
+            .filter(|_| !sleep.is_untimed)
+            .into_iter()
+            .for_each(|called| record.note_wake(answered.duration_since(called)));
         record.add(&sleep, now);
         record.idle_since = Some(now);
         vec![(annotation::SLEEP, None), (annotation::SLEEP_RECORD, record.to_annotation())]

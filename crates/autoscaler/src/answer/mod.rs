@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use skerry_api::skerry::{NodeNeed, NodePlanSpec, NodePlanStatus, NodeState, PoolNeed, ScaledNode};
+use skerry_api::skerry::{NodeNeed, NodePlanSpec, NodePlanStatus, NodeState, PoolNeed, STALE_FORECASTS, ScaledNode};
 use skerry_consolidate::{self as planner, Cluster, History, Memory, Plan, UnixTime};
 use skerry_reconcile::Verdict;
 
@@ -40,7 +40,7 @@ impl Question {
         plan.again_at = plan.again_at.min(valid_until.unwrap_or(UnixTime::MAX));
         let status = status(&self.spec, &cluster, &plan);
         let verdict = match &cluster.stale {
-            Some(why) => Verdict::failing("StaleForecasts", format!("no node is put to sleep, because {why}")),
+            Some(why) => Verdict::failing(STALE_FORECASTS, format!("no node is put to sleep, because {why}")),
             None => {
                 let needed = status.nodes.iter().filter(|node| node.needed).count();
                 Verdict::ready(format!("nodes needed: {needed} of {}", status.nodes.len()))

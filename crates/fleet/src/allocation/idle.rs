@@ -29,14 +29,14 @@ impl Round<'_> {
             }
             let until = booked.get(&index).map(|from| *from - host.sleep_record().boot_time());
             let may_rest = !self.atlas.runs_vms(host) && !host.spec.unschedulable && !keys::is_deleting(&**host);
-            let after = fleet.sleep_after.filter(|_| may_rest);
+            let after = fleet.sleep_after.filter(|_| may_rest && switches.keeps_on(host).is_none());
             let (wanted, next) = match (host.sleep(), after) {
                 (Some(sleep), _) if sleep.called.is_some() => (None, None),
                 (Some(sleep), Some(_)) if until.is_none_or(|until| until > now) => {
                     (Some(Sleep { until, ..sleep.clone() }).filter(|wanted| *wanted != sleep), until)
                 }
                 (Some(sleep), _) => (Some(Sleep { called: Some(now), ..sleep }), None),
-                (None, Some(after)) if is_idle(host, &switches) && until.is_none_or(|until| until > now + after) => {
+                (None, Some(after)) if is_idle(host) && until.is_none_or(|until| until > now + after) => {
                     let due = bedtime(host, after);
                     ((due <= now).then(|| Sleep { reason: REASON.into(), until, ..Sleep::default() }), Some(due))
                 }
@@ -59,8 +59,8 @@ impl Round<'_> {
     }
 }
 
-fn is_idle(host: &Host, switches: &Switches) -> bool {
-    host.standing().is_ready() && host.is_reachable() && !host.is_being_switched() && switches.keeps_on(host).is_none()
+fn is_idle(host: &Host) -> bool {
+    host.standing().is_ready() && host.is_reachable() && !host.is_being_switched()
 }
 
 fn bedtime(host: &Host, after: SignedDuration) -> Timestamp {

@@ -9,8 +9,8 @@ use skerry_api::skerry::Phase;
 use skerry_api::wording::count;
 
 use super::actions::{Action, POLL, Plan, Severity};
-use super::control_plane;
 use super::observed::{HostState, Observed, Pods, Role, Spec};
+use super::{control_plane, sleep};
 
 /// The reason of a Host or a Cluster that would go, but for the data that it holds.
 pub const HOLDS_VOLUMES: &str = "HoldsVolumes";
@@ -102,15 +102,27 @@ fn is_drained(spec: &Spec, observed: &Observed, host: &HostState, now: Timestamp
         plan.wait(Some(host), Severity::Progress, "Draining", "its pods stay until the new nodes can take them");
         return false;
     }
-    evict(host, &pods, "Draining", now, plan)
+    evict(observed, host, &pods, "Draining", now, plan)
 }
 
 /// Returns whether the node is empty.
-pub fn evict(host: &HostState, pods: &Pods, reason: &'static str, now: Timestamp, plan: &mut Plan) -> bool {
-    if !is_refused(host, pods, reason, now, plan) && pods.count > 0 {
+pub fn evict(
+    observed: &Observed,
+    host: &HostState,
+    pods: &Pods,
+    reason: &'static str,
+    now: Timestamp,
+    plan: &mut Plan,
+) -> bool {
+    if is_refused(host, pods, reason, now, plan) || pods.count == 0 {
+        return pods.count == 0;
+    }
+    if sleep::awaits_room(observed, host, now, plan) {
+        plan.wait(Some(host), Severity::Progress, reason, "its pods stay until a node has woken for them");
+    } else {
         plan.step(host, Action::Evict, "draining it");
     }
-    pods.count == 0
+    false
 }
 
 /// As with `kubectl drain`, no pod is evicted while one of them would not come back.

@@ -24,7 +24,10 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
 
     let dead = hosts.clone().filter_map(|host| Some((due(host)?, host)));
     let Some((due, host)) = dead.min_by_key(|(due, host)| (host.is_site_silent, *due)) else { return };
-    let (all, silent) = (hosts.clone().count(), hosts.clone().filter(|host| host.silent_since.is_some()).count());
+    let (all, silent) = (
+        hosts.clone().filter(|host| host.phase() != Phase::Asleep).count(),
+        hosts.clone().filter(|host| host.silent_since.is_some()).count(),
+    );
     let mut hold = |why: String| {
         plan.wait(None, Severity::Failure, "RepairHeld", format!("nothing is replaced, since {why}"));
     };

@@ -24,7 +24,7 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
     }
     for pool in spec.pools.iter().filter(|pool| pool.autoscale.is_some()) {
         keep_minimum(observed, pool, now, plan);
-        resize(observed, pool, plan);
+        resize(spec, observed, pool, plan);
     }
     begin(spec, observed, now, plan);
     if observed.needs.is_silent {
@@ -95,7 +95,10 @@ fn empty(spec: &Spec, observed: &Observed, host: &HostState, now: Timestamp, pla
     if pool.is_some_and(|pool| observed.count(pool, Phase::Reserved) > pool.count) && host.phase() == Phase::Empty {
         return;
     }
-    let deadline = host.membership.since.map_or(now, |since| since + DRAIN_PATIENCE);
+    let since = host.membership.since.unwrap_or(now);
+    let grace = pool.and_then(|pool| pool.grace.as_ref()).filter(|_| host.phase() == Phase::Emptying);
+    let grace_end = grace.map_or(since, |grace| grace.end(since).max(since));
+    let deadline = grace_end.saturating_add(DRAIN_PATIENCE).unwrap_or(Timestamp::MAX);
     let objection = call(spec, observed, host)
         .or((observed.api_answers && !may_sleep(host)).then(|| host.kept_on().unwrap_or("it is not well").into()))
         .or((deadline <= now).then(|| "its drain has taken too long".into()));
@@ -105,6 +108,9 @@ fn empty(spec: &Spec, observed: &Observed, host: &HostState, now: Timestamp, pla
     plan.wake_at(deadline);
     let Some(need) = release(observed, host) else { return };
     let Some(pods) = plan.ask_pods(host) else { return };
+    if now < grace_end && !pods.awaited.is_empty() {
+        return plan.wake_in(now, POLL);
+    }
     match (pods.without_controller, pods.count, host.phase(), pool) {
         (Some(pod), ..) => plan.enter(host, Phase::Active, format!("it stays on: the pod {pod} has no controller")),
         (None, 1.., Phase::Emptying, _) => plan.step(host, Action::Evict, "draining it, since it is not needed"),
@@ -133,9 +139,10 @@ fn rest(spec: &Spec, observed: &Observed, host: &HostState, now: Timestamp, plan
     let awaits_updates = spec.windows.is_some() && spec.is_open(now) && host.os_work(now).is_some();
     let is_quiet =
         || plan.steps.is_empty() && observed.nodes().all(|it| matches!(it.phase(), Phase::Active | Phase::Asleep));
-    let is_overdue = !observed.api_answers && sleep.until.is_some_and(|until| until <= now);
+    let is_overdue = release(observed, host).is_none() && sleep.until.is_some_and(|until| until <= now);
     let why = call(spec, observed, host)
-        .or(is_overdue.then(|| "its time has come, and its cluster cannot be asked".into()))
+        .or(is_overdue.then(|| "its time has come, and its cluster has no other word".into()))
+        .or(host.stays_on.map(Into::into))
         .or((awaits_updates && observed.api_answers && is_quiet()).then(|| "work on its OS is due".into()));
     if let Some(why) = why {
         return plan.enter(host, Phase::Waking, format!("waking it: {why}"));
@@ -196,20 +203,38 @@ fn keep_minimum(observed: &Observed, pool: &PoolSize, now: Timestamp, plan: &mut
     }
 }
 
-/// A pool grows by one host at a time, since a request gets all the hosts that it lacks or none.
-fn resize(observed: &Observed, pool: &PoolSize, plan: &mut Plan) {
+/// A cluster gets all the hosts that it lacks or none. So it grows by one host at a time, and a host that it merely wants
+/// never stands in the way of a spare or of another pool's.
+fn resize(spec: &Spec, observed: &Observed, pool: &PoolSize, plan: &mut Plan) {
     let is_resized = plan.steps.iter().any(|step| matches!(step.action, Action::Resize { .. }));
-    let Some(bounds) = pool.autoscale.as_ref().filter(|_| observed.needs.is_current && !is_resized) else { return };
+    let Some(bounds) = pool.autoscale.as_ref().filter(|_| !is_resized) else { return };
     let (held, name) = (observed.count(pool, Phase::Reserved), pool.name.clone());
-    let is_being_repaired = of_pool(observed, pool).any(|host| host.replacement.is_some());
-    match observed.needs.claims.get(&pool.name) {
-        Some(why) if held == pool.count && held < *bounds.end() => {
-            plan.note(Action::Resize { pool: name, size: held + 1 }, format!("{} gets another host: {why}", pool.name));
-        }
-        None if held.max(*bounds.start()) < pool.count && !is_being_repaired => {
-            let message = format!("{} no longer waits for another host", pool.name);
-            plan.note(Action::Resize { pool: name, size: held.max(*bounds.start()) }, message);
-        }
-        _ => {}
+    let awaits_spare = |host: &&HostState| host.replacement.is_some() && !host.membership.is_leaving;
+    let is_short = |other: &PoolSize| other.name != pool.name && observed.count(other, Phase::Reserved) < other.count;
+    let must_yield = spec.pools.iter().any(is_short) || observed.hosts.iter().any(|host| awaits_spare(&host));
+    let needed = (held + of_pool(observed, pool).filter(awaits_spare).count()).max(*bounds.start());
+    let (is_heard, claim) = (observed.needs.is_current, observed.needs.claims.get(&pool.name));
+    if needed < pool.count && (must_yield || (is_heard && claim.is_none())) {
+        plan.note(
+            Action::Resize { pool: name, size: needed },
+            format!("{} no longer waits for another host", pool.name),
+        );
+    } else if let Some(why) = claim.filter(|_| is_heard && !must_yield && held == pool.count && held < *bounds.end()) {
+        plan.note(Action::Resize { pool: name, size: held + 1 }, format!("{} gets another host: {why}", pool.name));
     }
+}
+
+/// Before a node is drained for another cause, one of its pool that sleeps is woken for its pods. Returns whether to wait.
+pub fn awaits_room(observed: &Observed, host: &HostState, now: Timestamp, plan: &mut Plan) -> bool {
+    let mut others = observed.hosts.iter().filter(|other| other.pool == host.pool && other.stays());
+    let mut woken = others.clone().filter(|other| other.membership.woken.is_some() && !other.has_failed_to_wake(now));
+    if woken.clone().any(|other| other.phase() == Phase::Waking) {
+        return true;
+    }
+    let has_room = woken.any(|other| other.membership.woken >= host.membership.since && other.phase() == Phase::Active);
+    let sleeper = others.find(|other| other.phase() == Phase::Asleep).filter(|_| !has_room);
+    let wake = |it| {
+        plan.overrule(it, Action::Enter { phase: Phase::Waking }, format!("waking it for the pods of {}", host.name))
+    };
+    sleeper.map(wake).is_some()
 }

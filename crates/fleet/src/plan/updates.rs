@@ -80,7 +80,7 @@ fn follow(spec: &Spec, observed: &Observed, rollout: &Rollout, host: &HostState,
         plan.enter(host, Phase::Active, "nothing that takes a drain is due there now");
     } else if host.phase() == Phase::Cordoned {
         let pods = if observed.api_answers { plan.ask_pods(host) } else { None };
-        if pods.is_some_and(|pods| evict(host, &pods, "Updating", now, plan)) {
+        if pods.is_some_and(|pods| evict(observed, host, &pods, "Updating", now, plan)) {
             plan.enter(host, Phase::Upgrading, "it is drained");
         }
     } else if host.phase() == Phase::Rebooting && host.membership.os.is_pending {

@@ -1,6 +1,7 @@
 //! Tells a cluster's autoscaler where its pools stand, and hears what it needs. Both go through its NodePlan.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
 use jiff::{SignedDuration, Timestamp};
@@ -10,10 +11,11 @@ use kube::runtime::reflector::ObjectRef;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, ResourceExt};
 use skerry_api::Controller;
-use skerry_api::condition::Conditioned;
+use skerry_api::condition::{self, Conditioned, READY};
 use skerry_api::keys::{LEASE_NAMESPACE, annotation, label};
 use skerry_api::skerry::{
-    Host, NODE_PLAN, NewNode, NodePlan, NodePlanSpec, NodeState, Phase, Pool, PoolSizes, ScaledNode, ScaledPool,
+    Host, NODE_PLAN, NewNode, NodePlan, NodePlanSpec, NodeState, Phase, Pool, PoolSizes, STALE_FORECASTS, ScaledNode,
+    ScaledPool,
 };
 use skerry_fleet::allocation;
 use skerry_fleet::plan::{HostState, Need, Needs, Observed, POLL};
@@ -27,6 +29,8 @@ use crate::report::Report;
 const WATCH: &str = "node plan";
 /// Below the time for which a connection to a cluster may be silent.
 const WATCH_SECONDS: u32 = 25;
+/// However fast a cluster writes its NodePlan, it brings on no more reconciles than this allows.
+const PACE: Duration = Duration::from_millis(300);
 /// An autoscaler whose Lease has not been renewed for so long has stopped. It allows for a restart, and for clocks.
 const SILENCE: SignedDuration = SignedDuration::from_mins(3);
 /// Presumed of a host from its claim until it takes pods.
@@ -94,7 +98,10 @@ pub async fn exchange(scope: &Scope, api: &ClusterApi, observed: &Observed, repo
     let leases = Api::<Lease>::namespaced(api.client(), LEASE_NAMESPACE);
     let lease = leases.get_opt(&Controller::Autoscaler.lease()).await.map_err(failed)?;
     let renewed = lease.and_then(|lease| lease.spec?.renew_time).map(|time| time.0);
-    let last_sign = renewed.max(plan.creation_timestamp().map(|time| time.0));
+    // One that runs, and cannot plan, is of no more use.
+    let failing = condition::find(plan.conditions(), READY).filter(|it| !it.holds() && it.reason != STALE_FORECASTS);
+    let last_sign =
+        failing.map(|it| it.last_transition_time.0).or(renewed.max(plan.creation_timestamp().map(|it| it.0)));
     Ok(Needs { is_silent: last_sign.is_some_and(|sign| now.duration_since(sign) > SILENCE), ..needs(plan) })
 }
 
@@ -104,7 +111,7 @@ fn watch(scope: &Scope, api: ClusterApi, seen: Option<String>) {
         let config = watcher::Config::default().fields(&format!("metadata.name={NODE_PLAN}")).timeout(WATCH_SECONDS);
         let plans = watcher(Api::<NodePlan>::all(api.client()), config).touched_objects();
         let mut news = plans.try_filter(|plan| std::future::ready(plan.resource_version() != seen)).boxed();
-        let delay = if news.try_next().await.is_ok() { std::time::Duration::ZERO } else { POLL };
+        let delay = if news.try_next().await.is_ok() { PACE } else { POLL };
         queue.into_iter().for_each(|queue| queue.push_within(cluster.clone(), delay));
     });
 }

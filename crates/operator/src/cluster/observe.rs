@@ -177,7 +177,10 @@ pub async fn plan(
 async fn pods(inside: &mut Inside, spec: &Spec, observed: &mut Observed, name: &str) -> Result<()> {
     let host = observed.hosts.iter_mut().find(|host| host.name == name);
     let Some((host, node)) = host.zip(inside.nodes.get(name)) else { return Ok(()) };
-    let grace = spec.pool_of(host).and_then(|pool| pool.grace.as_ref()).filter(|_| host.membership.is_leaving);
+    let grace = spec
+        .pool_of(host)
+        .and_then(|pool| pool.grace.as_ref())
+        .filter(|_| host.membership.is_leaving || host.phase() == Phase::Emptying);
     let is_alive = host.is_reachable || nodes::trouble(node).is_none();
     let (pods, summary) =
         drain::observe(&inside.api, node, grace.filter(|_| is_alive).map(|grace| &grace.pods)).await?;

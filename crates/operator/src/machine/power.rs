@@ -41,12 +41,7 @@ pub async fn obey(context: &Context, host: &Host) -> Result<bool> {
     let mut annotations = BTreeMap::from([(annotation::POWER, None), (annotation::POWER_FAILURE, None)]);
     annotations.extend(match done {
         Ok(PowerAction::On) => {
-            let woken = latest.sleep().map(|it| Sleep {
-                off: it.off.or(Some(now)),
-                called: it.called.or(Some(now)),
-                is_switched_on: true,
-                ..it
-            });
+            let woken = latest.sleep().map(|it| Sleep { is_switched_on: true, ..it.cut_short(now) });
             vec![(annotation::SWITCHED_OFF, None), (annotation::SLEEP, woken.and_then(|it| it.to_annotation()))]
         }
         // It is then off by order, and nothing wakes it.

@@ -50,7 +50,7 @@ pub async fn advance(
         () = context.hosts.until(host, is_edited) => return Ok(None),
     };
     if answers {
-        return end(context, host, []).await.map(|()| None);
+        return end(context, host).await.map(|()| None);
     }
     status.power = reading.or(Some(PowerStatus { state: PowerState::Off, watts: None }));
     let until = sleep.until.map_or("it is needed".into(), |until| format!("{until:.0}"));
@@ -69,7 +69,11 @@ async fn go_down(context: &Context, meter: &Meter, host: &Host) -> Result<()> {
     let idle = watts_in(PowerState::On).await;
     if let Err(error) = power::switch(context, host, PowerAction::Off).await {
         let why = format!("it could not be put to sleep: {}", error.into_verdict()?.message);
-        return end(context, host, [(annotation::POWER_FAILURE, Some(why))]).await;
+        // It may go off all the same, so it is woken like any other.
+        let latest = context.hosts.latest(host).ok_or(Error::Conflict)?;
+        let sleep = latest.sleep().and_then(|sleep| sleep.cut_short(context.now()).to_annotation());
+        let annotations = json!({annotation::SLEEP: sleep, annotation::POWER_FAILURE: why});
+        return context.hosts.patch(&latest, json!({"metadata": {"annotations": annotations}})).await.map(drop);
     }
     let watts = idle.zip(watts_in(PowerState::Off).await).map(|(idle, off)| idle.saturating_sub(off));
     note(context, host, |sleep| (sleep.off, sleep.watts) = (Some(context.now()), watts)).await
@@ -89,7 +93,7 @@ async fn come_up(context: &Context, meter: &Meter, host: &Host, sleep: Sleep) ->
         return note(context, host, |sleep| sleep.is_switched_on = true).await.map(|()| None);
     }
     let silence = match context.login(host).await {
-        Ok(_) => return end(context, host, []).await.map(|()| None),
+        Ok(_) => return end(context, host).await.map(|()| None),
         Err(error) => error.into_verdict()?.message,
     };
     Ok(Some(match (failure, left) {
@@ -115,8 +119,8 @@ async fn note(context: &Context, host: &Host, change: impl FnOnce(&mut Sleep)) -
     context.hosts.annotate(&latest, annotation::SLEEP, sleep.to_annotation().as_deref()).await.map(drop)
 }
 
-async fn end(context: &Context, host: &Host, more: impl IntoIterator<Item = (&str, Option<String>)>) -> Result<()> {
+async fn end(context: &Context, host: &Host) -> Result<()> {
     let latest = context.hosts.latest(host).ok_or(Error::Conflict)?;
-    let annotations = BTreeMap::from_iter(latest.end_of_sleep(context.now()).into_iter().chain(more));
+    let annotations = BTreeMap::from_iter(latest.end_of_sleep(context.now()));
     context.hosts.patch(&latest, json!({"metadata": {"annotations": annotations}})).await.map(drop)
 }

@@ -30,6 +30,8 @@ const METRICS_SERVER: &str = "metrics-server";
 pub struct Addons {
     dns_address: Ipv4Addr,
     dns_replicas: u64,
+    /// A lone replica must not be on a node that is drained whenever it is not needed.
+    dns_on_control_plane: bool,
     coredns_image: String,
     /// The label of the EndpointSlices that CoreDNS must not see, if there are any such.
     hidden_from_dns: Option<&'static str>,
@@ -52,6 +54,7 @@ impl Addons {
         Self {
             dns_address: ranges.dns_address(),
             dns_replicas: dns_replicas(spec),
+            dns_on_control_plane: dns_replicas(spec) < 2 && spec.pools.iter().any(|pool| pool.autoscale.is_some()),
             coredns_image: image::coredns(kit.release.version_of(Project::CoreDns)),
             hidden_from_dns: (kit.release.number_of(Project::CoreDns) < SOUND_COREDNS)
                 .then_some(label::HIDDEN_FROM_DNS),
@@ -128,7 +131,7 @@ mod tests {
     #[test]
     fn a_dns_replica_waits_for_a_node_of_its_own_to_register() {
         for replicas in [1, 2] {
-            let values = json!({"dns_address": "10.96.0.10", "dns_replicas": replicas, "coredns_image": "coredns", "hidden_from_dns": null});
+            let values = json!({"dns_address": "10.96.0.10", "dns_replicas": replicas, "dns_on_control_plane": false, "coredns_image": "coredns", "hidden_from_dns": null});
             let objects = render(include_str!("../../templates/coredns.yaml"), &values).unwrap();
             let deployment = objects.iter().find(|object| object["kind"] == "Deployment").unwrap();
             let spread = &deployment["spec"]["template"]["spec"]["topologySpreadConstraints"][0];

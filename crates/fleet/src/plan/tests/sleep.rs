@@ -1,7 +1,7 @@
 //! Nodes that sleep and wake. The control plane is a, and the workers have switches unless a row says otherwise.
 
 use jiff::SignedDuration;
-use skerry_api::skerry::Phase;
+use skerry_api::skerry::{Phase, ScaleDown};
 
 use super::tables::check;
 use super::world::{LIFETIME, WORKERS, World};
@@ -78,6 +78,31 @@ fn nothing_sleeps_on_an_old_answer_beyond_the_bounds_or_with_data() {
 }
 
 #[test]
+fn a_host_that_is_merely_wanted_holds_up_no_spare_and_a_grace_period_is_kept() {
+    let mut world = World::new(3, 1);
+    world.autoscale(1, "").truth.needs.claims.insert(WORKERS.into(), String::new());
+    world.spec.pools[1].count = 2;
+    let resizes = |world: &World| {
+        let steps = world.plans().pop().unwrap().steps.into_iter();
+        Vec::from_iter(
+            steps.filter_map(|it| if let Action::Resize { size, .. } = it.action { Some(size) } else { None }),
+        )
+    };
+    assert!(resizes(&world).is_empty());
+    world.host('b').replacement = Some(Replacement::Ordered);
+    assert_eq!(resizes(&world), [1]);
+    world.spec.pools[1].count = 1;
+    assert!(resizes(&world).is_empty());
+
+    let with_grace = |world: &mut World| {
+        let scale_down = ScaleDown { grace_period_seconds: 3600, ..ScaleDown::default() };
+        world.autoscale(1, "c").spec.pools[1].grace = scale_down.parse("", &mut Default::default());
+        world.pods('c').awaited = vec!["n/call".into()];
+    };
+    check(&[((1, 2), with_grace, "c:Emptying")]);
+}
+
+#[test]
 fn a_drain_is_called_off_when_the_node_is_needed_after_all() {
     check(&[
         ((1, 2), |world| _ = world.autoscale(1, "").in_phase('c', Phase::Emptying), "c:Active"),
@@ -110,6 +135,7 @@ fn a_node_wakes_when_it_is_needed_and_whenever_nobody_could_say_so() {
         ((1, 2), |world| world.asleep('c').spec.pools[1].autoscale = None, WAKE),
         ((1, 2), |world| world.asleep('c').truth.needs.is_silent = true, "c:Waking c:Active (AutoscalerDown)"),
         ((1, 2), |world| world.asleep('c').set_power('b', false), WAKE),
+        ((1, 2), |world| world.asleep('c').host('c').stays_on = Some("it has become a bastion"), WAKE),
         (
             (1, 2),
             |world| {
@@ -128,11 +154,12 @@ fn a_node_wakes_when_it_is_needed_and_whenever_nobody_could_say_so() {
 fn a_sleeping_node_holds_up_no_upgrade_and_catches_up_before_it_takes_pods() {
     const CATCH_UP: &str = "c:Waking c:Restart c:Active";
     check(&[
+        // The last node that is awake has one woken for its pods.
         (
-            (1, 2),
-            |world| world.asleep('c').spec.version = "2".into(),
-            "BeginUpgrade a:Cordoned a:Evict a:Upgrading a:Restart b:Cordoned b:Evict b:Upgrading b:Restart b:Active \
-             FinishUpgrade",
+            (1, 3),
+            |world| world.asleep('c').asleep('d').autoscale(1, "cd").spec.version = "2".into(),
+            "BeginUpgrade a:Cordoned a:Evict a:Upgrading a:Restart b:Cordoned c:Waking c:Restart c:Active b:Evict b:Upgrading \
+             b:Restart b:Active c:Emptying+FinishUpgrade c:Evict c:Empty c:Sleep",
         ),
         (
             (1, 2),
