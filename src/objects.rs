@@ -10,6 +10,7 @@ use kube::{Api, Client, ResourceExt};
 use serde::Serialize;
 use serde_json::Value;
 use skerry_api::condition::{self, Condition, FIELDS_IGNORED, Phase, Standing};
+use skerry_api::manifests::without_empty_fields;
 
 use crate::output::progress::Progress;
 
@@ -80,18 +81,6 @@ pub async fn apply(client: &Client, object: &Value, dry_run: bool) -> anyhow::Re
         Some(_) => Effect::Configured,
     };
     Ok(Applied { api, object: after, effect })
-}
-
-/// A field with no value counts as absent, as it does for kubectl. A server-side apply would refuse it.
-fn without_empty_fields(value: &Value) -> Value {
-    match value {
-        Value::Object(fields) => {
-            let given = fields.iter().filter(|(_, value)| !value.is_null());
-            given.map(|(name, value)| (name.clone(), without_empty_fields(value))).collect()
-        }
-        Value::Array(entries) => entries.iter().map(without_empty_fields).collect(),
-        scalar => scalar.clone(),
-    }
 }
 
 fn intent(object: &DynamicObject) -> impl PartialEq {

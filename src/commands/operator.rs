@@ -50,6 +50,9 @@ pub struct Args {
     /// The namespaces in which ComputeResources take effect
     #[arg(long, env = "SKERRY_INVENTORY_NAMESPACES", value_name = "NAMES", value_delimiter = ',', default_values_t = Settings::default().inventory_namespaces)]
     inventory_namespaces: Vec<String>,
+    /// The namespaces in which Bundles and MLSysOpsApps take effect
+    #[arg(long, env = "SKERRY_APP_NAMESPACES", value_name = "NAMES", value_delimiter = ',', default_values_t = Settings::default().app_namespaces)]
+    app_namespaces: Vec<String>,
     /// How often settled hosts and clusters are checked, and the longest wait before a retry [default: 1m, and for
     /// checks in a larger fleet, 1m for each 500 Hosts]
     #[arg(long, env = "SKERRY_CHECK_INTERVAL", value_name = "DURATION", value_parser = super::duration)]
@@ -170,6 +173,7 @@ impl Args {
         Settings {
             site_namespaces: self.site_namespaces.clone(),
             inventory_namespaces: self.inventory_namespaces.clone(),
+            app_namespaces: self.app_namespaces.clone(),
             check_interval: self.check_interval.unwrap_or(defaults.check_interval),
             hosts_per_interval: defaults.hosts_per_interval.filter(|_| self.check_interval.is_none()),
             certificate_lifetime: self.certificate_lifetime,

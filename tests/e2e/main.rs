@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod backup;
+mod bundles;
 mod cluster;
 mod consolidation;
 mod dashboard;

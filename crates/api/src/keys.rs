@@ -76,6 +76,8 @@ pub mod label {
     pub const WORKLOAD_CLUSTER: &str = "skerry.dev/workload-cluster";
     /// On a Node whose host is switched off because nothing needs it, or is on its way back: `"true"`.
     pub const ASLEEP: &str = "skerry.dev/asleep";
+    /// What a Bundle's selector sees of each cluster beside its labels: its name.
+    pub const CLUSTER: &str = "skerry.dev/cluster";
     /// On a Node: its pool.
     pub const POOL: &str = "skerry.dev/pool";
     /// On the workloads of an AlamedaService: its name.
@@ -108,6 +110,7 @@ pub mod annotation {
     /// On a WorkloadCluster: `"true"` counts its control-plane hosts toward its first pool.
     pub const COMPACT: &str = "skerry.dev/compact";
     /// On a WorkloadCluster: `delete` lets its resources in Google Cloud go with it. The default is `abandon`.
+    /// On a Bundle or an app: `abandon` leaves its objects in the clusters when it is deleted.
     pub const DELETION_POLICY: &str = "skerry.dev/deletion-policy";
     /// On a Config Connector pool: when the grace period of its scale-down began.
     pub const SCALE_DOWN_START: &str = "skerry.dev/scale-down-start";
@@ -140,6 +143,12 @@ pub mod annotation {
     pub const SLEEP: &str = "skerry.dev/sleep";
     /// On a Host: the [record](crate::skerry::SleepRecord) of its earlier spells.
     pub const SLEEP_RECORD: &str = "skerry.dev/sleep-record";
+    /// On a Bundle: the [clusters](crate::skerry::Deliveries) that have had its objects.
+    pub const DELIVERIES: &str = "skerry.dev/deliveries";
+    /// On an object that a Bundle or an app has put in a cluster: that owner, as `KIND/NAMESPACE/NAME`.
+    pub const DELIVERED_BY: &str = "skerry.dev/delivered-by";
+    /// On the same: `"false"` leaves it there when its owner no longer has it.
+    pub const PRUNE: &str = "skerry.dev/prune";
     /// On a Cluster: the [sizes](crate::skerry::PoolSizes) of its autoscaled pools.
     pub const POOL_SIZES: &str = "skerry.dev/pool-sizes";
     /// On a Cluster, with any value: a snapshot is to be taken now. The operator then removes it.

@@ -11,6 +11,7 @@ pub mod federatorai;
 pub mod field;
 pub mod keys;
 pub mod limits;
+pub mod manifests;
 pub mod mlsysops;
 pub mod names;
 pub mod power;

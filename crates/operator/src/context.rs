@@ -11,7 +11,7 @@ use kube::runtime::watcher;
 use kube::{Api, Client, ResourceExt};
 use skerry_api::keys::{self, CATALOGUE_CONFIG_MAP, SYSTEM_NAMESPACE, label};
 use skerry_api::mlsysops::MLSysOpsDatacenter;
-use skerry_api::skerry::{ClaimRef, Cluster, Host, OsImage};
+use skerry_api::skerry::{AttachedCluster, ClaimRef, Cluster, Host, OsImage};
 use skerry_api::swn::ComputeResource;
 use skerry_fleet::allocation::{Group, Placement};
 use skerry_provision::catalogue::Catalogue;
@@ -45,6 +45,7 @@ pub struct Context {
     pub environment: Environment,
     pub hosts: Cache<Host>,
     pub clusters: Cache<Cluster>,
+    pub attached: Cache<AttachedCluster>,
     pub datacenters: Cache<MLSysOpsDatacenter>,
     pub images: Cache<OsImage>,
     pub resources: Cache<ComputeResource>,
@@ -81,9 +82,10 @@ pub struct Context {
 
 impl Context {
     pub async fn start(client: Client, settings: Settings, environment: Environment) -> Self {
-        let (hosts, clusters, datacenters, images, resources, secrets, published, recipes) = tokio::join!(
+        let (hosts, clusters, attached, datacenters, images, resources, secrets, published, recipes) = tokio::join!(
             Cache::<Host>::start(&client),
             Cache::<Cluster>::start(&client),
+            Cache::start(&client),
             Cache::start(&client),
             Cache::start(&client),
             Cache::start(&client),
@@ -113,6 +115,7 @@ impl Context {
             environment,
             hosts,
             clusters,
+            attached,
             datacenters,
             images,
             resources,

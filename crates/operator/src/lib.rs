@@ -4,11 +4,14 @@ mod access;
 mod addons;
 mod allocator;
 mod applications;
+pub mod attached;
 pub mod backup;
+mod bundle;
 mod certificates;
 mod children;
 mod cluster;
 mod context;
+mod delivery;
 mod failure;
 pub mod host;
 pub mod install;
@@ -65,6 +68,8 @@ impl Management {
             workload_cluster::run(context),
             slice::run(context),
             inventory::run(context),
+            attached::run(context),
+            bundle::run(context),
             machine::images::run(context),
         );
     }

@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use jiff::SignedDuration;
+use skerry_reconcile::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -11,6 +12,8 @@ pub struct Settings {
     pub site_namespaces: Vec<String>,
     /// Where ComputeResources take effect.
     pub inventory_namespaces: Vec<String>,
+    /// Where Bundles and apps take effect. They act with the operator's own rights in each cluster.
+    pub app_namespaces: Vec<String>,
     /// How often a settled host or cluster is checked. No retry waits longer.
     pub check_interval: Duration,
     /// In a fleet of more Hosts, settled ones and their clusters are checked less often, in proportion.
@@ -25,6 +28,15 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub(crate) fn check_app_namespace(&self, object: &impl kube::Resource) -> Result<()> {
+        if object.meta().namespace.as_ref().is_some_and(|namespace| self.app_namespaces.contains(namespace)) {
+            return Ok(());
+        }
+        let remedy =
+            format!("move it to one of {}, or add its own to SKERRY_APP_NAMESPACES", self.app_namespaces.join(", "));
+        Err(Error::stalled("UntrustedNamespace", format!("metadata.namespace: it is not trusted; {remedy}")))
+    }
+
     /// The time between two checks of what has settled, in a fleet of so many Hosts.
     pub fn routine_interval(&self, hosts: usize) -> Duration {
         let Some(limit) = self.hosts_per_interval.map(NonZeroU32::get) else { return self.check_interval };
@@ -53,6 +65,7 @@ impl Default for Settings {
         Self {
             site_namespaces: names(&["skerry-system", "default", "mlsysops-framework"]),
             inventory_namespaces: names(&["skerry-system", "swn"]),
+            app_namespaces: names(&["skerry-system", "default", "mlsysops", "mlsysops-framework"]),
             check_interval: Duration::from_secs(60),
             hosts_per_interval: NonZeroU32::new(500),
             certificate_lifetime: skerry_provision::pki::DEFAULT_LIFETIME,

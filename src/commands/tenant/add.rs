@@ -91,7 +91,8 @@ impl Add {
     /// A limit that is not given stays as it is.
     async fn make_namespace(&self, client: &Client) -> anyhow::Result<()> {
         let (name, settings) = (&self.name, Settings::default());
-        let mut trusted = settings.site_namespaces.iter().chain(&settings.inventory_namespaces);
+        let mut trusted =
+            settings.site_namespaces.iter().chain(&settings.inventory_namespaces).chain(&settings.app_namespaces);
         ensure!(
             !trusted.any(|other| other == name),
             "Skerry trusts what is in the namespace {name}; choose another name"

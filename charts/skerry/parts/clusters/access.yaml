@@ -5,6 +5,10 @@ operator:
     - {apiGroups: [skerry.dev], resources: [hosts, clusters], verbs: [list, watch, create, update, patch, delete]}
     - {apiGroups: [skerry.dev], resources: [osimages], verbs: [list, watch, patch]}
     - {apiGroups: [skerry.dev], resources: [hosts/status, clusters/status, osimages/status], verbs: [update]}
+    - {apiGroups: [skerry.dev], resources: [attachedclusters, bundles], verbs: [list, watch, patch]}
+    - {apiGroups: [skerry.dev], resources: [attachedclusters/status, bundles/status], verbs: [update]}
+    # A Bundle's manifests.
+    - {apiGroups: [""], resources: [configmaps], verbs: [get]}
     # Users' requests, which it marks but never makes or deletes. Some API servers let an object be named as an owner
     # only by those who may update its finalizers.
     - {apiGroups: [infra.tna.cloud.google.com], resources: [workloadclusters], verbs: [list, watch, patch]}
@@ -35,6 +39,7 @@ operator:
         - hosts.skerry.dev
         - clusters.skerry.dev
         - osimages.skerry.dev
+        - bundles.skerry.dev
         - workloadclusters.infra.tna.cloud.google.com
         - multiclusterslicerequests.swn.uom.gr
         - slicerequests.swn.uom.gr

@@ -1,8 +1,10 @@
-//! `skerry.dev/v1`: Host and Cluster, the kinds that do all the provisioning, OSImage and NodePlan.
+//! `skerry.dev/v1`: Host and Cluster, the kinds that do all the provisioning, and the kinds around them.
 
 mod address_pools;
+mod attached;
 mod autoscale;
 mod booking;
+mod bundle;
 mod cluster;
 mod cluster_rules;
 mod host;
@@ -23,8 +25,10 @@ mod upkeep;
 mod vm;
 
 pub use address_pools::AddressPools;
+pub use attached::*;
 pub use autoscale::{Autoscale, PoolSizes};
 pub use booking::{Booked, Booking};
+pub use bundle::*;
 pub use cluster::*;
 pub use cluster_rules::{MAX_POOL_SIZE, check_subject_name};
 pub use host::*;

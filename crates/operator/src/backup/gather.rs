@@ -72,6 +72,14 @@ impl Scope {
             let names = registries.filter_map(|registry| registry["secretRef"]["name"].as_str());
             self.references.extend(names.map(|name| ["Secret", key(object).1, name].map(String::from)));
         }
+        for source in
+            object.data["spec"]["manifests"].as_array().filter(|_| kind_of(object) == "Bundle").into_iter().flatten()
+        {
+            for (kind, field) in [("ConfigMap", "configMap"), ("Secret", "secret")] {
+                self.references
+                    .extend(source[field].as_str().map(|name| [kind, key(object).1, name].map(String::from)));
+            }
+        }
         if kind_of(object) == "AlamedaService" {
             self.follow(&object.data["spec"], key(object).1);
         }

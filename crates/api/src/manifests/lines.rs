@@ -51,6 +51,10 @@ impl Lines {
         item.unwrap_or(Self { line: self.line, inside: BTreeMap::new() })
     }
 
+    pub(super) fn take_field(&mut self, name: &str) -> Self {
+        self.inside.remove(&format!(".{name}")).unwrap_or_default()
+    }
+
     /// The line of a field such as `spec.pools[1].name`, or else of the nearest one around it that the text has.
     /// Where none is known, it is the first.
     pub fn of(&self, path: &str) -> usize {
