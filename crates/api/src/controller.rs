@@ -61,7 +61,7 @@ impl Controller {
         match group {
             "skerry.dev" if kind == "NodePlan" => Self::Autoscaler,
             "power.intel.com" => Self::Power,
-            "mlsysops.eu" => Self::Sites,
+            "mlsysops.eu" if kind == "MLSysOpsDatacenter" => Self::Sites,
             "federatorai.containers.ai" | "autoscaling.containers.ai" => Self::Rightsizing,
             _ => Self::Clusters,
         }

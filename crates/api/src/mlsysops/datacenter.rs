@@ -1,4 +1,4 @@
-//! `mlsysops.eu/v1`: MLSysOpsDatacenter, which says what machines form a site and where it is.
+//! MLSysOpsDatacenter, which says what machines form a site and where it is.
 
 use std::collections::BTreeMap;
 
