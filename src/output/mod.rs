@@ -1,12 +1,15 @@
 //! What commands print: tables for people, JSON for programs.
 
 pub mod backtest;
+mod delivered;
 pub mod log;
 pub mod overview;
 pub mod plan;
 pub mod power;
 pub mod progress;
 pub mod recommend;
+#[cfg(test)]
+mod served;
 pub mod sleep;
 
 use std::io::Write;

@@ -86,14 +86,13 @@ fn chart(pool: &Pool, now: i64) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use axum::http::{StatusCode, Uri};
     use jiff::Timestamp;
-    use kube::Client;
     use serde_json::{Value, json};
     use skerry_view::inside::Inside;
 
     use super::*;
     use crate::output::overview;
+    use crate::output::served::client;
 
     /// An API server's answers, by path.
     fn answers() -> Value {
@@ -102,11 +101,6 @@ mod tests {
 
     fn now() -> Timestamp {
         "2027-01-01T03:00:00Z".parse().unwrap()
-    }
-
-    fn client(answers: Value) -> Client {
-        let answer = async move |uri: Uri| answers.get(uri.path()).map(Value::to_string).ok_or(StatusCode::NOT_FOUND);
-        Client::new(axum::Router::new().fallback(answer), "default")
     }
 
     #[tokio::test]

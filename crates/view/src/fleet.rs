@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use jiff::Timestamp;
 use kube::{Client, ResourceExt};
 use serde::{Deserialize, Serialize};
+use skerry_api::keys::SYSTEM_NAMESPACE;
 use skerry_api::mlsysops::{DatacenterStatus, MLSysOpsDatacenter};
-use skerry_api::skerry::{ApplicationStatus, Cluster, Facts, Host, MaintenanceStatus, Member, Point};
+use skerry_api::skerry::{ApplicationStatus, AttachedCluster, Cluster, Facts, Host, MaintenanceStatus, Member, Point};
 use skerry_api::swn::{Credentials, SliceStatus};
 
+use crate::attached::AttachedDetails;
+use crate::delivered::{AppDetails, BundleDetails};
 use crate::objects::Objects;
 use crate::sleep::{self, HostSleep};
 use crate::{ClusterDetails, Entry, HostDetails, Sight, SiteDetails, SliceDetails};
@@ -17,8 +20,13 @@ use crate::{ClusterDetails, Entry, HostDetails, Sight, SiteDetails, SliceDetails
 pub struct Fleet {
     pub sites: Vec<Entry<Site>>,
     pub hosts: Vec<Entry<Machine>>,
+    /// Those that are built, and then those that are attached.
     pub clusters: Vec<Entry<Progress>>,
+    /// The same, by the name that Bundles and apps give each.
+    pub located: BTreeMap<String, Located>,
     pub slices: Vec<Entry<Slice>>,
+    pub bundles: Vec<Entry<BundleDetails>>,
+    pub apps: Vec<Entry<AppDetails>>,
     /// As in [`Listing`](crate::Listing).
     pub unreadable: Vec<String>,
     /// What the hosts' sleep has saved together, in words.
@@ -47,11 +55,33 @@ pub struct Machine {
     pub saved: Option<String>,
 }
 
-/// Where a Cluster is in the management cluster.
+/// Where a Cluster or an AttachedCluster is in the management cluster.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Located {
     pub namespace: String,
     pub name: String,
+}
+
+impl Located {
+    /// Stands for none in a page's path. No namespace can have this name.
+    const NO_NAMESPACE: &str = "-";
+
+    pub fn attached(name: &str) -> Self {
+        Self { namespace: Self::NO_NAMESPACE.into(), name: name.into() }
+    }
+
+    pub fn is_attached(&self) -> bool {
+        self.namespace == Self::NO_NAMESPACE
+    }
+
+    /// What `skerry --cluster` takes for this cluster and no other.
+    pub fn full_name(&self) -> String {
+        if self.is_attached() { self.name.clone() } else { format!("{}/{}", self.namespace, self.name) }
+    }
+
+    fn short_name(&self) -> String {
+        if self.namespace == SYSTEM_NAMESPACE { self.name.clone() } else { self.full_name() }
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -60,6 +90,8 @@ pub struct Progress {
     pub summary: ClusterDetails,
     /// Absent for a WorkloadCluster that has come to no Cluster.
     pub at: Option<Located>,
+    /// Present if Skerry did not build it. The summary then counts its Nodes as hosts.
+    pub attached: Option<AttachedDetails>,
     /// Whether its hosts stay plain Linux machines.
     pub plain: bool,
     pub members: Vec<Member>,
@@ -97,7 +129,7 @@ pub struct Lease {
 impl Fleet {
     /// It is made only of objects that `sight` may list, so nothing of another can show through.
     pub async fn read<S: Sight>(client: &Client, sight: &S, now: Timestamp) -> Result<Self, S::Error> {
-        let Objects { sites, hosts, clusters, workload_clusters, several, single, unreadable } =
+        let Objects { sites, hosts, clusters, workload_clusters, several, single, attached, bundles, apps, unreadable } =
             Objects::read(client, sight).await?;
         let several = several.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
         let single = single.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
@@ -105,12 +137,17 @@ impl Fleet {
         let sleep = hosts.iter().filter_map(|it| Some((it.name_any(), HostSleep::of(it)?))).collect();
         let asleep = crate::asleep(&hosts);
         let hosts: Vec<_> = hosts.iter().map(|it| Entry::new(it, machine(it, now))).collect();
+        let mut clusters = crate::cluster_entries(&clusters, &workload_clusters, |it| progress(it, &slices, &sleep));
+        clusters.extend(crate::entries(&attached, as_attached));
         Ok(Self {
             sites: sites.iter().map(|it| Entry::new(it, site(it, &asleep))).collect(),
             saved: sleep::total(hosts.iter().map(|host| host.details.summary.savings)).as_ref().map(sleep::describe),
             hosts,
-            clusters: crate::cluster_entries(&clusters, &workload_clusters, |it| progress(it, &slices, &sleep)),
+            located: clusters.iter().filter_map(|it| it.details.at.clone()).map(|at| (at.short_name(), at)).collect(),
+            clusters,
             slices,
+            bundles: crate::entries(&bundles, BundleDetails::of),
+            apps: crate::entries(&apps, AppDetails::of),
             unreadable,
         })
     }
@@ -147,6 +184,7 @@ fn progress(cluster: &Cluster, slices: &[Entry<Slice>], sleep: &BTreeMap<String,
         sleep: status.hosts.iter().filter_map(|it| Some((it.name.clone(), sleep.get(&it.name)?.clone()))).collect(),
         summary,
         at: Some(Located { namespace: cluster.namespace().unwrap_or_default(), name }),
+        attached: None,
         plain: cluster.spec.kubernetes.is_none(),
         members: status.hosts,
         applications: status.applications,
@@ -154,6 +192,19 @@ fn progress(cluster: &Cluster, slices: &[Entry<Slice>], sleep: &BTreeMap<String,
         slice: slice.map(|slice| slice.name.clone()),
         lease: slice.and_then(|slice| slice.details.lease),
     }
+}
+
+fn as_attached(cluster: &AttachedCluster) -> Progress {
+    let details = AttachedDetails::of(cluster);
+    let summary = ClusterDetails {
+        version: details.version.clone(),
+        endpoint: details.endpoint.clone(),
+        hosts: details.nodes.into(),
+        ready_hosts: details.ready_nodes as usize,
+        ..Default::default()
+    };
+    let at = Some(Located::attached(&cluster.name_any()));
+    Progress { awake_hosts: summary.hosts, summary, at, attached: Some(details), ..Default::default() }
 }
 
 fn slice(credentials: &Option<Credentials>, status: &Option<SliceStatus>, now: Timestamp) -> Slice {

@@ -1,4 +1,4 @@
-//! Reads a built cluster through its API server. A tenant may be root there, so nothing that it says is trusted.
+//! Reads a built or attached cluster through its API server. A tenant may be root there, so nothing that it says is trusted.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +20,7 @@ use skerry_api::power::{DEFAULT_NAMESPACE, PowerNode};
 use skerry_api::skerry::{HISTORY_KEY, Member, MemberState, NODE_PLAN, NodePlan, ScaledPool, history_name};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::attached;
 use crate::autoscaling::{self, Autoscaling, NodeSize, Step};
 use crate::listing::Items;
 use crate::nodes::{Cpus, Energy, Node};
@@ -51,6 +52,22 @@ impl Inside {
     /// Each member, with its agent's report and meter.
     pub async fn nodes(&self, members: &[Member]) -> Result<Vec<Node>, Unread> {
         let reports = self.list::<PowerNode>(Some(DEFAULT_NAMESPACE)).await?;
+        Ok(self.metered(members, &reports).await)
+    }
+
+    /// The Nodes of an attached cluster. Its kubeconfig need have no right to any report, and it need run no agent.
+    pub async fn own_nodes(&self) -> Result<Vec<Node>, Unread> {
+        let (nodes, reports) = tokio::join!(self.list(None), self.list::<PowerNode>(Some(DEFAULT_NAMESPACE)));
+        let reports = reports.unwrap_or_default();
+        let members = nodes?.into_iter().filter_map(attached::member);
+        let (with_agent, others): (Vec<_>, _) =
+            members.partition(|member| reports.iter().any(|report| report.name_any() == member.name));
+        let mut nodes = if with_agent.is_empty() { vec![] } else { self.metered(&with_agent, &reports).await };
+        nodes.extend(others.into_iter().map(|member| Node { member, cpus: None, energy: Energy::NoAgent }));
+        Ok(nodes)
+    }
+
+    async fn metered(&self, members: &[Member], reports: &[PowerNode]) -> Vec<Node> {
         // Without it the agents still tell their nodes' totals.
         let bearer = self.bearer("kube-system", METRICS_ACCOUNT, &[METRICS_AUDIENCE]).await.ok().flatten();
         let (mut nodes, deadline) = (vec![], Instant::now() + SCRAPE_DEADLINE);
@@ -58,7 +75,7 @@ impl Inside {
             let cpus = reports.iter().find(|report| report.name_any() == member.name).map(Cpus::of);
             nodes.push(self.node(member.clone(), cpus, bearer.as_deref(), deadline));
         }
-        Ok(stream::iter(nodes).buffered(SCRAPES_AT_ONCE).collect().await)
+        stream::iter(nodes).buffered(SCRAPES_AT_ONCE).collect().await
     }
 
     async fn node(&self, member: Member, cpus: Option<Cpus>, bearer: Option<&str>, deadline: Instant) -> Node {

@@ -1,6 +1,8 @@
 //! The read model behind `skerry status` and the dashboard. An [`Overview`]'s serialised form is that command's JSON.
 
+pub mod attached;
 pub mod autoscaling;
+pub mod delivered;
 pub mod fleet;
 pub mod inside;
 mod listing;
@@ -24,6 +26,8 @@ use skerry_api::skerry::{Cluster, Host, MemberState, PoolSizes, PowerStatus, Sav
 use skerry_api::swn::{Credentials, SliceClusterStatus, SliceStatus};
 use skerry_api::tna::WorkloadCluster;
 
+use attached::AttachedDetails;
+use delivered::{AppDetails, BundleDetails};
 pub use listing::{Listing, visible};
 use objects::Objects;
 pub use sight::{Sight, keep_visible};
@@ -36,6 +40,12 @@ pub struct Overview {
     pub hosts: Vec<Entry<HostDetails>>,
     pub clusters: Vec<Entry<ClusterDetails>>,
     pub slices: Vec<Entry<SliceDetails>>,
+    #[serde(rename = "attachedClusters", skip_serializing_if = "Vec::is_empty")]
+    pub attached: Vec<Entry<AttachedDetails>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bundles: Vec<Entry<BundleDetails>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub apps: Vec<Entry<AppDetails>>,
     /// As in [`Listing`].
     pub unreadable: Vec<String>,
     /// What the hosts' sleep has saved together.
@@ -162,7 +172,7 @@ impl Overview {
 
     /// Savings are counted up to `now`.
     pub async fn read_at(client: &Client, now: Timestamp) -> kube::Result<Self> {
-        let Objects { sites, hosts, clusters, workload_clusters, several, single, unreadable } =
+        let Objects { sites, hosts, clusters, workload_clusters, several, single, attached, bundles, apps, unreadable } =
             Objects::read(client, &sight::Own).await?;
         let slices = several.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status)));
         let singles = single.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status)));
@@ -174,9 +184,16 @@ impl Overview {
             hosts,
             clusters: cluster_entries(&clusters, &workload_clusters, cluster_details),
             slices: slices.chain(singles).collect(),
+            attached: entries(&attached, AttachedDetails::of),
+            bundles: entries(&bundles, BundleDetails::of),
+            apps: entries(&apps, AppDetails::of),
             unreadable,
         })
     }
+}
+
+fn entries<K: Conditioned + Resource<DynamicType = ()>, D>(objects: &[K], details: fn(&K) -> D) -> Vec<Entry<D>> {
+    objects.iter().map(|it| Entry::new(it, details(it))).collect()
 }
 
 /// Their names.

@@ -57,6 +57,8 @@ pub enum Energy {
     Unknown,
     /// Its host is off or on its way back, so the agent is not asked.
     Asleep,
+    /// It is a node of an attached cluster on which no agent has reported, so nothing there is asked.
+    NoAgent,
     Unmeasured,
     /// Joules count from the agent's start. `pods` are the few that used most.
     Measured {

@@ -15,7 +15,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::{Client, Resource, ResourceExt};
 use minijinja::context;
 use minijinja::value::Serde;
-use skerry_api::keys;
+use skerry_api::keys::{self, SYSTEM_NAMESPACE};
 use skerry_reconcile::Metric;
 use skerry_view::Entry;
 use skerry_view::Sight;
@@ -29,7 +29,7 @@ use crate::pages::{self, Frame, Map, Page, Refusal};
 use crate::peer::Ends;
 use crate::problem::Problem;
 
-/// How long a page waits for a built cluster.
+/// How long a page waits for a cluster.
 const PATIENCE: Duration = Duration::from_secs(15);
 const PAGES: Metric<1> = Metric::counter("skerry_dashboard_pages_total", "Pages that were asked for.", ["code"]);
 
@@ -41,7 +41,7 @@ pub enum Audience {
     Identified,
 }
 
-/// The way to the clusters that the management cluster built.
+/// The way to the clusters that the management cluster built, or that are attached to it.
 pub trait Clusters: Send + Sync + 'static {
     fn connect<'a>(&'a self, cluster: &'a Located) -> BoxFuture<'a, Result<Connection, String>>;
 }
@@ -73,6 +73,8 @@ pub fn router(client: Client, clusters: Arc<dyn Clusters>, audience: Audience) -
         .route("/hosts", list("hosts.html"))
         .route("/clusters", list("clusters.html"))
         .route("/slices", list("slices.html"))
+        .route("/apps", list("apps.html"))
+        .route("/bundles", list("bundles.html"))
         .route(&cluster(""), routing::get(progress))
         .route(&cluster("/nodes"), routing::get(nodes))
         .route(&cluster("/sleep"), routing::get(sleep))
@@ -183,8 +185,11 @@ impl Seen {
     async fn enter(&self, at: &Located) -> Result<(Frame<'_>, &Progress), Refusal> {
         let cluster = self.cluster(at)?;
         if let Some(caller) = &self.viewer.0 {
-            let secret = keys::kubeconfig_secret(&at.name);
-            let action = Action { verb: "get", namespace: Some(&at.namespace), name: Some(&secret), subresource: None };
+            let (namespace, secret) = match &cluster.details.attached {
+                Some(attached) => (SYSTEM_NAMESPACE, attached.secret.clone()),
+                None => (&*at.namespace, keys::kubeconfig_secret(&at.name)),
+            };
+            let action = Action { verb: "get", namespace: Some(namespace), name: Some(&secret), subresource: None };
             caller.may::<Secret>(action).await?;
         }
         Ok((Frame::fleet(self.user(), Some(cluster)), &cluster.details))
@@ -213,14 +218,16 @@ fn not_found(what: &str) -> Refusal {
 }
 
 async fn progress(seen: Seen, Path(at): Path<Located>) -> Result<Page, Refusal> {
-    Ok(Page::new("cluster.html", &Frame::fleet(seen.user(), Some(seen.cluster(&at)?)), context! {}))
+    let frame = Frame::fleet(seen.user(), Some(seen.cluster(&at)?));
+    Ok(Page::new("cluster.html", &frame, context! {fleet => Serde(&seen.fleet)}))
 }
 
 async fn nodes(seen: Seen, State(context): State<Context>, Path(at): Path<Located>) -> Result<Page, Refusal> {
     let (frame, cluster) = seen.enter(&at).await?;
     let frame = &frame;
     let read = |inside: Inside| async move {
-        let nodes = inside.nodes(&cluster.members).await?;
+        let nodes =
+            if cluster.attached.is_some() { inside.own_nodes().await? } else { inside.nodes(&cluster.members).await? };
         Ok(Some(Page::new("nodes.html", frame, context! {nodes => Serde(nodes)})))
     };
     context.inside(frame, &at, read).await

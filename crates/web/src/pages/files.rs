@@ -19,7 +19,7 @@ macro_rules! built_in {
 const TEMPLATES: &[(&str, &str)] = built_in!("templates":
     "layout.html", "parts.html", "fleet.html", "hosts.html", "clusters.html", "slices.html", "in-cluster.html",
     "cluster.html", "nodes.html", "sleep.html", "workloads.html", "workload.html", "unread.html", "sign-in.html",
-    "problem.html"
+    "problem.html", "apps.html", "bundles.html"
 );
 const ASSETS: &[(&str, &str)] = built_in!("assets": "style.css", "live.js", "icon.svg", "land.svg");
 

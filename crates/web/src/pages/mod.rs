@@ -1,6 +1,8 @@
 //! The pages that the dashboard and the optimizer both serve, drawn from `templates/`, where every value is escaped.
 
 mod chart;
+#[cfg(test)]
+mod delivered_tests;
 mod demand_chart;
 mod files;
 mod map;
@@ -150,7 +152,7 @@ fn patch_command(frame: &Frame, workload: &Workload) -> Option<String> {
     let body = serde_json::from_str(workload.template_patch.as_ref()?).ok()?;
     let command = patch::command(&Kind::named(&workload.kind)?, &workload.namespace, &workload.title, &body)?;
     match frame.cluster.and_then(|cluster| cluster.details.at.as_ref()) {
-        Some(at) => Some(format!("skerry --cluster {}/{} {command}", at.namespace, at.name)),
+        Some(at) => Some(format!("skerry --cluster {} {command}", at.full_name())),
         None => Some(command),
     }
 }

@@ -1,35 +1,19 @@
 //! What the pages say of a fleet in which hosts sleep.
 
-use axum::http::Uri;
 use jiff::Timestamp;
-use kube::Client;
-use skerry_view::Sight;
 use skerry_view::fleet::Fleet;
 use skerry_view::inside::Inside;
 
+use super::tests::{Everything, assert_says, client, keep};
 use super::*;
 
 /// No path contains it.
 const NOTHING: &str = "?";
 
-struct Everything;
-
-impl Sight for Everything {
-    type Error = kube::Error;
-
-    async fn may_list<K: kube::Resource<DynamicType = ()>>(&self, _: Option<&str>) -> kube::Result<bool> {
-        Ok(true)
-    }
-}
-
 /// Drawn from an API server that answers all paths but those that contain `absent`.
 async fn page(template: &str, absent: &'static str) -> String {
-    let answers: serde_json::Value = include_str!("../../../view/testdata/sleeping.json").parse().unwrap();
-    let server = axum::Router::new().fallback(async move |uri: Uri| {
-        let answer = answers.get(uri.path()).filter(|_| !uri.path().contains(absent));
-        answer.map(ToString::to_string).ok_or(StatusCode::NOT_FOUND)
-    });
-    let (inside, now) = (Inside(Client::new(server, "default")), "2027-01-01T03:00:00Z".parse::<Timestamp>().unwrap());
+    let inside = Inside(client(include_str!("../../../view/testdata/sleeping.json"), absent));
+    let now = "2027-01-01T03:00:00Z".parse::<Timestamp>().unwrap();
     let fleet = Fleet::read(&inside.0, &Everything, now).await.unwrap();
     let frame = Frame::fleet(None, fleet.clusters.first());
     let nodes = inside.nodes(&fleet.clusters[0].details.members).await.unwrap();
@@ -38,18 +22,10 @@ async fn page(template: &str, absent: &'static str) -> String {
         _ => Page::new(template, &frame, context! {fleet => Serde(&fleet), map => (), nodes => Serde(nodes)}),
     };
     let page = page.unwrap();
-    if let Some(folder) = std::env::var_os("SKERRY_PAGES").filter(|_| absent == NOTHING) {
-        std::fs::write(std::path::Path::new(&folder).join(template), &page).unwrap();
+    if absent == NOTHING {
+        keep(template, &page);
     }
     page
-}
-
-#[track_caller]
-fn assert_says(page: &str, sentences: &[&str]) {
-    let text = super::tests::text(page);
-    for sentence in sentences {
-        assert!(text.contains(sentence), "{sentence:?} is not in: {text}");
-    }
 }
 
 #[tokio::test]

@@ -1,6 +1,9 @@
-//! What the pages say of a workload whose pods have been resized for the hour.
+//! What the pages say of a workload whose pods have been resized for the hour, and what all tests of pages share.
 
+use axum::http::Uri;
+use kube::Client;
 use serde_json::json;
+use skerry_view::Sight;
 
 use super::*;
 
@@ -30,7 +33,42 @@ fn texts(patch: &str, is_up: bool) -> [String; 2] {
     [workloads(&frame, &[recommendation], is_up), one].map(|Page(page)| text(&page.unwrap()))
 }
 
-pub fn text(page: &str) -> String {
+pub struct Everything;
+
+impl Sight for Everything {
+    type Error = kube::Error;
+
+    async fn may_list<K: kube::Resource<DynamicType = ()>>(&self, _: Option<&str>) -> kube::Result<bool> {
+        Ok(true)
+    }
+}
+
+/// For an API server that has `answers`, by path, but for the paths that contain `absent`.
+pub fn client(answers: &str, absent: &'static str) -> Client {
+    let answers: serde_json::Value = answers.parse().unwrap();
+    let server = axum::Router::new().fallback(async move |uri: Uri| {
+        let answer = answers.get(uri.path()).filter(|_| !uri.path().contains(absent));
+        answer.map(ToString::to_string).ok_or(StatusCode::NOT_FOUND)
+    });
+    Client::new(server, "default")
+}
+
+/// Leaves a page to be looked at, if `SKERRY_PAGES` names a folder.
+pub fn keep(name: &str, page: &str) {
+    if let Some(folder) = std::env::var_os("SKERRY_PAGES") {
+        std::fs::write(std::path::Path::new(&folder).join(name), page).unwrap();
+    }
+}
+
+#[track_caller]
+pub fn assert_says(page: &str, sentences: &[&str]) {
+    let text = text(page);
+    for sentence in sentences {
+        assert!(text.contains(sentence), "{sentence:?} is not in: {text}");
+    }
+}
+
+fn text(page: &str) -> String {
     page.split(['<', '>']).step_by(2).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
 }
 
