@@ -51,11 +51,15 @@ pub fn files(path: &Path, descend: bool) -> io::Result<Vec<PathBuf>> {
 }
 
 pub fn read_file(path: &Path) -> Result<Vec<Document>, Unreadable> {
+    documents(&read_text(path)?)
+}
+
+pub fn read_text(path: &Path) -> Result<String, Unreadable> {
     let source: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let mut bytes = Vec::new();
     source.take((MAX_FILE_MIB << 20) + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_MIB << 20 {
         return Err(Unreadable { line: None, message: format!("it is larger than {MAX_FILE_MIB} MiB; split it") });
     }
-    documents(&decode(bytes)?)
+    decode(bytes)
 }

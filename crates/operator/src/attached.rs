@@ -58,8 +58,26 @@ pub fn read_kubeconfig(text: &str, context: Option<&str>) -> Result<Kubeconfig, 
     ];
     match faults.into_iter().find(|(_, is_there, _)| *is_there) {
         Some((field, _, why)) => Err(format!("its {field} {why}")),
-        None => Ok(Kubeconfig { current_context: Some(name), ..config }),
+        None => Ok(without_unknown_fields(Kubeconfig { current_context: Some(name), ..config })),
     }
+}
+
+/// They have not been checked, and kubectl, which is handed this kubeconfig, may know them.
+fn without_unknown_fields(mut config: Kubeconfig) -> Kubeconfig {
+    (config.other, config.extensions, config.preferences) = Default::default();
+    for named in &mut config.contexts {
+        named.other.clear();
+        named.context.iter_mut().for_each(|it| (it.other, it.extensions) = Default::default());
+    }
+    for named in &mut config.clusters {
+        named.other.clear();
+        named.cluster.iter_mut().for_each(|it| (it.other, it.extensions) = Default::default());
+    }
+    for named in &mut config.auth_infos {
+        named.other.clear();
+        named.auth_info.iter_mut().for_each(|it| (it.other, it.extensions) = Default::default());
+    }
+    config
 }
 
 /// Its API, which has just answered.
@@ -172,6 +190,8 @@ mod tests {
             let refusal = read_kubeconfig(&kubeconfig(cluster, user), None).unwrap_err();
             assert!(refusal.starts_with(&format!("its {field} ")), "{refusal}");
         }
+        let unknown = read_kubeconfig(&kubeconfig(SERVER, "token: t, Exec: {command: sh}"), None).unwrap();
+        assert!(!serde_json::json!(unknown).to_string().contains("command"));
         assert_eq!(read_kubeconfig("token: [secret", None).unwrap_err(), "it is not a kubeconfig");
     }
 }

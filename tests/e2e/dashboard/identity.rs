@@ -10,16 +10,6 @@ use super::{assert_says, site, walk};
 use crate::harness::{TestHome, output};
 use crate::slice::request;
 
-/// The status and the body.
-fn get(test: &TestHome, url: &str, arguments: &[&str]) -> (u16, String) {
-    let mut curl = Command::new("curl");
-    curl.args(["-sS", "--noproxy", "*", "-w", "%{http_code}", "--cacert"])
-        .arg(test.home.path().join("plane/pki/ca.crt"));
-    let answer = output(curl.arg(url).args(arguments)).unwrap();
-    let (body, status) = answer.split_at(answer.len() - 3);
-    (status.parse().unwrap(), body.into())
-}
-
 #[test]
 fn loopback_is_open_to_its_user_under_its_own_name_and_elsewhere_a_token_sees_only_what_it_may_read() {
     let test = TestHome::new();
@@ -43,10 +33,10 @@ fn loopback_is_open_to_its_user_under_its_own_name_and_elsewhere_a_token_sees_on
         test.kubectl(&["--kubeconfig", &kubeconfig, "config", "view", "--raw", "-o", "jsonpath={..token}"])
     });
 
-    assert_says(&get(&test, own, &[]).1, &["volos-edge", "work-of-bob"]);
-    let (status, page) = get(&test, own, &["-H", "Host: lab.example"]);
+    assert_says(&test.curl(own, &[]).1, &["volos-edge", "work-of-bob"]);
+    let (status, page) = test.curl(own, &["-H", "Host: lab.example"]);
     assert!(status == 403 && !page.contains("volos"), "{page}");
-    assert_eq!(get(&test, own, &["-X", "POST"]).0, 405);
+    assert_eq!(test.curl(own, &["-X", "POST"]).0, 405);
     let as_another_account = |arguments: &[&str]| {
         output(
             Command::new("curl").uid(54321).args(["-qsS", "--noproxy", "*", "-w", "%{http_code}", own]).args(arguments),
@@ -56,8 +46,8 @@ fn loopback_is_open_to_its_user_under_its_own_name_and_elsewhere_a_token_sees_on
     let (anonymous, signed_in) = (as_another_account(&[]), as_another_account(&["--oauth2-bearer", &ada]));
     assert!(anonymous.ends_with("401") && !anonymous.contains("volos"), "{anonymous}");
     assert!(signed_in.ends_with("200") && !signed_in.contains("volos"), "{signed_in}");
-    assert_says(&get(&test, &format!("{own}/metrics"), &[]).1, &[r#"skerry_dashboard_pages_total{code="403"} 1"#]);
-    assert_eq!(["readyz", "metrics"].map(|path| get(&test, &format!("{public}/{path}"), &[]).0), [200, 401]);
+    assert_says(&test.curl(&format!("{own}/metrics"), &[]).1, &[r#"skerry_dashboard_pages_total{code="403"} 1"#]);
+    assert_eq!(["readyz", "metrics"].map(|path| test.curl(&format!("{public}/{path}"), &[]).0), [200, 401]);
     let refusal = test.try_run(&["dashboard", "--listen", "0.0.0.0:8080"]).unwrap_err();
     assert!(refusal.contains("use --listen-tls"), "{refusal}");
 
@@ -73,7 +63,7 @@ fn loopback_is_open_to_its_user_under_its_own_name_and_elsewhere_a_token_sees_on
     assert_says(&pages["/hosts"], &["no hosts that you may list"]);
     for (path, page) in &pages {
         assert!(!page.contains("bob") && !page.contains("volos"), "{path}: {page}");
-        assert_eq!(get(&test, &format!("{public}{path}"), &[]).0, 401, "{path}");
+        assert_eq!(test.curl(&format!("{public}{path}"), &[]).0, 401, "{path}");
     }
 
     // To list a cluster is not to look inside it.
@@ -88,7 +78,7 @@ fn loopback_is_open_to_its_user_under_its_own_name_and_elsewhere_a_token_sees_on
     let clerk = test.kubectl(&["-n", "ada", "create", "token", "clerk"]);
     let bob = test.kubectl(&["-n", "bob", "create", "token", "default"]);
     let statuses = |end: &str| {
-        [&ada, &clerk, &bob].map(|token| get(&test, &format!("{public}{cluster}{end}"), &["--oauth2-bearer", token]).0)
+        [&ada, &clerk, &bob].map(|token| test.curl(&format!("{public}{cluster}{end}"), &["--oauth2-bearer", token]).0)
     };
     assert_eq!(statuses(""), [200, 200, 404]);
     for end in ["/nodes", "/workloads"] {

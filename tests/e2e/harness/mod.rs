@@ -1,5 +1,6 @@
 //! What the end-to-end tests share.
 
+mod curl;
 mod files;
 mod fleet;
 mod home;
