@@ -10,14 +10,16 @@ SCRIPTS = .ci/run $(shell find . -name target -prune -o -name '*.sh' -print)
 
 # The ignored tests, in parts. A test belongs to the first part that has a piece of its name, and else to test-other, so
 # each runs in exactly one.
-PARTS := fuzz takeover rightsizing vms upkeep switches consolidation slices volumes lifecycle sweep faults
+PARTS := fuzz dial-out takeover rightsizing vms upkeep switches consolidation continuum slices volumes lifecycle sweep faults
 names.fuzz := fuzz::long
+names.dial-out := dial_out::
 names.takeover := takeover::
 names.rightsizing := rightsizing:: dashboard::
 names.vms := machines::inventory:: machines::tenants:: upkeep::os::
 names.upkeep := upkeep::
 names.switches := machines::switches::
 names.consolidation := consolidation:: sleep::
+names.continuum := apps:: bundles:: attached::
 names.slices := slice::
 names.volumes := lasting::volumes::
 names.lifecycle := lasting::
@@ -34,7 +36,7 @@ export INSTA_WORKSPACE_ROOT := $(CURDIR)
 export SKERRY_SOURCES := packaged
 
 .PHONY: demo test test-binaries test-cache earlier old-etcd machine-fixtures test-full $(SLOW_TESTS) test-cgroup-v2 test-install test-archive dist
-.PHONY: bench bench-build bench-consolidate bench-fleet bench-optimizer bench-policy bench-power bench-queue bench-rightsize bench-vm chart lint
+.PHONY: bench bench-build bench-consolidate bench-fleet bench-optimizer bench-policy bench-power bench-queue bench-rightsize bench-tunnel bench-vm chart lint
 .NOTPARALLEL:
 
 demo:
@@ -107,7 +109,7 @@ dist:
 # The profile that the benchmarks are built in: release, as by `cargo install`, or dist.
 PROFILE := release
 BENCHES = $(if $(filter bench,$@),--workspace --bench '*',--bench $(@:bench-%=%))
-bench bench-build bench-fleet bench-optimizer bench-policy bench-power bench-vm:
+bench bench-build bench-fleet bench-optimizer bench-policy bench-power bench-tunnel bench-vm:
 	@scripts/setup.sh test
 	cargo bench --locked --profile $(PROFILE) $(BENCHES) --no-run
 	@$(FETCH) $(TARGET)/$(PROFILE)/skerry fetch

@@ -51,7 +51,8 @@ pub fn manifest(name: &str, labels: BTreeMap<String, String>, spec: HostSpec) ->
 /// Gives each sandbox host its Host, and returns their manifests.
 pub async fn register_sandbox(client: &Client, home: &Home, hosts: &[SandboxHost]) -> anyhow::Result<Vec<Value>> {
     let mut manifests = Vec::new();
-    for host in hosts {
+    // Those behind the NAT join by an invitation.
+    for host in hosts.iter().filter(|host| !host.is_behind_nat()) {
         operator_key(client, home).await?;
         if find(client, &host.name).await?.is_some_and(|existing| !existing.is_sandbox()) {
             bail!("the Host {} is not the sandbox's; remove the sandbox host, and choose another name", host.name);
@@ -95,7 +96,7 @@ pub async fn route(client: &Client, host: &Host) -> anyhow::Result<Route> {
         let remedy = "create it, or register the machine with `skerry host add`";
         format!("there is no Secret {SYSTEM_NAMESPACE}/{name} with {SSH_SECRET_KEY}; {remedy}")
     })?;
-    Ok(skerry_operator::route(&host.spec, key))
+    Ok(skerry_operator::gateway::route(client, host, key).await?)
 }
 
 pub async fn log_in(client: &Client, host: &Host) -> anyhow::Result<Machine> {

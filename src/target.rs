@@ -1,5 +1,7 @@
 //! Which cluster a command talks to.
 
+mod attached;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,7 +12,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config, ResourceExt};
 use skerry_api::condition::Conditioned;
 use skerry_api::keys::{self, SYSTEM_NAMESPACE};
-use skerry_api::skerry::Cluster;
+use skerry_api::skerry::{AttachedCluster, Cluster};
 use skerry_local::{Home, ManagementCluster};
 use skerry_provision::kubeconfig;
 
@@ -27,7 +29,7 @@ pub struct TargetArgs {
     /// Use this context of the kubeconfig
     #[arg(long, global = true, value_name = "NAME")]
     pub context: Option<String>,
-    /// Aim at a cluster that Skerry built, not at the management cluster
+    /// Aim at a cluster that is built or attached, not at the management cluster
     #[arg(long, global = true, value_name = "[NAMESPACE/]NAME")]
     pub cluster: Option<String>,
 }
@@ -42,6 +44,7 @@ enum Description {
     Embedded,
     Context(String),
     Built(String),
+    Attached(String),
     /// A built cluster, through its bastion.
     Tunnelled(String),
 }
@@ -51,6 +54,7 @@ impl std::fmt::Display for Description {
         match self {
             Self::Embedded => write!(f, "the embedded management cluster"),
             Self::Context(name) => write!(f, "the kubeconfig's context {name}"),
+            Self::Attached(name) => write!(f, "the attached cluster {name}"),
             Self::Built(name) => write!(f, "the cluster {name}"),
             Self::Tunnelled(name) => write!(f, "the cluster {name}, through its bastion"),
         }
@@ -62,7 +66,10 @@ impl TargetArgs {
     pub async fn resolve(&self) -> anyhow::Result<Target> {
         let management = self.management()?;
         let target = match &self.cluster {
-            Some(name) => management.reach(name).await?,
+            Some(name) => match Target::attached(&management.client().await?, name).await? {
+                Some(attached) => attached,
+                None => management.reach(name).await?,
+            },
             None => management,
         };
         eprintln!("Using {}", target.description);
@@ -142,7 +149,7 @@ impl Target {
         let (mut target, cluster) = self.find(None, None, name).await?;
         if let Some(local) = bastion::tunnel(&self.client().await?, &cluster).await? {
             let clusters = target.kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut());
-            clusters.for_each(|cluster| cluster.server = Some(format!("https://{local}")));
+            clusters.for_each(|cluster| (cluster.server, cluster.proxy_url) = (Some(format!("https://{local}")), None));
             target.description = Description::Tunnelled(cluster.name_any());
         }
         Ok(target)
@@ -181,6 +188,12 @@ impl Target {
     pub async fn config(&self) -> anyhow::Result<Config> {
         let config = Config::from_custom_kubeconfig(self.kubeconfig.clone(), &KubeConfigOptions::default()).await;
         let mut config = config.with_context(|| format!("cannot use {}", self.description))?;
+        let name = config.cluster_url.host().filter(|name| skerry_tunnel::cluster_id(name).is_some());
+        if let Some((gateway, name)) = config.proxy_url.clone().zip(name) {
+            let local = skerry_tunnel::forward_to_cluster(gateway, name).await;
+            let local = local.with_context(|| format!("cannot reach {} through the gateway", self.description))?;
+            config.cluster_url = format!("https://{local}").parse()?;
+        }
         (config.connect_timeout, config.proxy_url) = (Some(CONNECT_TIMEOUT), None);
         Ok(config)
     }
@@ -235,9 +248,11 @@ fn is_inert(kubeconfig: &Kubeconfig) -> bool {
 async fn find_cluster(client: &Client, namespace: Option<&str>, name: &str) -> anyhow::Result<Cluster> {
     let mut clusters = skerry_view::visible::<Cluster>(client).await.context("cannot list clusters")?.objects;
     let path = |cluster: &Cluster| format!("{}/{}", cluster.namespace().unwrap_or_default(), cluster.name_any());
+    let attached = skerry_view::visible::<AttachedCluster>(client).await.map_or(vec![], |listing| listing.objects);
     let known: Vec<_> = clusters
         .iter()
         .map(|cluster| path(cluster).trim_start_matches(&format!("{SYSTEM_NAMESPACE}/")).to_owned())
+        .chain(attached.iter().map(ResourceExt::name_any))
         .collect();
     clusters.retain(|cluster| {
         cluster.name_any() == name && namespace.is_none_or(|wanted| cluster.namespace().as_deref() == Some(wanted))

@@ -35,6 +35,17 @@ clusters:
     size: 20Gi
     # Also of an existing claim. With ReadWriteOnce the replicas share a node; with ReadWriteMany they spread.
     accessMode: ReadWriteOnce
+  # For hosts that dial out, and for the kubeconfigs of clusters that have no inbound path.
+  gateway:
+    # The NAME:PORT by which hosts reach the Service below. Without it there is no gateway. Hosts remember it, so give a
+    # DNS name that can move.
+    address: ""
+    service:
+      type: LoadBalancer
+      port: 6444
+      # Empty lets Kubernetes choose.
+      nodePort: ""
+      annotations: {}
   # For WorkloadClusters on the google back end.
   google:
     project: ""

@@ -7,11 +7,13 @@ mod apply;
 mod backtest;
 mod backup;
 mod catalog;
+mod cluster;
 mod cni;
 mod completions;
 mod crds;
 mod dashboard;
 mod demo;
+mod dialer;
 mod dns_relay;
 mod doctor;
 mod down;
@@ -40,6 +42,7 @@ mod validate;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use skerry_api::names::{is_label_key, is_label_value};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::target::TargetArgs;
@@ -63,6 +66,8 @@ pub enum Command {
     Releases(releases::Args),
     /// Register machines, and switch them on and off
     Host(host::Args),
+    /// Attach clusters that Skerry did not build, and detach them
+    Cluster(cluster::Args),
     /// Add the cloud images that VMs are made from
     Osimage(osimage::Args),
     /// Let others request slices
@@ -75,7 +80,7 @@ pub enum Command {
     Validate(validate::Args),
     /// Apply files, with live progress or as a dry run
     Apply(apply::Args),
-    /// Show sites, hosts, clusters and slices, with what is stuck and why
+    /// Show sites, hosts, clusters, slices, bundles and apps, with what is stuck and why
     Status(status::Args),
     /// Show the logs of the embedded management cluster, or of Skerry's services on a host
     Logs(logs::Args),
@@ -106,13 +111,15 @@ pub enum Command {
     /// Write Skerry's container image as an OCI archive
     Image(image::Args),
     /// Run the controllers
-    Operator(operator::Args),
+    Operator(Box<operator::Args>),
     /// Run a node's agent
     Agent(agent::Args),
     #[command(hide = true)]
     ApiExtensions(api_extensions::Args),
     #[command(hide = true)]
     ApiProxy(api_proxy::Args),
+    #[command(hide = true)]
+    Dialer(dialer::Args),
     #[command(hide = true)]
     DnsRelay(dns_relay::Args),
     #[command(hide = true)]
@@ -130,6 +137,7 @@ impl Command {
             Self::Down(args) => block_on(down::run(args)),
             Self::Demo(args) => block_on(demo::run(args)),
             Self::Host(args) => block_on(host::run(args, target)),
+            Self::Cluster(args) => block_on(cluster::run(args, target)),
             Self::Tenant(args) => block_on(tenant::run(args, target)),
             Self::Osimage(args) => block_on(osimage::run(args, target)),
             Self::Usage(args) => block_on(usage::run(args, target)),
@@ -145,11 +153,12 @@ impl Command {
             Self::Backup(args) => block_on(backup::run(args, target)),
             Self::Restore(args) => block_on(restore::run(args, target)),
             Self::Image(args) => image::run(args),
-            Self::Operator(args) => block_on_threads(1, operator::run(args, target)),
+            Self::Operator(args) => block_on_threads(1, operator::run(*args, target)),
             Self::Agent(args) => block_on_threads(AGENT_THREADS, agent::run(args, target)),
             Self::ApiExtensions(args) => block_on_threads(1, api_extensions::run(args, target)),
             Self::Releases(args) => block_on(releases::run(args)),
             Self::ApiProxy(args) => block_on(api_proxy::run(args)),
+            Self::Dialer(args) => block_on_threads(1, dialer::run(args)),
             Self::DnsRelay(args) => block_on(dns_relay::run(args)),
             Self::Cni(args) => block_on_threads(1, cni::run(args)),
             Self::Optimizer(args) => block_on(optimizer::run(args, target)),
@@ -188,6 +197,12 @@ async fn until_stopped(role: impl Future<Output = anyhow::Result<()>>) -> anyhow
         _ = interrupt.recv() => {}
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Reads a flag such as `--label tier=edge`.
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(key, value)| is_label_key(key) && is_label_value(value));
+    pair.map(|(key, value)| (key.into(), value.into())).ok_or("write a Kubernetes label as KEY=VALUE")
 }
 
 /// Reads a flag such as `--timeout 5m`.

@@ -1,6 +1,7 @@
 //! `skerry operator`: runs the controllers.
 
 mod election;
+mod gateway;
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
@@ -10,11 +11,12 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::ArgAction;
 use futures::FutureExt;
-use futures::future::try_join_all;
+use futures::future::{OptionFuture, try_join_all};
 use jiff::SignedDuration;
 use kube::Client;
 use skerry_api::{Controller, duration, power};
 use skerry_local::Home;
+use skerry_operator::gateway::Port;
 use skerry_operator::{Environment, GoogleSettings, Management, Settings, install};
 use skerry_provision::transport;
 use skerry_provision::vanilla::Depot;
@@ -23,6 +25,7 @@ use skerry_reconcile::{Starting, Telemetry};
 use tokio::task::block_in_place;
 
 use self::election::{Candidate, ElectionArgs};
+use self::gateway::GatewayArgs;
 use crate::objects::plain;
 use crate::output;
 use crate::target::TargetArgs;
@@ -83,6 +86,8 @@ pub struct Args {
     google_namespace: Option<String>,
     #[command(flatten)]
     election: ElectionArgs,
+    #[command(flatten)]
+    gateway: GatewayArgs,
 }
 
 pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
@@ -109,7 +114,8 @@ impl Args {
                 install::wait_until_served(client).await;
             }
         };
-        let installed = &installed.shared();
+        let (installed, port) = (&installed.shared(), self.gateway.port()?.filter(|_| manages));
+        let port = port.as_ref();
         // The leader of `clusters` serves sites itself, since their members are then also its Hosts.
         let parts = controllers.iter().filter(|part| !manages || **part != Controller::Sites).map(|&part| {
             candidate.lead(client, part, starting.clone(), move |starting| async move {
@@ -118,12 +124,12 @@ impl Args {
                     applied.map_err(plain).context("cannot install Skerry's CRDs")?;
                 }
                 installed.clone().await;
-                self.run(part, client.clone(), candidate, starting).await
+                self.run(part, client.clone(), candidate, port, starting).await
             })
         });
         let parts = try_join_all(parts);
         drop(starting);
-        parts.await.map(drop)
+        tokio::try_join!(parts, OptionFuture::from(port.map(|port| port.serve(client))).map(Ok)).map(drop)
     }
 
     async fn run(
@@ -131,16 +137,20 @@ impl Args {
         controller: Controller,
         client: Client,
         candidate: &Candidate,
+        port: Option<&Port>,
         starting: Starting,
     ) -> anyhow::Result<()> {
         match controller {
             Controller::Clusters => {
-                let management = &Management::start(client.clone(), self.settings(), self.environment()?).await;
+                let settings =
+                    Settings { gateway: port.map(|port| port.whereabouts.address.clone()), ..self.settings() };
+                let management = &Management::start(client.clone(), settings, self.environment()?).await;
                 let sites = candidate.lead(&client, Controller::Sites, starting, |starting| {
                     drop(starting);
                     management.run_sites().map(Ok)
                 });
-                tokio::try_join!(sites, management.run().map(Ok))?;
+                let gateway = OptionFuture::from(port.map(|port| management.run_gateway(port)));
+                tokio::try_join!(sites, management.run().map(Ok), gateway.map(Ok))?;
             }
             Controller::LoadBalancer => skerry_operator::load_balancer::run(client, starting).await,
             Controller::Sites => skerry_operator::site::run_alone(client, self.site_namespaces.clone(), starting).await,
@@ -180,6 +190,7 @@ impl Args {
             snapshot_interval: self.snapshot_interval,
             booking_lead: self.booking_lead,
             sleep_free_hosts_after: self.sleep_free_hosts_after,
+            gateway: None,
             google,
         }
     }

@@ -11,6 +11,8 @@ use std::thread;
 use anyhow::{Context, anyhow};
 use kube::Client;
 use serde_json::json;
+use skerry_local::management::GATEWAY_PORT;
+use skerry_local::sandbox::Uplink;
 use skerry_local::{Home, HostOptions, ManagementCluster, Sandbox, SandboxHost, is_root, sandbox};
 
 use crate::output::{self, Format};
@@ -35,6 +37,9 @@ enum Action {
         /// Give all of the sandbox's hosts a route out through this machine
         #[arg(long)]
         online: bool,
+        /// Put the hosts behind a NAT, where nothing can dial them; they join by `skerry host invite`
+        #[arg(long)]
+        nat: bool,
         /// How to print the hosts
         #[arg(short, long, value_enum, default_value_t)]
         output: Format,
@@ -51,6 +56,11 @@ enum Action {
     Start(Names),
     /// Stop hosts and delete their disks
     Rm(Names),
+    /// Cut or restore the NAT's way out, or give it another outside address
+    Uplink {
+        #[arg(value_parser = ["cut", "restore", "renumber"])]
+        action: String,
+    },
     /// Serve a Redfish BMC for the hosts, so that `skerry host power` and repair can switch them
     Bmc,
     /// Run a command as root inside a host
@@ -72,7 +82,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let sandbox = Sandbox::open(&home)?;
     match args.action {
-        Action::Add { hosts, sysfs, online, output } => {
+        Action::Add { hosts, sysfs, online, nat, output } => {
             if is_root() {
                 super::fetch::sandbox_image(&home)?;
             }
@@ -80,7 +90,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 sandbox.set_online(true)?;
             }
             let options = HostOptions { authorized_key: home.ssh_public_key()?, sysfs };
-            let added = each(&hosts.names, |name| sandbox.add(name, options.clone()))?;
+            let add = if nat { Sandbox::add_behind_nat } else { Sandbox::add };
+            let added = each(&hosts.names, |name| add(&sandbox, name, options.clone()))?;
+            if nat {
+                offer_gateway(&home, &sandbox)?;
+            }
             with_management(&home, async |client| registry::register_sandbox(client, &home, &added).await.map(drop))?;
             print(&added, output)?;
         }
@@ -91,12 +105,27 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             each(&hosts.names, |name| sandbox.remove(name))?;
             with_management(&home, async |client| registry::unregister_sandbox(client, &hosts.names).await)?;
         }
+        Action::Uplink { action } => sandbox.set_uplink(match action.as_str() {
+            "cut" => Uplink::Cut,
+            "restore" => Uplink::Restored,
+            _ => Uplink::Renumbered,
+        })?,
         Action::Bmc => return super::block_on(bmc::run(&home, sandbox)),
         Action::Exec { name, command } => {
             return Err(sandbox.exec(&name, command)?.exec()).context("cannot enter the host");
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Gives the embedded management cluster a gateway that the NAT reaches, unless it has one.
+fn offer_gateway(home: &Home, sandbox: &Sandbox) -> anyhow::Result<()> {
+    let management = ManagementCluster::new(home);
+    if let (None, Some(address)) = (management.gateway()?, sandbox.machine_address()?) {
+        management.set_gateway((address, GATEWAY_PORT).into())?;
+    }
+    eprintln!("To join one: skerry sandbox exec NAME -- sh -c \"$(skerry host invite -l skerry.dev/sandbox=true)\"");
+    Ok(())
 }
 
 /// Acts on all the hosts at once. One's failure does not stop the others.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use serde_json::json;
-use skerry_local::management::{Component, Up, parse_listen};
+use skerry_local::management::{Component, Up, parse_gateway, parse_listen};
 use skerry_local::{Home, ManagementCluster, Sandbox, is_root};
 use skerry_operator::install;
 use tokio::net::TcpStream;
@@ -28,6 +28,11 @@ pub struct Args {
     #[arg(long, value_name = "ADDRESS", value_parser = parse_listen)]
     listen: Option<SocketAddr>,
 
+    /// Let hosts dial out to this IP address of the machine, on port 6444 unless one is given; remembered. By default
+    /// it is the address of --listen
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_gateway)]
+    gateway: Option<SocketAddr>,
+
     /// How to print the result
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
@@ -36,6 +41,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = Home::from_env()?;
     let management = ManagementCluster::new(&home);
+    args.gateway.map_or(Ok(()), |address| management.set_gateway(address))?;
     let (up, _) = start(&home, args.listen).await?;
 
     if management.has_unsafe_etcd()? {
@@ -50,6 +56,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             "url": url,
             "publicUrl": public_url,
             "kubeconfig": kubeconfig,
+            "gateway": management.gateway()?,
             "dashboardUrl": management.dashboard().map(|address| format!("http://{address}")),
             "publicDashboardUrl": management.public_dashboard().map(|address| format!("https://{address}")),
         }))?,
@@ -59,6 +66,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             output::print(format_args!("The management cluster is {state} at {url}{also}."))?;
             output::print(format_args!("Its kubeconfig is {}", kubeconfig.display()))?;
             output::print(where_the_dashboard_is(&management)?)?;
+            if let Some(gateway) = management.gateway()? {
+                output::print(format_args!("The gateway for hosts that dial out is at {gateway}"))?;
+            }
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -4,6 +4,7 @@
 //! to run a few, use `cargo test --test e2e --config 'target."cfg(unix)".runner = "scripts/offline.sh"' NAME`.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod attached;
 mod backup;
 mod bundles;
 mod cluster;
@@ -11,6 +12,7 @@ mod consolidation;
 mod dashboard;
 mod demo;
 mod diagnosis;
+mod dial_out;
 mod election;
 mod embedded;
 mod fields;

@@ -67,6 +67,11 @@ spec:
             - {name: SKERRY_HOME, value: /var/lib/skerry/home}
             - {name: SKERRY_CACHE, value: /var/lib/skerry/cache}
             - {name: SKERRY_INVENTORY_NAMESPACES, value: {{ join "," .inventoryNamespaces | quote }}}
+            {{- with (.gateway).address }}
+            - {name: SKERRY_GATEWAY_LISTEN, value: "0.0.0.0:6444"}
+            - {name: SKERRY_GATEWAY_ADDRESS, value: {{ quote . }}}
+            - {name: SKERRY_GATEWAY_REPLICA_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            {{- end }}
             {{- $google := .google | default dict }}
             {{- $number := $google.projectNumber }}
             {{- if kindIs "float64" $number }}{{ $number = int64 $number }}{{ end }}

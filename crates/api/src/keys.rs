@@ -78,6 +78,8 @@ pub mod label {
     pub const ASLEEP: &str = "skerry.dev/asleep";
     /// What a Bundle's selector sees of each cluster beside its labels: its name.
     pub const CLUSTER: &str = "skerry.dev/cluster";
+    /// On the workloads, Services and pods of an MLSysOpsApp: their component.
+    pub const COMPONENT: &str = "skerry.dev/component";
     /// On a Node: its pool.
     pub const POOL: &str = "skerry.dev/pool";
     /// On the workloads of an AlamedaService: its name.
@@ -145,6 +147,10 @@ pub mod annotation {
     pub const SLEEP_RECORD: &str = "skerry.dev/sleep-record";
     /// On a Bundle: the [clusters](crate::skerry::Deliveries) that have had its objects.
     pub const DELIVERIES: &str = "skerry.dev/deliveries";
+    /// On an MLSysOpsApp: the clusters and nodes that it runs on.
+    pub const PLACEMENT: &str = "skerry.dev/placement";
+    /// On an MLSysOpsApp: the URL of the Prometheus that its goals are read from.
+    pub const PROMETHEUS: &str = "skerry.dev/prometheus";
     /// On an object that a Bundle or an app has put in a cluster: that owner, as `KIND/NAMESPACE/NAME`.
     pub const DELIVERED_BY: &str = "skerry.dev/delivered-by";
     /// On the same: `"false"` leaves it there when its owner no longer has it.
@@ -167,6 +173,8 @@ pub mod annotation {
     pub const WIPE: &str = "skerry.dev/wipe";
     /// On a Host: `"true"` leaves Skerry's key authorised on the machine and its bastion when the Host is deleted.
     pub const KEEP_KEY: &str = "skerry.dev/keep-key";
+    /// On the Lease `skerry-gateway`: the name and port that hosts dial.
+    pub const GATEWAY_ADDRESS: &str = "skerry.dev/gateway-address";
     /// On a Cluster: a further namespace that gets a copy of its kubeconfig.
     pub const KUBECONFIG_NAMESPACE: &str = "skerry.dev/kubeconfig-namespace";
     /// On a Cluster: the load-balancer pools, comma-separated, that no other cluster of its site may overlap.

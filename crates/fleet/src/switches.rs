@@ -8,7 +8,7 @@ use skerry_api::condition::{self, Conditioned};
 use skerry_api::keys;
 use skerry_api::skerry::{Host, POWER_READY};
 
-/// The hosts that hear one another's Wake-on-LAN packets: a subnet, and the bastion in front of it.
+/// The hosts that hear one another's Wake-on-LAN packets: a subnet, and the bastion or NAT in front of it.
 type Segment<'a> = (Option<Ipv4Net>, Option<&'a str>);
 
 pub struct Switches<'a> {
@@ -22,7 +22,7 @@ pub struct Switches<'a> {
 }
 
 fn segment(host: &Host) -> Segment<'_> {
-    (host.subnet(), host.spec.ssh.bastion.as_ref().map(|bastion| bastion.address.as_str()))
+    (host.subnet(), host.network())
 }
 
 /// Whether `other` could send the packets that wake `host`.

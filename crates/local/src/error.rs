@@ -88,6 +88,12 @@ pub enum Error {
     #[error("the sandbox host {0} is running without that --sysfs; stop it with `skerry sandbox stop {0}` first")]
     SysfsChanged(String),
 
+    #[error("the sandbox host {0} is on the other side of the NAT; remove it first, or choose another name")]
+    OtherSideOfNat(String),
+
+    #[error("no sandbox host runs behind the NAT; add one with `skerry sandbox add --nat NAME`")]
+    NoNat,
+
     #[error("the sandbox is full at {0} hosts; remove some, or start another under a different SKERRY_HOME")]
     SandboxFull(usize),
 

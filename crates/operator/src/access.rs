@@ -1,10 +1,14 @@
 //! From a Host object to a login on its machine.
 
+use std::sync::Arc;
+
+use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
 use skerry_api::keys::{DEFAULT_SSH_SECRET, SSH_SECRET_KEY, SYSTEM_NAMESPACE};
 use skerry_api::skerry::{Host, HostSpec};
 use skerry_provision::step::Machine;
-use skerry_provision::transport::{DEFAULT_PORT, Endpoint, Route};
+use skerry_provision::transport::{DEFAULT_PORT, DialOut, Endpoint, Gateway, Route, Stream};
 use skerry_reconcile::{Error, Result};
 
 use crate::context::Context;
@@ -14,6 +18,7 @@ pub const DEFAULT_LOGIN: &str = "root";
 /// The reason of a Host whose SSH key has no Secret.
 pub const NO_KEY: &str = "NoKey";
 
+/// Without the way through the gateway, for a host that dials out.
 pub fn route(spec: &HostSpec, private_key: String) -> Route {
     let endpoint = |address: &str, port: Option<u16>, user: &str, host_key: &Option<String>| Endpoint {
         address: address.into(),
@@ -25,6 +30,7 @@ pub fn route(spec: &HostSpec, private_key: String) -> Route {
     Route {
         host: endpoint(&spec.address, ssh.port, ssh.user.as_deref().unwrap_or(DEFAULT_LOGIN), &ssh.host_key),
         bastion: ssh.bastion.as_ref().map(|via| endpoint(&via.address, via.port, &via.user, &via.host_key)),
+        dial_out: None,
         private_key,
     }
 }
@@ -35,6 +41,16 @@ pub fn secret_name(host: &Host) -> &str {
 
 pub fn private_key(secret: &Secret) -> Option<String> {
     Some(String::from_utf8_lossy(&secret.data.as_ref()?.get(SSH_SECRET_KEY)?.0).into_owned())
+}
+
+/// The gateway in this very process.
+struct Own(skerry_tunnel::Hub);
+
+#[async_trait]
+impl Gateway for Own {
+    async fn open(&self, host: &str, port: u16) -> std::io::Result<Stream> {
+        Ok(Box::new(self.0.open(host, port).await?))
+    }
 }
 
 impl Context {
@@ -48,7 +64,9 @@ impl Context {
                 format!("there is no Secret {SYSTEM_NAMESPACE}/{name} with {SSH_SECRET_KEY}; {remedy}"),
             )
         })?;
-        Ok(route(&host.spec, key))
+        let dial_out =
+            host.dial_out().map(|_| DialOut { host: host.name_any(), gateway: Arc::new(Own(self.hub.clone())) });
+        Ok(Route { dial_out, ..route(&host.spec, key) })
     }
 
     pub async fn login(&self, host: &Host) -> Result<Machine> {

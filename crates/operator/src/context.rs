@@ -59,6 +59,9 @@ pub struct Context {
     pub(crate) tasks: Tasks,
     /// Set once the Clusters' driver is made.
     pub cluster_queue: OnceLock<Queue<Cluster>>,
+    pub host_queue: OnceLock<Queue<Host>>,
+    /// The links of the hosts that dial out.
+    pub hub: skerry_tunnel::Hub,
     /// By the id of the Cluster that holds them.
     hosts_by_claim: Index<Host>,
     /// By the name of their hypervisor.
@@ -101,6 +104,8 @@ impl Context {
             sites: Register::new(&datacenters, settings.site_namespaces.clone()),
             tasks: Tasks::default(),
             cluster_queue: OnceLock::new(),
+            host_queue: OnceLock::new(),
+            hub: Default::default(),
             hosts_by_loan: hosts.index(|host| Vec::from_iter(host.membership().loan.map(|loan| loan.cluster))),
             hosts_by_claim: hosts.index(|host| term(host.claim().map(|claim| &*claim.id))),
             vms_by_hypervisor: hosts.index(|host| term(host.vm().map(|vm| &*vm.hypervisor))),

@@ -12,7 +12,9 @@ pub const CLAIM_GONE: &str = "ClaimGone";
 
 pub fn ssh_error(error: transport::Error) -> Error {
     match error {
-        transport::Error::Unreachable { .. } | transport::Error::Lost(_) => Error::failing(UNREACHABLE, error),
+        transport::Error::Unreachable { .. } | transport::Error::NoLink { .. } | transport::Error::Lost(_) => {
+            Error::failing(UNREACHABLE, error)
+        }
         transport::Error::KeyRefused { .. } => Error::stalled("KeyRefused", error),
         transport::Error::HostKeyChanged { .. } => Error::stalled("HostKeyChanged", error),
         transport::Error::BadHostKey { .. } | transport::Error::BadPrivateKey(_) => Error::stalled("BadKey", error),

@@ -3,6 +3,7 @@
 mod access;
 mod addons;
 mod allocator;
+mod app;
 mod applications;
 pub mod attached;
 pub mod backup;
@@ -13,6 +14,7 @@ mod cluster;
 mod context;
 mod delivery;
 mod failure;
+pub mod gateway;
 pub mod host;
 pub mod install;
 mod inventory;
@@ -60,18 +62,26 @@ impl Management {
     /// Serves hosts, clusters and what translates into them. Never returns.
     pub async fn run(&self) {
         let (context, clusters) = (&self.0, cluster::driver(&self.0));
+        let hosts = host::driver(context);
+        context.host_queue.get_or_init(|| hosts.queue());
         tokio::join!(
             allocator::run(context, context.cluster_queue.get_or_init(|| clusters.queue()).clone()),
             clusters.run(),
             snapshots::purge(context),
-            host::driver(context).run(),
+            hosts.run(),
             workload_cluster::run(context),
             slice::run(context),
             inventory::run(context),
             attached::run(context),
             bundle::run(context),
+            app::run(context),
             machine::images::run(context),
         );
+    }
+
+    /// Serves the hosts that dial out to this port. Never returns.
+    pub async fn run_gateway(&self, port: &gateway::Port) {
+        gateway::lead(&self.0, port).await;
     }
 
     /// Serves sites, whose members here are Hosts as well as Nodes. Never returns.

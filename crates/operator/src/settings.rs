@@ -24,6 +24,8 @@ pub struct Settings {
     pub booking_lead: SignedDuration,
     /// So long must a host with a power switch have been free before it sleeps. If absent, none does.
     pub sleep_free_hosts_after: Option<SignedDuration>,
+    /// Where hosts and kubeconfigs reach the gateway, if there is one.
+    pub gateway: Option<skerry_tunnel::Address>,
     pub google: GoogleSettings,
 }
 
@@ -72,6 +74,7 @@ impl Default for Settings {
             snapshot_interval: SignedDuration::from_hours(6),
             booking_lead: SignedDuration::from_mins(20),
             sleep_free_hosts_after: None,
+            gateway: None,
             google: GoogleSettings::default(),
         }
     }

@@ -4,6 +4,7 @@ pub mod artifacts;
 pub mod catalogue;
 pub mod claim;
 pub mod diagnosis;
+pub mod dialer;
 pub mod distribution;
 mod hasher;
 pub mod image;

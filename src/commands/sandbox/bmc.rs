@@ -75,7 +75,9 @@ async fn connect(client: &Client, systems: Option<&str>) -> anyhow::Result<Vec<S
     let is_ours =
         |host: &Host| host.spec.power.as_ref().is_none_or(|it| it.secret_ref().is_some_and(|it| it.name == SECRET));
     let all = hosts.list(&Default::default()).await.map_err(plain)?;
-    let names = Vec::from_iter(all.iter().filter(|host| host.is_sandbox() && is_ours(host)).map(Host::name_any));
+    // The BMC of a host that dials out would have to be behind its NAT.
+    let is_near = |host: &Host| host.is_sandbox() && host.dial_out().is_none();
+    let names = Vec::from_iter(all.iter().filter(|host| is_near(host) && is_ours(host)).map(Host::name_any));
     for name in &names {
         let power =
             systems.map(|at| json!({"redfish": {"url": format!("{at}/{name}"), "secretRef": {"name": SECRET}}}));

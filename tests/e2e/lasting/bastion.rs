@@ -10,7 +10,7 @@ use crate::host::{ALLOW_SUDO, as_strangers};
 #[ignore = "builds a cluster of its own"]
 fn behind_a_bastion_a_cluster_is_built_scaled_and_used_and_outlives_its_objects() {
     let test = TestHome::new();
-    test.run(&["up"]);
+    test.run(&["up", "--gateway", "127.0.0.9"]);
     test.add_hosts(&["gate", "a", "b"]);
     let config = as_strangers(&test, &["gate", "a", "b"]);
     cut_off(&test, &["a", "b"]);
@@ -26,6 +26,7 @@ fn behind_a_bastion_a_cluster_is_built_scaled_and_used_and_outlives_its_objects(
     let answer =
         test.run(&["--cluster", "c", "kubectl", "exec", "deploy/caller", "--", "/skerry", "probe", "get", "hello:80"]);
     assert!(answer.starts_with("Hello from a pod"), "{answer}");
+    assert_eq!(test.kubectl_of("c").run(&["get", "nodes", "-o", "name"]), "node/a\nnode/b");
 
     let running = || {
         ["a", "b"].map(|host| {

@@ -7,6 +7,12 @@ operator:
     - {apiGroups: [skerry.dev], resources: [hosts/status, clusters/status, osimages/status], verbs: [update]}
     - {apiGroups: [skerry.dev], resources: [attachedclusters, bundles], verbs: [list, watch, patch]}
     - {apiGroups: [skerry.dev], resources: [attachedclusters/status, bundles/status], verbs: [update]}
+    - apiGroups: [mlsysops.eu]
+      resources: [mlsysopsapps, mlsysopsnodes, mlsysopsclusters, mlsysopscontinuums]
+      verbs: [list, watch, patch]
+    - apiGroups: [mlsysops.eu]
+      resources: [mlsysopsapps/status, mlsysopsnodes/status, mlsysopsclusters/status, mlsysopscontinuums/status]
+      verbs: [update]
     # A Bundle's manifests.
     - {apiGroups: [""], resources: [configmaps], verbs: [get]}
     # Users' requests, which it marks but never makes or deletes. Some API servers let an object be named as an owner
@@ -40,6 +46,7 @@ operator:
         - clusters.skerry.dev
         - osimages.skerry.dev
         - bundles.skerry.dev
+        - mlsysopsapps.mlsysops.eu
         - workloadclusters.infra.tna.cloud.google.com
         - multiclusterslicerequests.swn.uom.gr
         - slicerequests.swn.uom.gr
@@ -54,6 +61,8 @@ operator:
       verbs: [list, watch]
   system:
     - {apiGroups: [""], resources: [configmaps], resourceNames: [skerry-recipes], verbs: [list, watch]}
+    # To say where the gateway is.
+    - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [skerry-gateway], verbs: [get, create, patch]}
     # For the usage record.
     - {apiGroups: [""], resources: [configmaps], verbs: [create, patch]}
   google:

@@ -80,6 +80,18 @@ pub struct Ssh {
     /// A machine to go through, which must accept the same key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bastion: Option<Bastion>,
+    /// Present if the machine dials the operator's gateway, and SSH runs over that link. Written when it joins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dial_out: Option<DialOut>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DialOut {
+    /// The SHA-256, in hex, of the credential that the machine dials with.
+    pub credential_sha256: String,
+    /// A name for the network behind the NAT. Hosts share a subnet only if they also share this.
+    pub network: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -215,6 +227,22 @@ impl Host {
         self.spec.vm.as_ref()
     }
 
+    pub fn dial_out(&self) -> Option<&DialOut> {
+        self.spec.ssh.dial_out.as_ref()
+    }
+
+    /// The hash of the credential that it dials out with.
+    pub fn credential(&self) -> Option<&str> {
+        self.dial_out().map(|dial_out| dial_out.credential_sha256.as_str())
+    }
+
+    /// What it is behind: its bastion's address, or the name of its network if it dials out. Addresses are unique only
+    /// within one of these. `None` if the operator dials it directly.
+    pub fn network(&self) -> Option<&str> {
+        let bastion = self.spec.ssh.bastion.as_ref().map(|bastion| bastion.address.as_str());
+        self.dial_out().map(|dial_out| dial_out.network.as_str()).or(bastion)
+    }
+
     pub fn can_be_switched(&self) -> bool {
         self.spec.power.is_some() || self.spec.vm.is_some()
     }
@@ -312,6 +340,7 @@ impl HostSpec {
             errors.check("spec.ssh.bastion.address", check_address(&bastion.address));
             errors.check("spec.ssh.bastion.user", check_login(&bastion.user));
         }
+        self.ssh.dial_out.iter().for_each(|dial_out| self.check_dial_out(dial_out, &mut errors));
         if let Some(secret) = self.ssh.secret_ref.as_ref().filter(|secret| !names::is_dns_subdomain(&secret.name)) {
             errors.push("spec.ssh.secretRef.name", format!("{:?} is not the name of a Secret", secret.name));
         }
@@ -324,6 +353,25 @@ impl HostSpec {
             errors.check("spec.nodeAddress", text.parse().map_err(|_| format!("{text:?} is not an IPv4 address")))
         });
         errors.or(node_address)
+    }
+
+    fn check_dial_out(&self, DialOut { credential_sha256: hash, network }: &DialOut, errors: &mut FieldErrors) {
+        if hash.len() != 64 || !hash.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
+            errors.push("spec.ssh.dialOut.credentialSha256", "is no SHA-256; let `skerry host invite` fill it in");
+        }
+        if network.is_empty() || !names::is_label_value(network) {
+            errors.push("spec.ssh.dialOut.network", "use 1 to 63 letters, digits, '-', '_' and '.'");
+        }
+        if self.ssh.bastion.is_some() {
+            errors.push("spec.ssh.bastion", "a host that dials out needs no bastion; remove one of the two");
+        }
+        if self.hypervisor.is_some() {
+            errors.push("spec.hypervisor", "the VMs of a host that dials out could not be reached; remove this field");
+        }
+        // The operator would send the BMC's password to whatever has that address on its own network.
+        if self.power.as_ref().is_some_and(|power| power.secret_ref().is_some() && power.via.is_none()) {
+            errors.push("spec.power.via", "the BMC of a host that dials out is behind its NAT; name a Host there");
+        }
     }
 }
 

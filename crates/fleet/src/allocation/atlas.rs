@@ -13,7 +13,7 @@ use skerry_api::skerry::{AddressPools, Host, HypervisorStatus, OsImage, Point, P
 
 use super::demand::{Fleet, VmSlot};
 
-/// The bastion that a host is behind. Addresses are unique only within one of these.
+/// The bastion or NAT that a host is behind. Addresses are unique only within one of these.
 type Network<'a> = Option<&'a str>;
 
 /// Hosts are given by their index in the fleet.
@@ -49,10 +49,6 @@ fn name_of(host: &Host) -> &str {
     host.metadata.name.as_deref().unwrap_or_default()
 }
 
-fn network_of(host: &Host) -> Network<'_> {
-    host.spec.ssh.bastion.as_ref().map(|bastion| bastion.address.as_str())
-}
-
 impl<'a> Atlas<'a> {
     pub fn new(fleet: &Fleet<'a>) -> Self {
         let (mut domains, mut vms): (HashMap<_, Vec<_>>, HashMap<_, Vec<_>>) = Default::default();
@@ -67,7 +63,7 @@ impl<'a> Atlas<'a> {
             let addresses = host.spec.hypervisor.as_ref()?.parse(&mut FieldErrors::default()).addresses;
             let status = host.status.as_ref().and_then(|status| status.hypervisor.clone()).unwrap_or_default();
             let vms = vms.get(name_of(host)).cloned().unwrap_or_default();
-            Some(Hypervisor { index, host, status, addresses, network: network_of(host), vms })
+            Some(Hypervisor { index, host, status, addresses, network: host.network(), vms })
         };
         Self {
             hosts: fleet.hosts,
@@ -131,10 +127,10 @@ impl<'a> Atlas<'a> {
         let holders = self.by_address.get_or_init(|| {
             let mut holders: HashMap<_, Vec<_>> = HashMap::new();
             for (index, host) in self.hosts.iter().enumerate() {
-                host.addresses().for_each(|it| holders.entry((network_of(host), it)).or_default().push(index));
+                host.addresses().for_each(|it| holders.entry((host.network(), it)).or_default().push(index));
             }
             holders
         });
-        holders.get(&(network_of(&self.hosts[from.index]), address)).map_or(&[], Vec::as_slice)
+        holders.get(&(self.hosts[from.index].network(), address)).map_or(&[], Vec::as_slice)
     }
 }

@@ -124,20 +124,21 @@ struct Scope<'a> {
 enum Network<'a> {
     #[default]
     Any,
-    Subnet(Ipv4Net),
-    /// The hosts that are reached through this bastion, or directly. Others are unlikely to have a route to them.
+    /// With the NAT that it is behind, since many sites have the same one.
+    Subnet(Ipv4Net, Option<&'a str>),
+    /// The hosts that are reached through this bastion or NAT, or directly. Others are unlikely to have a route to them.
     Behind(Option<&'a str>),
 }
 
 impl<'a> Network<'a> {
     fn around(host: &'a Host) -> Self {
-        Self::Behind(host.spec.ssh.bastion.as_ref().map(|bastion| bastion.address.as_str()))
+        Self::Behind(host.network())
     }
 
     fn has(self, host: &Host) -> bool {
         match self {
             Self::Any => true,
-            Self::Subnet(subnet) => host.subnet() == Some(subnet),
+            Self::Subnet(subnet, nat) => host.subnet() == Some(subnet) && nat_of(host) == nat,
             Self::Behind(_) => Network::around(host) == self,
         }
     }
@@ -147,6 +148,10 @@ impl Scope<'_> {
     fn admits(&self, host: &Host, pool: &Pool) -> bool {
         self.network.has(host) && (!pool.placement.pack || place_of(host).starts_with(&self.place))
     }
+}
+
+fn nat_of(host: &Host) -> Option<&str> {
+    host.dial_out().and(host.network())
 }
 
 fn place_of(host: &Host) -> [Option<&str>; 2] {
@@ -160,8 +165,9 @@ fn scopes<'a>(atlas: &Atlas<'a>, need: &Need, slots: &[Slots]) -> Vec<Scope<'a>>
     let members = || need.kept.iter().flatten().map(host);
     let candidates = || members().chain(slots.iter().flat_map(|slots| &slots.options).map(host));
     let home = need.home(atlas);
-    let subnet = |host: &Host| {
-        home.or(host.subnet()).filter(|_| need.demand.subnets != Subnets::Any).map_or(Network::Any, Network::Subnet)
+    let subnet = |host: &'a Host| {
+        let subnet = home.or(host.subnet()).filter(|_| need.demand.subnets != Subnets::Any);
+        subnet.map_or(Network::Any, |subnet| Network::Subnet(subnet, nat_of(members().next().unwrap_or(host))))
     };
 
     let mut scopes = Vec::new();

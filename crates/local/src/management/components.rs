@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use skerry_provision::artifacts::{Arch, Binary, Release};
 use tokio::process::Command;
 
-use super::endpoints::{Endpoints, loopback_url};
+use super::endpoints::{self, Endpoints, loopback_url};
 use super::layout::Layout;
 use crate::Home;
 use crate::error::{IoContext, Result};
@@ -80,6 +80,9 @@ impl Binaries {
                 // A management cluster has only this one, so under a fixed name it resumes its own leases after a
                 // crash.
                 operator.args(["operator", "--identity=embedded", "--kubeconfig"]).arg(layout.kubeconfig());
+                // Read at each start, so that only the operator need restart for a new one.
+                let gateway = endpoints::gateway(layout, endpoints.listen).ok().flatten();
+                operator.args(gateway.map(|address| flag("gateway-listen", address.to_string())));
                 return operator;
             }
             Component::Dashboard => {

@@ -5,9 +5,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::layout::Layout;
 use crate::error::{Error, Result};
+use crate::home;
 
 const DEFAULT_PUBLIC_PORT: u16 = 6443;
+pub const GATEWAY_PORT: u16 = 6444;
 /// Below the ports that Linux lends to outgoing connections, one of which could take ours between a check and a start,
 /// and below Kubernetes' node ports.
 const PORTS: Range<u16> = 10_300..30_000;
@@ -58,6 +61,11 @@ impl Endpoints {
     }
 }
 
+/// Unlike the other ports it is never chosen anew, since hosts that dial out know no other.
+pub(super) fn gateway(layout: &Layout, listen: Option<SocketAddr>) -> Result<Option<SocketAddr>> {
+    Ok(home::read_json(&layout.gateway())?.or(listen.map(|listen| SocketAddr::new(listen.ip(), GATEWAY_PORT))))
+}
+
 pub(super) fn loopback_url(port: u16) -> String {
     format!("https://127.0.0.1:{port}")
 }
@@ -68,7 +76,16 @@ pub(super) fn check_listen(address: SocketAddr) -> Result<TcpListener> {
 
 /// Reads the value of `--listen`: an IP address, with or without a port.
 pub fn parse_listen(text: &str) -> Result<SocketAddr, &'static str> {
-    let bare = || text.trim_matches(['[', ']']).parse::<IpAddr>().map(|ip| (ip, DEFAULT_PUBLIC_PORT).into());
+    parse(text, DEFAULT_PUBLIC_PORT)
+}
+
+/// The same for `--gateway`.
+pub fn parse_gateway(text: &str) -> Result<SocketAddr, &'static str> {
+    parse(text, GATEWAY_PORT)
+}
+
+fn parse(text: &str, default_port: u16) -> Result<SocketAddr, &'static str> {
+    let bare = || text.trim_matches(['[', ']']).parse::<IpAddr>().map(|ip| (ip, default_port).into());
     match text.parse::<SocketAddr>().or_else(|_| bare()) {
         Err(_) => Err("give an IP address of this machine, with or without a port, such as 192.0.2.10:6443"),
         Ok(address) if address.ip().is_unspecified() || address.port() == 0 => {

@@ -42,6 +42,11 @@ impl Layout {
         self.folder().join("endpoints.json")
     }
 
+    /// Where the gateway listens, if that has been set.
+    pub fn gateway(&self) -> PathBuf {
+        self.folder().join("gateway.json")
+    }
+
     pub fn processes(&self) -> PathBuf {
         self.folder().join("processes.json")
     }

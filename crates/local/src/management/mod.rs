@@ -25,7 +25,7 @@ use nix::sys::signal::Signal;
 use skerry_provision::artifacts::{OLDEST_SAFE_ETCD, Project, Release};
 
 pub use components::Component;
-pub use endpoints::parse_listen;
+pub use endpoints::{GATEWAY_PORT, parse_gateway, parse_listen};
 
 use crate::error::{Error, IoContext, Result, log_tail};
 use crate::home::{self, Home};
@@ -94,6 +94,23 @@ impl ManagementCluster {
     /// The dashboard beside [`Self::public_url`], which speaks TLS and asks for a token.
     pub fn public_dashboard(&self) -> Option<SocketAddr> {
         self.endpoints().ok()??.public_dashboard
+    }
+
+    /// Where the operator listens for hosts that dial out.
+    pub fn gateway(&self) -> Result<Option<SocketAddr>> {
+        endpoints::gateway(&self.layout, self.endpoints()?.and_then(|endpoints| endpoints.listen))
+    }
+
+    /// Remembers it, and restarts the operator if that is a change.
+    pub fn set_gateway(&self, address: SocketAddr) -> Result<()> {
+        let _lock = self.home.lock(&self.layout.folder())?;
+        let is_new = self.gateway()? != Some(address);
+        if is_new {
+            endpoints::check_listen(address)?;
+        }
+        self.home.write_json(&self.layout.gateway(), &address)?;
+        let operator = self.processes()?.components.remove(&Component::Operator).filter(|_| is_new);
+        operator.map_or(Ok(()), |operator| operator.signal(Signal::SIGTERM))
     }
 
     pub fn supervisor_pid(&self) -> Option<i32> {

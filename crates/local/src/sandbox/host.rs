@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::launch::Held;
 use super::state::{Host, Locked, State};
-use super::{SYSFS_MOUNT, SandboxHost, cpus, disk, network, tool};
+use super::{SYSFS_MOUNT, SandboxHost, cpus, disk, nat, network, tool};
 use crate::error::{Error, Result, log_tail};
 use crate::home::{self, Home};
 use crate::process::{Process, poll};
@@ -18,15 +18,26 @@ const BOOT_DEADLINE: Duration = Duration::from_secs(180);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Gives a new host its address and disk, or an existing one its new `sysfs`.
-pub(super) fn create(sandbox: &mut Locked, name: &str, image: &Path, sysfs: Option<PathBuf>) -> Result<()> {
+pub(super) fn create(
+    sandbox: &mut Locked,
+    name: &str,
+    image: &Path,
+    sysfs: Option<PathBuf>,
+    is_behind_nat: bool,
+) -> Result<()> {
     match sandbox.state.hosts.get(name).cloned() {
+        Some(host) if nat::INSIDE.contains(&host.address) != is_behind_nat => {
+            Err(Error::OtherSideOfNat(name.to_owned()))
+        }
         Some(host) if sysfs.is_none() || sysfs == host.sysfs => Ok(()),
         Some(host) if host.running().is_some() => Err(Error::SysfsChanged(name.to_owned())),
         Some(host) => sandbox.put(name, Host { sysfs, ..host }),
         None => {
             let hosts = &sandbox.state.hosts;
-            let address = (sandbox.state.subnet.into_iter().flat_map(network::host_addresses))
-                .find(|address| hosts.values().all(|host| host.address != *address))
+            let subnet = if is_behind_nat { Some(nat::INSIDE) } else { sandbox.state.subnet };
+            // The last byte names its port on the switch.
+            let address = (subnet.into_iter().flat_map(network::host_addresses))
+                .find(|address| hosts.values().all(|host| host.address.octets()[3] != address.octets()[3]))
                 .ok_or(Error::SandboxFull(hosts.len()))?;
             let host_key = disk::create(&disk::folder(sandbox.home, name), image, name, address)?;
             sandbox.put(name, Host { address, host_key, sysfs, init: None })
@@ -58,8 +69,12 @@ pub(super) fn boot(sandbox: &mut Locked, name: &str, image: &Path) -> Result<()>
     let address = host.address;
     sandbox.put(name, Host { init: Some(held.process.clone()), ..host })?;
     switch.cgroups.child(&cgroup_name(name)).create_with(&held.process)?;
-    network::plug(&switch.process, &held.process, address)?;
-    network::route_host(&held.process, address, &disk, sandbox.state.online)?;
+    let is_behind_nat = nat::INSIDE.contains(&address);
+    if is_behind_nat {
+        nat::start(&sandbox.state)?;
+    }
+    network::plug(&switch.process, &held.process, address, is_behind_nat)?;
+    network::route_host(&held.process, address, &disk, sandbox.state.online, is_behind_nat)?;
     held.release()
 }
 
@@ -68,7 +83,11 @@ pub(super) fn wait_for_ssh(home: &Home, name: &str) -> Result<(SandboxHost, Proc
     let state = State::read(home)?;
     let host = state.host(name)?;
     let outcome = poll(BOOT_DEADLINE, || match host.running() {
-        Some(init) => greets((host.address, 22).into()).then(|| Ok((host.describe(name), init.clone()))),
+        Some(init) => {
+            let host = host.describe(name);
+            let answers = if host.is_behind_nat() { nat::greets(init) } else { greets((host.address, 22).into()) };
+            answers.then(|| Ok((host, init.clone())))
+        }
         None => Some(Err(log_tail(&disk::folder(home, name).join(BOOT_LOG)))),
     });
     let silent = || {

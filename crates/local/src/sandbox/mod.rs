@@ -8,6 +8,7 @@ mod disk;
 mod host;
 mod image;
 mod launch;
+mod nat;
 mod network;
 mod state;
 mod switch;
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 pub use image::Image;
+pub use nat::Uplink;
 
 use crate::error::{Error, Result};
 use crate::{Home, home, is_root};
@@ -43,6 +45,12 @@ pub struct SandboxHost {
     /// The public key of its sshd, in OpenSSH's format.
     pub host_key: String,
     pub running: bool,
+}
+
+impl SandboxHost {
+    pub fn is_behind_nat(&self) -> bool {
+        nat::INSIDE.contains(&self.address)
+    }
 }
 
 /// A home's sandbox. Every method blocks, is safe to repeat, and may be called from several threads or processes.
@@ -72,6 +80,25 @@ impl Sandbox {
 
     /// Makes the host if it is new, starts it if it is stopped, and returns once its sshd answers.
     pub fn add(&self, name: &str, options: HostOptions) -> Result<SandboxHost> {
+        self.add_to(false, name, options)
+    }
+
+    /// The same behind the NAT. The host gets no key, since an invitation brings that.
+    pub fn add_behind_nat(&self, name: &str, options: HostOptions) -> Result<SandboxHost> {
+        self.add_to(true, name, options)
+    }
+
+    /// This machine's own, as the hosts reach it.
+    pub fn machine_address(&self) -> Result<Option<Ipv4Addr>> {
+        Ok(State::read(&self.home)?.subnet.map(|subnet| network::beside(subnet.addr(), 1)))
+    }
+
+    pub fn set_uplink(&self, uplink: Uplink) -> Result<()> {
+        require_root("changing the sandbox's network")?;
+        nat::set_uplink(&Locked::open(&self.home)?.state, uplink)
+    }
+
+    fn add_to(&self, is_behind_nat: bool, name: &str, options: HostOptions) -> Result<SandboxHost> {
         check_name(name)?;
         let sysfs = options.sysfs.as_deref().map(disk::check_sysfs).transpose()?;
         require_root("adding a sandbox host")?;
@@ -79,12 +106,14 @@ impl Sandbox {
 
         let mut sandbox = Locked::open(&self.home)?;
         switch::start(&mut sandbox)?;
-        host::create(&mut sandbox, name, &image, sysfs)?;
+        host::create(&mut sandbox, name, &image, sysfs, is_behind_nat)?;
         host::boot(&mut sandbox, name, &image)?;
         drop(sandbox);
 
         let (host, init) = host::wait_for_ssh(&self.home, name)?;
-        disk::authorize(&init, &options.authorized_key)?;
+        if !host.is_behind_nat() {
+            disk::authorize(&init, &options.authorized_key)?;
+        }
         Ok(host)
     }
 

@@ -17,12 +17,12 @@ const SCRIPT: &str = include_str!("network.sh");
 const POOL: Ipv4Net = Ipv4Net::new_assert(Ipv4Addr::new(198, 18, 0, 0), 15);
 const PREFIX: u8 = 24;
 
-/// .11 to .199. This machine is .1, and the rest are free for floating addresses.
+/// .11 to .199. This machine is .1, the NAT .2 or .3, and the rest are free for floating addresses.
 pub(super) fn host_addresses(subnet: Ipv4Net) -> impl Iterator<Item = Ipv4Addr> {
     (11..200).map(move |last| beside(subnet.addr(), last))
 }
 
-fn beside(address: Ipv4Addr, last: u8) -> Ipv4Addr {
+pub(super) fn beside(address: Ipv4Addr, last: u8) -> Ipv4Addr {
     let [a, b, c, _] = address.octets();
     Ipv4Addr::new(a, b, c, last)
 }
@@ -38,12 +38,12 @@ fn port(address: Ipv4Addr) -> String {
 }
 
 /// The same at every boot, so that neighbours' ARP caches stay right.
-fn mac(address: Ipv4Addr) -> String {
+pub(super) fn mac(address: Ipv4Addr) -> String {
     let [a, b, c, d] = address.octets();
     format!("02:00:{a:02x}:{b:02x}:{c:02x}:{d:02x}")
 }
 
-fn change(action: &'static str, arguments: &[&dyn ToString]) -> Result<()> {
+pub(super) fn change(action: &'static str, arguments: &[&dyn ToString]) -> Result<()> {
     tool::find("ip")?;
     let mut script = tool::script("network", SCRIPT)?;
     tool::run(action, script.args(arguments.iter().map(|argument| argument.to_string()))).map(drop)
@@ -80,9 +80,9 @@ pub(super) fn disconnect(switch: &Process) -> Result<()> {
     change("remove the sandbox's interface", &[&"unplug", &switch.pid, &"machine"])
 }
 
-pub(super) fn plug(switch: &Process, init: &Process, address: Ipv4Addr) -> Result<()> {
-    let cidr = format!("{address}/{PREFIX}");
-    change("connect the host", &[&"plug", &switch.pid, &port(address), &init.pid, &cidr, &mac(address)])
+pub(super) fn plug(switch: &Process, init: &Process, address: Ipv4Addr, is_behind_nat: bool) -> Result<()> {
+    let (cidr, bridge) = (format!("{address}/{PREFIX}"), if is_behind_nat { "bridge1" } else { "bridge0" });
+    change("connect the host", &[&"plug", &switch.pid, &port(address), &init.pid, &cidr, &mac(address), &bridge])
 }
 
 pub(super) fn unplug(switch: &Process, address: Ipv4Addr) -> Result<()> {
@@ -99,9 +99,15 @@ pub(super) fn close_route_out(id: u32) -> Result<()> {
     change("remove the sandbox's firewall rules", &[&"close_route_out", &interface(id)])
 }
 
-/// Gives a host a default route and this machine's name servers, or neither.
-pub(super) fn route_host(init: &Process, address: Ipv4Addr, disk: &Path, online: bool) -> Result<()> {
-    let gateway = if online { beside(address, 1).to_string() } else { String::new() };
+/// Gives a host a default route and this machine's name servers, or neither. Behind the NAT it always has the route.
+pub(super) fn route_host(
+    init: &Process,
+    address: Ipv4Addr,
+    disk: &Path,
+    online: bool,
+    is_behind_nat: bool,
+) -> Result<()> {
+    let gateway = if online || is_behind_nat { beside(address, 1).to_string() } else { String::new() };
     change("set the host's default route", &[&"route_host", &init.pid, &gateway])?;
 
     // The host has this very file mounted, so it is rewritten in place.

@@ -32,8 +32,8 @@ connect() {
 }
 
 plug() {
-    switch=$1 port=$2 host=$3 address=$4 mac=$5
-    ip_in "$switch" link add name "$port" master bridge0 up type veth peer name eth0 address "$mac" netns "$host"
+    switch=$1 port=$2 host=$3 address=$4 mac=$5 bridge=$6
+    ip_in "$switch" link add name "$port" master "$bridge" up type veth peer name eth0 address "$mac" netns "$host"
     ip_in "$host" -batch - <<END
 link set dev lo up
 link set dev eth0 up
@@ -48,6 +48,52 @@ route_host() {
     else
         ip_in "$host" route flush exact 0.0.0.0/0
     fi
+}
+
+# Makes the switch a router between bridge1, inside, and bridge0. Nothing comes in but replies.
+start_nat() {
+    switch=$1 outside=$2 machine=$3 inside=$4 mac=$5
+    if ip_in "$switch" link show dev bridge1 >/dev/null 2>&1; then return; fi
+    nsenter --target "$switch" --net nft -f - <<END
+table ip router {
+    chain forward {
+        type filter hook forward priority filter
+        iifname "bridge0" oifname "bridge1" ct state != { established, related } drop
+    }
+    chain postrouting {
+        type nat hook postrouting priority srcnat
+        iifname "bridge1" oifname "bridge0" masquerade
+    }
+}
+END
+    # Both are settings of the switch's own namespace. What it only bridges is none of the router's business.
+    nsenter --target "$switch" --net sh -ec 'cd /proc/sys/net
+        echo 1 >ipv4/ip_forward
+        if [ -e bridge/bridge-nf-call-iptables ]; then echo 0 >bridge/bridge-nf-call-iptables; fi'
+    ip_in "$switch" -batch - <<END
+link set dev bridge0 address $mac
+address replace $outside/24 dev bridge0
+route replace default via $machine
+link add bridge1 address 06${mac#02} up type bridge
+address add $inside/24 dev bridge1
+END
+}
+
+cut_uplink() {
+    nsenter --target "$1" --net nft 'table ip cut { chain forward { type filter hook forward priority -10; policy drop; }; }'
+}
+
+restore_uplink() {
+    nsenter --target "$1" --net nft 'add table ip cut; delete table ip cut'
+}
+
+# Moves the NAT to whichever of two addresses it does not have. The kernel forgets what it had masqueraded.
+renumber_nat() {
+    switch=$1 next=$2 other=$3 machine=$4
+    if ip_in "$switch" -4 address show dev bridge0 | grep -qF " $next/"; then next=$other; fi
+    ip_in "$switch" -4 address flush dev bridge0
+    ip_in "$switch" address add "$next/24" dev bridge0
+    ip_in "$switch" route replace default via "$machine"
 }
 
 # Lets the hosts out, under this machine's address, and lets nothing in but replies.

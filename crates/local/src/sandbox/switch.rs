@@ -75,7 +75,13 @@ pub(super) fn set_online(sandbox: &mut Locked, online: bool) -> Result<()> {
     }
     for (name, host) in &sandbox.state.hosts {
         if let Some(init) = host.running() {
-            network::route_host(init, host.address, &disk::folder(sandbox.home, name), online)?;
+            network::route_host(
+                init,
+                host.address,
+                &disk::folder(sandbox.home, name),
+                online,
+                host.describe(name).is_behind_nat(),
+            )?;
         }
     }
     Ok(())

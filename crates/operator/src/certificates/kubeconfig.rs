@@ -6,21 +6,50 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ListParams, ObjectMeta};
 use kube::{Api, ResourceExt};
+use serde_json::Value;
 use skerry_api::keys::{self, SYSTEM_NAMESPACE, annotation, label};
 use skerry_api::skerry::Cluster;
 use skerry_provision::vanilla::Secrets;
 use skerry_reconcile::{Error, Result};
+use skerry_tunnel::{Address, cluster_url};
 
 use crate::context::Context;
+use crate::failure::internal;
 
-pub async fn publish(context: &Context, cluster: &Cluster, id: &str, secrets: &Secrets, server: &str) -> Result<()> {
+/// How a kubeconfig's user reaches the API.
+pub enum Way<'a> {
+    /// At this URL.
+    Direct(String),
+    /// With the gateway as a proxy, which passes TLS through.
+    Through(&'a Address),
+}
+
+impl Way<'_> {
+    fn finish(&self, kubeconfig: String) -> Result<String> {
+        let Self::Through(gateway) = self else { return Ok(kubeconfig) };
+        // The parser's message could quote a key.
+        let mut config: Value = serde_saphyr::from_str(&kubeconfig).map_err(|_| internal("unreadable kubeconfig"))?;
+        let cluster = &mut config["clusters"][0]["cluster"];
+        // Every distribution's API servers have that name in their certificates.
+        (cluster["proxy-url"], cluster["tls-server-name"]) = (format!("http://{gateway}").into(), "kubernetes".into());
+        serde_saphyr::to_string_with_options(&config, serde_saphyr::ser_options! { prefer_block_scalars: false })
+            .map_err(internal)
+    }
+}
+
+pub async fn publish(context: &Context, cluster: &Cluster, id: &str, secrets: &Secrets, way: Way<'_>) -> Result<()> {
+    let server = &match &way {
+        Way::Direct(url) => url.clone(),
+        Way::Through(_) => cluster_url(id),
+    };
     let name = keys::kubeconfig_secret(&cluster.name_any());
     let mut files =
         BTreeMap::from([(keys::kubeconfig_key(None), secrets.admin_kubeconfig(&cluster.name_any(), server))]);
     for (user, kubeconfig) in secrets.user_kubeconfigs(&cluster.name_any(), server) {
         files.insert(keys::kubeconfig_key(Some(user)), kubeconfig);
     }
-    let data = Some(BTreeMap::from_iter(files.into_iter().map(|(key, file)| (key, ByteString(file.into())))));
+    let files = files.into_iter().map(|(key, file)| Ok((key, ByteString(way.finish(file)?.into()))));
+    let data = Some(files.collect::<Result<BTreeMap<_, _>>>()?);
     let further = keys::annotation_of(cluster, annotation::KUBECONFIG_NAMESPACE);
     let namespaces = cluster.metadata.namespace.as_deref().into_iter().chain(further);
     let mut places = Vec::from_iter(namespaces.map(|namespace| (namespace, name.clone())));

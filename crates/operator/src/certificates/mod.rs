@@ -9,8 +9,10 @@ use serde_json::json;
 use skerry_provision::vanilla::Secrets;
 use skerry_reconcile::Result;
 
+use self::kubeconfig::Way;
 use crate::failure::internal;
-use crate::model::Scope;
+use crate::gateway;
+use crate::model::{Member, Scope};
 use crate::remote::api::{ClusterApi, Server};
 use crate::report::Report;
 
@@ -31,8 +33,11 @@ pub async fn publish(scope: &Scope, api: &ClusterApi) -> Result<Report> {
     let (Scope { context, cluster, id, design, .. }, secrets) = (scope, &scope.built()?.secrets);
     let mut report = Report { recheck: context.time_until(secrets.renewal_time()), ..Report::default() };
     report.tolerate(bind_admins(api, &cluster.spec.options.admins).await)?;
-    if let Some(server) = Server::of(design, &scope.members()).map(|server| server.url()) {
-        report.tolerate(kubeconfig::publish(context, cluster, id, secrets, &server).await)?;
+    let members = scope.members();
+    if let Some(server) = Server::of(design, &members) {
+        let gateway = Member::best_control_plane(&members).and_then(|it| gateway::in_front_of(context, &it.host));
+        let way = gateway.map_or_else(|| Way::Direct(server.url()), Way::Through);
+        report.tolerate(kubeconfig::publish(context, cluster, id, secrets, way).await)?;
     }
     Ok(report)
 }

@@ -89,8 +89,8 @@ pub async fn check(scope: &Scope, members: &[Member], observed: &Observed) -> Re
     }
     let Some(address) = kubernetes.endpoint.as_ref().and_then(Endpoint::floating) else { return report };
     // The operator may be able to reach the hosts, and yet not their subnet.
-    let HostSpec { ssh, address: own, .. } = &member.host.spec;
-    let is_in_reach = ssh.bastion.is_none() && own.parse().is_ok_and(|own: Ipv4Addr| subnet.contains(&own));
+    let HostSpec { address: own, .. } = &member.host.spec;
+    let is_in_reach = member.host.network().is_none() && own.parse().is_ok_and(|own: Ipv4Addr| subnet.contains(&own));
     let is_outdated = observed.host(member.name()).is_some_and(|host| observed.is_outdated(host));
     if !subnet.contains(&address) {
         let remedy = format!("choose a free address in {subnet}, or for your own balancer write {address}:PORT");

@@ -125,7 +125,9 @@ impl Status {
                 version.as_ref().map(|it| format!("Kubernetes {it} on {}", count(members.len() - plain, "node")));
             let nodes = nodes.map(|it| if asleep.is_empty() { it } else { format!("{it} ({} asleep)", asleep.len()) });
             let nodes = nodes.map(|nodes| match server {
-                Some(Server::Host(host, _)) => format!("{nodes}, whose kubeconfig depends on {}", host.name_any()),
+                Some(Server::Host(host, _)) if crate::gateway::in_front_of(context, host).is_none() => {
+                    format!("{nodes}, whose kubeconfig depends on {}", host.name_any())
+                }
                 _ => nodes,
             });
             let plain = (plain > 0).then(|| count(plain, "plain machine"));

@@ -7,12 +7,14 @@ use k8s_openapi::api::core::v1::Namespace;
 use kube::{Api, Resource, ResourceExt};
 use skerry_api::keys::{self, DEFAULT_SSH_SECRET, SYSTEM_NAMESPACE, annotation};
 use skerry_api::skerry::Host;
+use skerry_provision::dialer;
 use skerry_provision::transport::{AuthorizedKey, DEFAULT_PORT, Revocation};
 use skerry_reconcile::{Events, Result};
 
 use super::assess::machine_id;
 use crate::access;
 use crate::context::Context;
+use crate::failure::step_error;
 
 /// One of the two logins that a Host may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,6 +98,9 @@ impl Revoker {
         if keys::annotation_of(host, annotation::KEEP_KEY) == Some("true") || is_uninstalling(context).await? {
             return Ok(());
         }
+        if host.dial_out().is_some() && !self.remove_dialer(context, host).await {
+            return Ok(());
+        }
         let to_bastion = route.to_bastion();
         // The machine comes first, since the way to it leads through the bastion.
         for (hop, route) in [(Hop::Machine, Some(route)), (Hop::Bastion, to_bastion)] {
@@ -127,6 +132,22 @@ impl Revoker {
             }
         }
         Ok(())
+    }
+
+    /// Says whether the machine answers. Its link holds until the Host is gone.
+    async fn remove_dialer(&self, context: &Context, host: &Host) -> bool {
+        let (answers, removed) = match context.login(host).await {
+            Ok(machine) => (true, dialer::uninstall(&machine).await.map_err(step_error)),
+            Err(error) => (false, Err(error)),
+        };
+        if let Err(why) = removed {
+            let remedy = "run `systemctl disable --now dial-skerry` there, and delete the line that ends in `skerry` \
+                          from ~/.ssh/authorized_keys";
+            let message =
+                format!("Its credential is revoked, but the dialer and Skerry's key may remain; {remedy}. {why}");
+            self.events.warning(&host.object_ref(&()), "KeyLeft", &message).await;
+        }
+        answers
     }
 }
 

@@ -66,14 +66,14 @@ pub fn admitted_pools(cluster: &Cluster) -> Vec<String> {
 
 /// Who else has an address that the cluster wants for its endpoint, as far as Skerry knows. A tenant can name any.
 pub fn holder_of(context: &Context, cluster: &Cluster, address: Ipv4Addr) -> Option<&'static str> {
-    let bastion = |host: &Host| host.spec.ssh.bastion.as_ref().map(|bastion| bastion.address.clone());
-    let network = |cluster: &Cluster| context.hosts_of(id_of(cluster)?).first().map(|host| bastion(host));
+    let behind = |host: &Host| host.network().map(str::to_owned);
+    let network = |cluster: &Cluster| context.hosts_of(id_of(cluster)?).first().map(|host| behind(host));
     let own = network(cluster);
     let has_it = |host: &Host| {
         let subnets = host.status.iter().flat_map(|status| &status.hypervisor).flat_map(|offer| &offer.subnets);
         let for_vms = host.spec.hypervisor.as_ref().map(|it| it.parse(&mut FieldErrors::default()).addresses);
         let mut others = host.addresses().chain(subnets.filter_map(|subnet| subnet.gateway));
-        own == Some(bastion(host)) && (others.any(|it| it == address) || for_vms.is_some_and(|it| it.contains(address)))
+        own == Some(behind(host)) && (others.any(|it| it == address) || for_vms.is_some_and(|it| it.contains(address)))
     };
     let text = address.to_string();
     let floats_it = |other: &Cluster| {

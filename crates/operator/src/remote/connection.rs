@@ -10,12 +10,12 @@ use skerry_provision::transport::Transport;
 use skerry_reconcile::{Error, Result};
 
 use super::api::ClusterApi;
-use crate::access::{private_key, route, secret_name};
+use crate::access::{private_key, secret_name};
 use crate::failure::ssh_error;
 use crate::model::{Built, Record};
 use crate::store::Stored;
 
-/// Behind a bastion, its client works only for as long as this lives.
+/// Behind a bastion or a NAT, its client works only for as long as this lives.
 pub struct Connection(pub(crate) ClusterApi);
 
 impl Connection {
@@ -42,9 +42,9 @@ impl Connection {
     async fn at(management: &Client, transport: &dyn Transport, host: String, built: &Built) -> Result<Self> {
         let host = Api::<Host>::all(management.clone()).get(&host).await?;
         let mut tunnel = None;
-        if host.spec.ssh.bastion.is_some() {
+        if host.network().is_some() {
             let secret = system(management).get(secret_name(&host)).await?;
-            let route = route(&host.spec, private_key(&secret).unwrap_or_default());
+            let route = crate::gateway::route(management, &host, private_key(&secret).unwrap_or_default()).await?;
             tunnel = transport.tunnel(&route, built.distribution.api_port()).await.map_err(ssh_error)?;
         }
         let api = ClusterApi::through(tunnel, &host, built).await?;

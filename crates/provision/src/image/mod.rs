@@ -49,6 +49,11 @@ pub fn write_skerry(name: &str, output: impl Write) -> io::Result<()> {
     oci::write_archive(&[Image { name, layers: &[&libraries()?, &program()?], entrypoint: PROGRAM }], output)
 }
 
+/// Writes the files of Skerry's image as a plain tar archive.
+pub fn write_files(output: impl Write) -> io::Result<()> {
+    oci::pack(&Vec::from_iter(library_files()?.into_iter().chain([program_file()?])), output)
+}
+
 pub fn coredns(version: &str) -> String {
     format!("localhost/skerry/coredns:{}", version.replace('+', "-"))
 }
@@ -113,11 +118,19 @@ fn path_to(file: &File) -> PathBuf {
 }
 
 fn program() -> io::Result<Layer> {
+    Layer::new(vec![program_file()?])
+}
+
+fn program_file() -> io::Result<(String, Content)> {
     // Still this binary, even if an upgrade has since replaced its file.
-    Layer::new(vec![(PROGRAM.into(), Content::open("/proc/self/exe")?)])
+    Ok((PROGRAM.into(), Content::open("/proc/self/exe")?))
 }
 
 fn libraries() -> io::Result<Layer> {
+    Layer::new(library_files()?)
+}
+
+fn library_files() -> io::Result<Vec<(String, Content)>> {
     let folders = library_folders()?;
     let mut files = vec![(LOADER.into(), Content::open(LOADER)?)];
     for name in LIBRARIES {
@@ -129,7 +142,7 @@ fn libraries() -> io::Result<Layer> {
         // Some tools rewrite this file in place, which would change a layer whose digest is already taken.
         files.push((ROOT_CERTIFICATES[0].into(), Content::Bytes(fs::read(roots)?)));
     }
-    Layer::new(files)
+    Ok(files)
 }
 
 /// The folders from which this process has loaded libraries.

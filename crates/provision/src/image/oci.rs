@@ -45,7 +45,7 @@ impl Layer {
     }
 }
 
-fn pack(files: &[(String, Content)], output: impl Write) -> io::Result<()> {
+pub fn pack(files: &[(String, Content)], output: impl Write) -> io::Result<()> {
     let mut layer = tar::Builder::new(output);
     for (path, content) in files {
         match content {

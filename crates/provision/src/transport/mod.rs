@@ -4,6 +4,7 @@
 //! [`Client`] does this over SSH. The traits let tests, and the user's own `ssh`, stand in for it.
 
 mod authorized_key;
+mod dial_out;
 pub mod keys;
 mod process;
 mod reuse;
@@ -15,9 +16,10 @@ use std::pin::Pin;
 
 use async_trait::async_trait;
 pub use authorized_key::{AuthorizedKey, Revocation};
+pub use dial_out::{DialOut, Gateway};
 pub use process::Process;
 pub use ssh::Client;
-use tokio::io::AsyncBufRead;
+use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite};
 
 pub const DEFAULT_PORT: u16 = 22;
 
@@ -43,13 +45,14 @@ impl fmt::Display for Endpoint {
 pub struct Route {
     pub host: Endpoint,
     pub bastion: Option<Endpoint>,
+    pub dial_out: Option<DialOut>,
     /// In OpenSSH's or PEM form.
     pub private_key: String,
 }
 
 impl Route {
     pub fn to_bastion(&self) -> Option<Self> {
-        Some(Self { host: self.bastion.clone()?, bastion: None, private_key: self.private_key.clone() })
+        Some(Self { host: self.bastion.clone()?, bastion: None, dial_out: None, private_key: self.private_key.clone() })
     }
 }
 
@@ -57,6 +60,10 @@ impl Route {
 pub enum Error {
     #[error("cannot reach {endpoint}: {cause}; check that the machine is on, and that sshd listens at that address")]
     Unreachable { endpoint: String, cause: String },
+    #[error(
+        "cannot reach {host}, which dials out: {cause}; check that it is on, and `journalctl -u dial-skerry` there"
+    )]
+    NoLink { host: String, cause: String },
     #[error(
         "{endpoint} refused Skerry's key; run `skerry host add {endpoint}` to install it, or name the right key in spec.ssh.secretRef"
     )]
@@ -84,6 +91,13 @@ pub struct Output {
 }
 
 pub type Input = Pin<Box<dyn AsyncBufRead + Send>>;
+
+pub trait Io: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Io for T {}
+
+/// A connection to a port.
+pub type Stream = Box<dyn Io>;
 
 /// A login on one machine. Commands may run side by side.
 #[async_trait]
@@ -117,8 +131,16 @@ pub trait Transport: Send + Sync {
     /// Forwards to an address and port as the route's host reaches them.
     async fn forward(&self, route: &Route, address: &str, port: u16) -> Result<Tunnel, Error>;
 
-    /// Forwards to `port` on the route's host. `None` where the route has no bastion, and the port can be dialled.
+    /// Connects to `port` on the route's host. A stand-in that has no ports need not.
+    async fn connect(&self, route: &Route, _port: u16) -> Result<Stream, Error> {
+        Err(Error::Unreachable { endpoint: route.host.to_string(), cause: "it has no ports".into() })
+    }
+
+    /// Forwards to `port` on the route's host. `None` where the port can be dialled directly.
     async fn tunnel(&self, route: &Route, port: u16) -> Result<Option<Tunnel>, Error> {
+        if let Some(dial_out) = &route.dial_out {
+            return dial_out.tunnel(port).await.map(Some).map_err(|error| Error::Lost(error.to_string()));
+        }
         let Some(to_bastion) = route.to_bastion() else { return Ok(None) };
         self.forward(&to_bastion, &route.host.address, port).await.map(Some)
     }

@@ -61,7 +61,7 @@ mod tests {
 
     fn route(host_key: &str, private_key: &str) -> Route {
         let host = Endpoint { address: "a".into(), port: 22, user: "root".into(), host_key: Some(host_key.into()) };
-        Route { host, bastion: None, private_key: private_key.into() }
+        Route { host, bastion: None, dial_out: None, private_key: private_key.into() }
     }
 
     #[tokio::test]

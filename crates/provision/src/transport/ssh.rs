@@ -10,13 +10,12 @@ use async_trait::async_trait;
 use russh::client::{self, Handle};
 use russh::keys::{Algorithm, PrivateKey, PrivateKeyWithHashAlg, PublicKey, PublicKeyOrCertificate};
 use russh::{ChannelMsg, Preferred, cipher};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use super::reuse::Idle;
-use super::{Endpoint, Error, Input, Output, Route, Session, Shell, Transport, Tunnel};
+use super::{DialOut, Endpoint, Error, Input, Output, Route, Session, Shell, Stream, Transport, Tunnel};
 
 /// How much of the end of each output stream is kept.
 const MAX_OUTPUT: usize = 2 << 20;
@@ -26,6 +25,8 @@ const CIPHERS: [cipher::Name; 3] = [cipher::AES_256_GCM, cipher::AES_128_GCM, ci
 const REUSED_FOR: Duration = Duration::from_secs(10);
 /// An open connection that is silent for this long is given up for a new one.
 const PING_TIMEOUT: Duration = Duration::from_secs(1);
+
+const RELAY_BUFFER: usize = 64 << 10;
 
 /// A connection is reused only by the client that made it.
 pub struct Client {
@@ -75,6 +76,25 @@ impl Transport for Client {
         });
         Ok(Tunnel { local, task: task.abort_handle() })
     }
+
+    async fn connect(&self, route: &Route, port: u16) -> Result<Stream, Error> {
+        let endpoint = Endpoint { port, ..route.host.clone() };
+        let bastion = match route.to_bastion() {
+            Some(to_bastion) => Some(self.follow(&to_bastion).await?),
+            None => None,
+        };
+        let reached =
+            tokio::time::timeout(self.timeout, reach(&endpoint, bastion.as_ref(), route.dial_out.as_ref())).await;
+        let mut far = reached.map_err(|_| unreachable(&endpoint, "no answer"))??;
+        let Some(bastion) = bastion else { return Ok(far) };
+        // The login must live as long as the stream.
+        let (near, mut relay) = tokio::io::duplex(RELAY_BUFFER);
+        tokio::spawn(async move {
+            let _ = tokio::io::copy_bidirectional(&mut relay, &mut far).await;
+            drop(bastion);
+        });
+        Ok(Box::new(near))
+    }
 }
 
 impl Client {
@@ -91,36 +111,28 @@ impl Client {
     async fn follow(&self, route: &Route) -> Result<Login, Error> {
         let key = private_key(route)?;
         let bastion = match &route.bastion {
-            Some(bastion) => Some(self.login(bastion, &key, None).await?),
+            Some(bastion) => Some(self.login(bastion, &key, None, None).await?),
             None => None,
         };
-        self.login(&route.host, &key, bastion).await
+        self.login(&route.host, &key, bastion, route.dial_out.as_ref()).await
     }
 
-    async fn login(&self, endpoint: &Endpoint, key: &Arc<PrivateKey>, bastion: Option<Login>) -> Result<Login, Error> {
+    async fn login(
+        &self,
+        endpoint: &Endpoint,
+        key: &Arc<PrivateKey>,
+        bastion: Option<Login>,
+        dial_out: Option<&DialOut>,
+    ) -> Result<Login, Error> {
         let attempt = async {
-            let login = match &bastion {
-                Some(bastion) => {
-                    let stream = bastion.forward(&endpoint.address, endpoint.port).await;
-                    self.handshake(endpoint, key, stream.map_err(|error| unreachable(endpoint, error))?).await
-                }
-                None => {
-                    let stream = TcpStream::connect((endpoint.address.as_str(), endpoint.port)).await;
-                    let stream = stream.and_then(|stream| stream.set_nodelay(true).map(|()| stream));
-                    self.handshake(endpoint, key, stream.map_err(|error| unreachable(endpoint, error.kind()))?).await
-                }
-            };
+            let stream = reach(endpoint, bastion.as_ref(), dial_out).await?;
+            let login = self.handshake(endpoint, key, stream).await;
             Ok(Login { bastion: bastion.map(Box::new), ..login? })
         };
         tokio::time::timeout(self.timeout, attempt).await.map_err(|_| unreachable(endpoint, "no answer"))?
     }
 
-    async fn handshake(
-        &self,
-        endpoint: &Endpoint,
-        key: &Arc<PrivateKey>,
-        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    ) -> Result<Login, Error> {
+    async fn handshake(&self, endpoint: &Endpoint, key: &Arc<PrivateKey>, stream: Stream) -> Result<Login, Error> {
         let pinned = endpoint.host_key.as_deref().map(PublicKey::from_openssh).transpose();
         let pinned = pinned.map_err(|_| Error::BadHostKey { endpoint: endpoint.to_string() })?;
         let config = client::Config {
@@ -145,6 +157,21 @@ impl Client {
             return Err(Error::KeyRefused { endpoint: endpoint.to_string() });
         }
         Ok(Login { handle, host_key: seen.get().cloned().unwrap_or_default(), since: Instant::now(), bastion: None })
+    }
+}
+
+async fn reach(endpoint: &Endpoint, bastion: Option<&Login>, dial_out: Option<&DialOut>) -> Result<Stream, Error> {
+    match (dial_out, bastion) {
+        (Some(dial_out), _) => dial_out.open(endpoint.port).await,
+        (None, Some(bastion)) => {
+            let stream = bastion.forward(&endpoint.address, endpoint.port).await;
+            Ok(Box::new(stream.map_err(|error| unreachable(endpoint, error))?))
+        }
+        (None, None) => {
+            let stream = TcpStream::connect((endpoint.address.as_str(), endpoint.port)).await;
+            let stream = stream.and_then(|stream| stream.set_nodelay(true).map(|()| stream));
+            Ok(Box::new(stream.map_err(|error| unreachable(endpoint, error.kind()))?))
+        }
     }
 }
 

@@ -95,6 +95,13 @@ fn the_built_in_network_spans_the_subnets_behind_one_bastion_if_it_must_and_no_e
 }
 
 #[test]
+fn sites_behind_different_nats_do_not_share_a_subnet_although_its_addresses_are_the_same() {
+    let world = || World::default().host("a", "nat=one").host("b", "").host("c", "nat=two").host("d", "nat=two");
+    let spec = |count| json!({"kubernetes": {}, "pools": [{"name": "p", "count": count}]});
+    assert_eq!([1, 2].map(|count| world().cluster("c", spec(count)).settled().held("c")), ["c d", ""]);
+}
+
+#[test]
 fn a_cni_or_a_distribution_s_own_network_spans_subnets() {
     for (kubernetes, fabric) in [(json!({}), json!({"name": "flannel"})), (json!({"distribution": "k3s"}), json!(null))]
     {

@@ -24,17 +24,18 @@ pub struct World {
 }
 
 impl World {
-    /// `labels` is like `site=a type=vm`, with each key under `skerry.dev/`. `net` and `ready` set facts instead, and `via` a bastion.
+    /// `labels` is like `site=a type=vm`, with each key under `skerry.dev/`. `net` and `ready` set facts instead, `via` a bastion, and `nat` a network that it dials out from.
     pub fn host(mut self, name: &str, labels: &str) -> Self {
         let mut labels: BTreeMap<_, _> = labels.split_whitespace().filter_map(|pair| pair.split_once('=')).collect();
         let net = labels.remove("net").unwrap_or("203.0.113");
         let ready = labels.remove("ready").unwrap_or("True");
         let bastion = labels.remove("via").map(|address| json!({"address": address, "user": "u"}));
+        let dial_out = labels.remove("nat").map(|network| json!({"credentialSha256": "", "network": network}));
         let labels: BTreeMap<_, _> =
             labels.into_iter().map(|(key, value)| (format!("skerry.dev/{key}"), value)).collect();
         let host = json!({
             "metadata": {"name": name, "labels": labels},
-            "spec": {"address": name, "ssh": {"bastion": bastion}},
+            "spec": {"address": name, "ssh": {"bastion": bastion, "dialOut": dial_out}},
             "status": {
                 "conditions": [
                     {"type": "Ready", "status": ready, "reason": "A", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"}
