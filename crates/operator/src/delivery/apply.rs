@@ -8,15 +8,13 @@ use kube::discovery::ApiResource;
 use skerry_api::keys::{self, annotation};
 use skerry_reconcile::{Error, Result, State, Verdict};
 
-use super::inventory::{Entry, Inventory, Kinds};
+use super::inventory::{Entry, FOUNDATIONS, Inventory, Kinds, kind_of};
 use super::target::Link;
 use super::{health, prune};
 
 /// Not that of `skerry apply`, so that neither drops the other's fields.
 const FIELD_MANAGER: &str = "skerry-delivery";
 const DEFAULT_NAMESPACE: &str = "default";
-/// Other objects need these, so they go first, in this order, and are pruned last.
-pub(super) const FOUNDATIONS: [&str; 2] = ["CustomResourceDefinition", "Namespace"];
 
 pub struct Delivery {
     /// As `KIND/NAMESPACE/NAME`.
@@ -147,8 +145,4 @@ impl Delivery {
             error => Link::error(error),
         })
     }
-}
-
-pub(super) fn kind_of(object: &DynamicObject) -> &str {
-    object.types.as_ref().map_or("", |types| &types.kind)
 }

@@ -8,7 +8,7 @@ use skerry_api::condition::{READY, RECONCILING, STALLED};
 use skerry_api::keys;
 use skerry_reconcile::Verdict;
 
-use super::apply::kind_of;
+use super::inventory::kind_of;
 
 /// Skerry's own kinds, whose silence means that no controller has seen them yet.
 static REPORTING: LazyLock<Vec<String>> = LazyLock::new(|| {

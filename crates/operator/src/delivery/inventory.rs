@@ -18,6 +18,13 @@ use crate::remote::api::KUBE_SYSTEM;
 
 const KEY: &str = "objects.v1.json";
 
+/// Other objects need these, so they go first, in this order, and are pruned last.
+pub const FOUNDATIONS: [&str; 2] = ["CustomResourceDefinition", "Namespace"];
+
+pub fn kind_of(object: &DynamicObject) -> &str {
+    object.types.as_ref().map_or("", |types| &types.kind)
+}
+
 /// Names an object in any version of its API.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Entry {
@@ -77,7 +84,7 @@ impl Inventory {
             self.api.delete_opt(&name, &Default::default()).await.map_err(Link::error)?;
         } else {
             let (metadata, data) = (
-                json!({"annotations": {annotation::DELIVERED_BY: self.owner}}),
+                json!({"name": name, "annotations": {annotation::DELIVERED_BY: self.owner}}),
                 json!({KEY: json!(entries).to_string()}),
             );
             let stored =

@@ -4,7 +4,7 @@
 //! that annotation is ever changed or deleted.
 
 mod apply;
-mod health;
+pub mod health;
 mod inventory;
 mod prune;
 pub mod target;

@@ -8,8 +8,7 @@ use kube::{Api, Client, ResourceExt};
 use skerry_api::keys::{self, annotation};
 use skerry_reconcile::Result;
 
-use super::apply::FOUNDATIONS;
-use super::inventory::Entry;
+use super::inventory::{Entry, FOUNDATIONS};
 use super::target::Link;
 
 /// Kubernetes makes these by itself, with no owner.
