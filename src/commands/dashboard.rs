@@ -15,7 +15,7 @@ use skerry_web::dashboard::{self, Audience, Clusters, Connection, Located};
 use tokio::net::TcpListener;
 
 use crate::output;
-use crate::target::TargetArgs;
+use crate::target::{Target, TargetArgs};
 
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -55,12 +55,22 @@ pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     super::until_stopped(std::future::pending()).await
 }
 
-/// The clusters that this management cluster built.
+/// The clusters that this management cluster built, and those that are attached to it.
 struct Built(Client);
+
+impl Built {
+    async fn attached(&self, name: &str) -> anyhow::Result<Client> {
+        Target::attached(&self.0, name).await?.context("the dashboard may not get its AttachedCluster")?.client().await
+    }
+}
 
 impl Clusters for Built {
     fn connect<'a>(&'a self, cluster: &'a Located) -> BoxFuture<'a, Result<Connection, String>> {
         async {
+            if cluster.is_attached() {
+                let client = self.attached(&cluster.name).await.map_err(|error| format!("{error:#}"))?;
+                return Ok(Connection { client, tunnel: Box::new(()) });
+            }
             let transport = transport::Client::new(LOGIN_TIMEOUT);
             let cluster_api =
                 skerry_operator::Connection::open(&self.0, &transport, &cluster.namespace, &cluster.name).await;

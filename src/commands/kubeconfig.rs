@@ -2,12 +2,14 @@
 
 use std::process::ExitCode;
 
+use anyhow::ensure;
+
 use crate::output;
-use crate::target::TargetArgs;
+use crate::target::{Target, TargetArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A cluster that Skerry built; without it, the management cluster
+    /// A cluster that is built or attached; without it, the management cluster
     name: Option<String>,
     /// The cluster's namespace, where its name is not unique
     #[arg(short, long, requires = "name")]
@@ -19,9 +21,21 @@ pub struct Args {
 
 pub async fn run(args: Args, target: &TargetArgs) -> anyhow::Result<ExitCode> {
     let target = match args.name.as_ref().or(target.cluster.as_ref()) {
-        Some(name) => target.management()?.built_for(args.user.as_deref(), args.namespace.as_deref(), name).await?,
+        Some(name) => args.find(&target.management()?, name).await?,
         None => target.resolve().await?,
     };
     output::print(target.to_yaml()?.trim_end())?;
     Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    async fn find(&self, management: &Target, name: &str) -> anyhow::Result<Target> {
+        if self.namespace.is_none()
+            && let Some(attached) = Target::attached(&management.client().await?, name).await?
+        {
+            ensure!(self.user.is_none(), "{name} is attached, so it has only the kubeconfig that it came with");
+            return Ok(attached);
+        }
+        management.built_for(self.user.as_deref(), self.namespace.as_deref(), name).await
+    }
 }

@@ -34,7 +34,7 @@ pub struct Add {
     #[arg(long)]
     name: Option<String>,
     /// Label the Hosts; may be repeated
-    #[arg(long, short, value_name = "KEY=VALUE", value_parser = label)]
+    #[arg(long, short, value_name = "KEY=VALUE", value_parser = crate::commands::label)]
     label: Vec<(String, String)>,
     /// Have ssh read this configuration file, not your usual one
     #[arg(long, short = 'F', value_name = "FILE")]
@@ -42,11 +42,6 @@ pub struct Add {
     /// How to print the result
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
-}
-
-fn label(text: &str) -> Result<(String, String), &'static str> {
-    let pair = text.split_once('=').filter(|(key, value)| names::is_label_key(key) && names::is_label_value(value));
-    pair.map(|(key, value)| (key.into(), value.into())).ok_or("write a Kubernetes label as KEY=VALUE")
 }
 
 pub async fn run(args: Add, target: &TargetArgs) -> anyhow::Result<ExitCode> {
