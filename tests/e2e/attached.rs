@@ -61,6 +61,7 @@ fn a_cluster_is_attached_used_shown_given_another_kubeconfig_and_detached() {
         (attach("own", &with_user("file", json!({"tokenFile": "token"})), &[]), "names a local file"),
         (attach("own", &with_user("key", bad_key), &[]), "is refused"),
         (attach("own", &test.file("large", " ".repeat(9 << 20)), &[]), "larger than 8 MiB"),
+        (attach("own", &test.file("broken", "users:\n- token: [of-another"), &[]), "is refused: line 2"),
         (attach("own", "-", &[]), "standard input is refused"),
         (attach("Own.lab", &least, &[]), "DNS label"),
         (attach("own", &least, &["--label", "skerry.dev/id=1"]), "sets this label itself"),

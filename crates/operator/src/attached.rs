@@ -31,7 +31,8 @@ pub fn read_kubeconfig(text: &str, context: Option<&str>) -> Result<Kubeconfig, 
     config.auth_infos.retain(|user| Some(&user.name) == used.user.as_ref());
     config.clusters.truncate(1);
     config.auth_infos.truncate(1);
-    let cluster = config.clusters.first().and_then(|it| it.cluster.clone()).ok_or("its context names no cluster")?;
+    let cluster = config.clusters.first().and_then(|it| it.cluster.clone());
+    let cluster = cluster.ok_or(format!("its context names the cluster {:?}, which it does not have", used.cluster))?;
     let user = config.auth_infos.first().and_then(|it| it.auth_info.clone()).unwrap_or_default();
 
     let (runs, reads) = (
@@ -65,6 +66,7 @@ pub fn read_kubeconfig(text: &str, context: Option<&str>) -> Result<Kubeconfig, 
 /// They have not been checked, and kubectl, which is handed this kubeconfig, may know them.
 fn without_unknown_fields(mut config: Kubeconfig) -> Kubeconfig {
     (config.other, config.extensions, config.preferences) = Default::default();
+    (config.api_version, config.kind) = (Some("v1".into()), Some("Config".into()));
     for named in &mut config.contexts {
         named.other.clear();
         named.context.iter_mut().for_each(|it| (it.other, it.extensions) = Default::default());

@@ -85,6 +85,8 @@ impl Args {
         let source = if self.from.as_os_str() == "-" { "standard input".into() } else { self.from.to_string_lossy() };
         let text = manifests::read_text(&self.from).with_context(|| format!("cannot read {source}"))?;
         let check = async {
+            // This parser names the line of a mistake, and quotes nothing.
+            skerry_api::manifests::documents(&text)?;
             let cluster = Target::from_foreign(&self.name, &text, self.from_context.as_deref())?;
             // This reads its certificates and key, and sends nothing: only the operator need have a route there.
             if cluster.config().await?.accept_invalid_certs {
