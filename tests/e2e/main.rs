@@ -4,6 +4,7 @@
 //! to run a few, use `cargo test --test e2e --config 'target."cfg(unix)".runner = "scripts/offline.sh"' NAME`.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod apps;
 mod attached;
 mod backup;
 mod bundles;

@@ -9,6 +9,6 @@ mod install;
 pub mod rig;
 #[allow(dead_code, reason = "the command line's tests use more of it")]
 #[path = "../../cli/rightsizing/server.rs"]
-mod server;
+pub mod server;
 mod traffic;
 mod usage;

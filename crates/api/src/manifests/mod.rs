@@ -61,10 +61,26 @@ fn unwrapped(Document { object, mut lines }: Document) -> Document {
     let (mut fields, lines) = (fields.clone(), lines.take_field(kind));
     let name = fields
         .remove("name")
-        .or_else(|| ["continuum_id", "datacenter_id"].iter().find_map(|id| fields.get(*id).cloned()));
+        .or_else(|| fields.get(&format!("{}_id", kind.trim_start_matches("MLSysOps").to_lowercase())).cloned());
     fields.extend([("apiVersion".into(), "mlsysops.eu/v1".into()), ("kind".into(), kind.as_str().into())]);
     fields.entry("metadata").or_insert(serde_json::json!({"name": name}));
     Document { object: fields.into(), lines }
+}
+
+/// MLSysOps' files put a node's or a GPU's `memory` in quotes, although its schemas make that an integer.
+fn unquote_memory(value: &mut Value) {
+    match value {
+        Value::Array(entries) => entries.iter_mut().for_each(unquote_memory),
+        Value::Object(fields) => {
+            for (name, value) in fields.iter_mut().filter(|(name, _)| *name != "metadata") {
+                match value.as_str().and_then(|text| text.parse::<i64>().ok()) {
+                    Some(number) if name == "memory" => *value = number.into(),
+                    _ => unquote_memory(value),
+                }
+            }
+        }
+        _ => {}
+    }
 }
 
 /// UTF-8, or the UTF-16 that PowerShell writes.
@@ -113,6 +129,8 @@ pub fn documents(text: &str) -> Result<Vec<Document>, Unreadable> {
             _ => documents.push(unwrapped(Document { object, lines })),
         }
     }
+    let objects = documents.iter_mut().map(|document| &mut document.object);
+    objects.filter(|object| object["apiVersion"] == "mlsysops.eu/v1").for_each(unquote_memory);
     Ok(documents)
 }
 

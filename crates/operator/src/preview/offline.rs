@@ -118,6 +118,8 @@ fn check_recipes(data: &BTreeMap<String, String>) -> Result<(), FieldErrors> {
 fn misplaced(object: &Value) -> Option<IgnoredField> {
     let trusted = if is::<MLSysOpsDatacenter>(object) {
         Settings::default().site_namespaces
+    } else if object["apiVersion"] == *<MLSysOpsDatacenter as kube::Resource>::api_version(&()) {
+        Settings::default().app_namespaces
     } else if is::<ComputeResource>(object) {
         Settings::default().inventory_namespaces
     } else if object["apiVersion"] == *<PowerProfile as kube::Resource>::api_version(&()) {

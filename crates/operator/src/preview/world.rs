@@ -10,7 +10,7 @@ use kube::{Api, Client, ResourceExt};
 use serde_json::Value;
 use skerry_api::field::{FieldError, FieldErrors, IgnoredField};
 use skerry_api::keys::{self, CATALOGUE_CONFIG_MAP, SYSTEM_NAMESPACE, annotation, label};
-use skerry_api::mlsysops::MLSysOpsDatacenter;
+use skerry_api::mlsysops::{MLSysOpsApp, MLSysOpsDatacenter, MLSysOpsNode};
 use skerry_api::skerry::{Cluster, Host, OsImage, PoolSizes};
 use skerry_api::swn::{ComputeResource, MultiClusterSliceRequest, SliceRequest};
 use skerry_api::tna::{Backend, WorkloadCluster};
@@ -153,6 +153,11 @@ impl World {
             host::parse(&host)?;
         } else if let Some(datacenter) = try_read::<MLSysOpsDatacenter>(object)? {
             return self.plan_site(&datacenter, sites);
+        } else if let Some(app) = try_read::<MLSysOpsApp>(object)? {
+            return Ok(Plan { ignored: skerry_apps::Design::parse(&app)?.ignored, ..Plan::default() });
+        } else if let Some(node) = try_read::<MLSysOpsNode>(object)? {
+            skerry_apps::check_node(&node)?;
+            return Ok(Plan { ignored: skerry_apps::ignored::of_node(&node), ..Plan::default() });
         } else if let Some(cluster) = try_read::<Cluster>(object)? {
             let mut ignored = Design::parse(&cluster.spec, None).map(|design| design.ignored).unwrap_or_default();
             let mut faults = FieldErrors::default();

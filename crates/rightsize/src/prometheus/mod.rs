@@ -116,6 +116,11 @@ pub async fn fetch(client: &Client, query: &Query, mut progress: impl FnMut(&str
     })
 }
 
+/// The value of a query that gives one series, if it has one at that time.
+pub async fn value(client: &Client, query: &str, time: jiff::Timestamp) -> Result<Option<f64>, Error> {
+    Ok(client.instant(query, time.as_second() as UnixTime).await?.first().and_then(Points::value))
+}
+
 /// Succeeds if the server answers queries, at no cost to it.
 pub async fn ping(client: &Client) -> Result<(), Error> {
     client.instant("vector(1)", 0).await.map(drop)
