@@ -40,7 +40,7 @@ pub struct Target {
 
 #[derive(Clone)]
 pub enum Source {
-    Built(Arc<Cluster>),
+    Built,
     Attached(Arc<AttachedCluster>),
 }
 
@@ -90,7 +90,7 @@ fn built(context: &Context, cluster: Arc<Cluster>) -> Option<Target> {
         sites: Vec::from_iter(sites),
         is_leased,
         hold,
-        source: Source::Built(cluster),
+        source: Source::Built,
     })
 }
 
@@ -134,7 +134,7 @@ impl Target {
                 (None, Source::Attached(cluster)) => {
                     Ok(Link { client: attached::connect(context, cluster).await?.client, _built: None })
                 }
-                (None, Source::Built(_)) => {
+                (None, Source::Built) => {
                     let built = Record::load(context, &self.id)?.and_then(|record| record.kubernetes);
                     let api = ClusterApi::of(context, &member::all(context, &self.id), built.as_ref()).await?;
                     let api = api.ok_or_else(|| Error::failing(UNREACHABLE, NOT_BUILT))?;
