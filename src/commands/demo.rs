@@ -23,6 +23,7 @@ use crate::{manifests, objects, output, registry};
 const WORKLOAD_CLUSTER: &str = include_str!("../../examples/demo/cluster.yaml");
 const FLEET: [&str; 3] =
     [include_str!("../../examples/demo/site.yaml"), WORKLOAD_CLUSTER, include_str!("../../examples/demo/slice.yaml")];
+const APP: &str = include_str!("../../examples/demo/app.yaml");
 const PODS: &str = include_str!("../../examples/hello.yaml");
 const CLUSTER: &str = "demo";
 const SERVICE: &str = "hello.default.svc.cluster.local:80";
@@ -61,7 +62,11 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     eprintln!("Tuning its nodes' simulated CPUs with the files of examples/power");
     let tuning = power::tune(&cluster.client().await?).await?;
     eprintln!("Applying examples/demo/rightsizing.yaml there, with generated history");
-    let resized = rightsizing::resize_a_pod(&cluster.client().await?).await?;
+    eprintln!("Placing examples/demo/app.yaml, which names no cluster and no node");
+    // Both mostly wait, so they share the time. The overview says where the app has gone.
+    let (inside, app) = (cluster.client().await?, manifests::parse(APP)?);
+    let (resized, _) =
+        tokio::try_join!(rightsizing::resize_a_pod(&inside), objects::apply_and_wait(&client, &app, TIMEOUT))?;
 
     let overview = output::overview::render(&Overview::read(&client).await?);
     output::print(format_args!("\n{overview}\n\n{slept}\n{conversation}\n{tuning}\n{resized}\n"))?;
@@ -121,6 +126,7 @@ fn next_steps() -> String {
         (format!("{skerry} --cluster {CLUSTER} kubectl get pods -A -o wide"), "look inside the cluster"),
         (format!("{skerry} --cluster {CLUSTER} kubectl get powernodes -A"), "see which CPUs have which profile"),
         (format!("{skerry} --cluster {CLUSTER} kubectl get alamedarecommendations -A"), "sizes for every workload"),
+        (format!("{skerry} kubectl get mlsysopsapps -o yaml"), "why the app runs there, and nowhere else"),
         (format!("{skerry} kubectl edit workloadcluster {CLUSTER}"), "change nodeCount, and watch it follow"),
         (format!("sudo {skerry} sandbox exec rende-1 -- su - student"), "enter the slice as its user"),
         (format!("sudo {skerry} sandbox stop volos-3"), "cut a host's power"),

@@ -4,7 +4,7 @@ use skerry_api::skerry::Host;
 
 use crate::harness::{TestHome, eventually};
 
-const KINDS: &str = "hosts,clusters,workloadclusters,mlsysopsdatacenters,secrets";
+const KINDS: &str = "hosts,clusters,workloadclusters,mlsysopsdatacenters,mlsysopsapps,secrets";
 
 #[test]
 fn a_pod_answers_another_a_second_run_changes_nothing_and_a_purge_leaves_nothing() {
@@ -27,6 +27,21 @@ fn a_pod_answers_another_a_second_run_changes_nothing_and_a_purge_leaves_nothing
     );
     assert!(summary.contains("Try next") && !summary.contains("Not ready"), "{summary}");
 
+    let app = test.get("mlsysopsapps")["items"][0].take();
+    let (name, copy) = (app["metadata"]["name"].as_str().unwrap(), &app["status"]["copies"][0]);
+    let why = copy["why"].as_str().unwrap();
+    assert!(summary.contains(&format!("app {name} runs in demo: {why}")), "{summary}");
+    let page = test.curl(&format!("http://{}/apps", test.management().dashboard().unwrap()), &[]).1;
+    assert!(page.contains(r#"href="/clusters/skerry-system/demo""#) && page.contains("Why there: "), "{page}");
+    for component in copy["components"].as_array().unwrap() {
+        let [name, namespace] = ["name", "namespace"].map(|field| component[field].as_str().unwrap());
+        let places = r#"jsonpath={range .items[*]}{.metadata.name} {.spec.nodeName}{"\n"}{end}"#;
+        let pods = test.run(&["--cluster", "demo", "kubectl", "get", "pods", "-n", namespace, "-o", places]);
+        let node = pods.lines().find_map(|pod| pod.strip_prefix(name)?.split(' ').nth(1)).unwrap();
+        assert!(summary.contains(&format!("  {name} on {node}")), "{summary}");
+        assert!(page.contains(&format!(r#"<td data-label="Nodes">{node}"#)), "{page}");
+    }
+
     // The cluster's routine check writes this, which would pass for the work of the second run.
     eventually("a Host records the optimizer's volume", || {
         let host = |name| serde_json::from_value::<Host>(test.get(&format!("host/{name}"))).unwrap();
@@ -34,7 +49,10 @@ fn a_pod_answers_another_a_second_run_changes_nothing_and_a_purge_leaves_nothing
     });
     let state = || {
         let versions = "jsonpath={range .items[*]}{.metadata.name}={.metadata.resourceVersion} {end}";
-        let pods = test.run(&["--cluster", "demo", "kubectl", "get", "pods", "-o", "jsonpath={..uid} {..startedAt}"]);
+        let pods = ["default", copy["components"][0]["namespace"].as_str().unwrap()].map(|namespace| {
+            let starts = "jsonpath={..uid} {..startedAt}";
+            test.run(&["--cluster", "demo", "kubectl", "get", "pods", "-n", namespace, "-o", starts])
+        });
         let units = test.on_host("volos-1", "systemctl show --property=InvocationID 'skerry-*' | sort");
         (test.kubectl(&["get", KINDS, "-A", "-o", versions]), pods, units)
     };
