@@ -24,8 +24,8 @@ use tokio::runtime::Runtime;
 const LINKS: usize = 1000;
 const MAX_MIB: f64 = 64.0;
 const MIN_RATIO: f64 = 0.7;
-const UPLOAD_MIB: usize = 256;
-const ROUNDS: usize = 5;
+const UPLOAD_MIB: usize = 128;
+const ROUNDS: usize = 9;
 /// What a host does with each file that it is sent.
 const RECEIVE: &str =
     "dd of=/var/upload bs=256K iflag=fullblock status=none && openssl dgst -sha256 </var/upload && sync /var/upload";
@@ -60,11 +60,11 @@ fn idle_memory() -> f64 {
     test.kubectl(&["create", "--validate=false", "-f", &list]);
 
     let pid = test.management().operator_pid().unwrap();
-    // Long enough for several pings on each link.
+    // Long enough for several pings on each link. The binary's own pages are left out, since they come and go.
     let settled = || {
         std::thread::sleep(Duration::from_secs(20));
         let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
         line.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
     };
     let open = || harness::shell("ss -Htn state established '( sport = :6444 )' | wc -l").parse::<usize>().unwrap();
@@ -73,7 +73,7 @@ fn idle_memory() -> f64 {
     eventually("all have dialled", || Some(open()).filter(|open| *open == LINKS).ok_or_else(open));
     let after = settled();
     assert_eq!(open(), LINKS);
-    println!("The operator's resident memory: {before:.1} MiB with {LINKS} Hosts, and {after:.1} with their links");
+    println!("The operator's anonymous memory: {before:.1} MiB with {LINKS} Hosts, and {after:.1} with their links");
     after - before
 }
 

@@ -21,7 +21,7 @@ use crate::{Error, Io, Remote, Token, splice};
 /// does not return all at once.
 const RETRY: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(5));
 const MAX_STREAMS: u32 = 256;
-const MAX_FRAME: u32 = 64 << 10;
+const MAX_FRAME: u32 = 256 << 10;
 
 /// All that a host needs to be dialled. A stored format, whose version is in its file's name.
 #[derive(Clone, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional_with_sizes};
 use tokio::net::{TcpListener, TcpStream};
 
-const BUFFER: usize = 64 << 10;
+const BUFFER: usize = 128 << 10;
 /// How long to wait after a failure to accept, such as running out of file descriptors.
 const PAUSE: Duration = Duration::from_millis(100);
 /// Finds the clients that have vanished from a connection which carries no pings of ours.

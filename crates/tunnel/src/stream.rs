@@ -28,17 +28,25 @@ impl Stream {
 
 impl AsyncRead for Stream {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        while self.unread.is_empty() {
-            match ready!(self.receive.poll_data(cx)) {
-                Some(Ok(data)) => self.unread = data,
-                Some(Err(error)) if error.reason() != Some(Reason::NO_ERROR) => {
-                    return Poll::Ready(Err(io::Error::other(error)));
+        // All the frames that have arrived are taken at once, so that they go on in one write.
+        let mut count = 0;
+        while buffer.remaining() > 0 {
+            if self.unread.is_empty() {
+                match self.receive.poll_data(cx) {
+                    Poll::Ready(Some(Ok(data))) => self.unread = data,
+                    // The next read meets the same end or error.
+                    _ if count > 0 => break,
+                    Poll::Ready(Some(Err(error))) if error.reason() != Some(Reason::NO_ERROR) => {
+                        return Poll::Ready(Err(io::Error::other(error)));
+                    }
+                    Poll::Ready(_) => break,
+                    Poll::Pending => return Poll::Pending,
                 }
-                _ => return Poll::Ready(Ok(())),
             }
+            let taken = self.unread.len().min(buffer.remaining());
+            buffer.put_slice(&self.unread.split_to(taken));
+            count += taken;
         }
-        let count = self.unread.len().min(buffer.remaining());
-        buffer.put_slice(&self.unread.split_to(count));
         // Fails only on a stream that has ended, whose last data still counts.
         let _ = self.receive.flow_control().release_capacity(count);
         Poll::Ready(Ok(()))
