@@ -148,7 +148,9 @@ fn an_app_lands_where_its_needs_are_met_starts_in_order_and_moves_only_when_they
     test.add_hosts(&["a", "b", "c"]);
     test.apply(&site("volos", &["a", "b"], json!({"country": "el"})));
     test.apply(&site("milan", &[], json!({"country": "it", "cluster_id": "partner"})));
-    test.apply(&cluster("built", 1, Some("volos")));
+    let mut pair = cluster("built", 1, Some("volos"));
+    pair["spec"]["controlPlane"]["schedulable"] = json!(true);
+    test.apply(&pair);
     test.wait_for_claims("a b");
     // The app knows this one only as the attached cluster `partner`.
     test.apply(&extended(cluster("unlisted", 0, None), json!({"spec": {"kubernetes": {}}})));
@@ -156,7 +158,6 @@ fn an_app_lands_where_its_needs_are_met_starts_in_order_and_moves_only_when_they
         test.wait_until_ready(&format!("clusters.skerry.dev/{name}"));
         test.kubectl_of(name)
     });
-    let _ = built.try_line("taint nodes --all node-role.kubernetes.io/control-plane-");
     test.run(&["cluster", "attach", "partner", "--from", &partner.kubeconfig]);
 
     let camera = |node| json!({"camera": {"model": "d455"}, "endpoint": format!("camera-of-{node}")});

@@ -34,10 +34,11 @@ impl Path {
         wanted: impl IntoIterator<Item = &'a String>,
         has: impl IntoIterator<Item = &'a String>,
     ) -> Result<(), Unmet> {
-        let wanted = Vec::from_iter(wanted.into_iter().map(String::as_str));
-        let has = Vec::from_iter(has.into_iter().map(String::as_str));
+        let (wanted, has) = (Vec::from_iter(wanted), Vec::from_iter(has));
+        // Without quotes, the country `it` would read as a word.
+        let list = |names: &[&String], joint| Vec::from_iter(names.iter().map(|name| format!("{name:?}"))).join(joint);
         let holds = wanted.is_empty() || wanted.iter().any(|name| has.contains(name));
-        self.require(field, holds, || contrast(wanted.join(" or "), (!has.is_empty()).then(|| has.join(", "))))
+        self.require(field, holds, || contrast(list(&wanted, " or "), (!has.is_empty()).then(|| list(&has, ", "))))
     }
 
     pub fn at_least(&self, field: &str, wanted: Option<f64>, has: Option<f64>) -> Result<(), Unmet> {

@@ -16,8 +16,6 @@ use crate::facts::Facts;
 use crate::ledger::Placed;
 use crate::survey::Candidate;
 
-/// So that a container which starts and at once fails is not taken for Ready.
-const MIN_READY_SECONDS: u32 = 3;
 /// The percentage of its request that an autoscaled pod should use.
 const TARGET_UTILIZATION: u32 = 80;
 
@@ -88,7 +86,6 @@ fn deployment(part: &Part, replicas: Option<u32>, template: Value) -> Value {
     let rolling = json!({"maxSurge": u8::from(!is_exclusive), "maxUnavailable": u8::from(is_exclusive)});
     json!({
         "replicas": replicas,
-        "minReadySeconds": MIN_READY_SECONDS,
         "strategy": {"type": "RollingUpdate", "rollingUpdate": rolling},
         "selector": {"matchLabels": {label::COMPONENT: part.name}},
         "template": template,

@@ -35,7 +35,7 @@ fn each_node_that_is_not_used_has_its_requirement_named_and_a_tenants_cluster_is
     assert_eq!((world.place().as_str(), plan.short), ("b: b1", 1));
     assert_eq!(
         plan.obstacles(|cluster| cluster == "b"),
-        "a: node a1: components[0].sensors[0].camera.model: needs d455, and the node has imx477; \
+        "a: node a1: components[0].sensors[0].camera.model: needs \"d455\", and the node has \"imx477\"; \
          a: node a2: components[0].sensors[0].camera: the node has no such sensor; \
          tenant: a cluster that is not leased: it is a tenant's"
     );

@@ -46,7 +46,7 @@ async fn nodes_of(fleet: &Fleet, clusters: &[Target]) -> (BTreeSet<String>, Opti
     let (context, mut names, mut attached, mut failure) = (&fleet.context, BTreeSet::new(), vec![], None);
     for cluster in clusters {
         match cluster.source {
-            Source::Built(_) => names.extend(context.hosts_of(&cluster.id).iter().map(|host| host.name_any())),
+            Source::Built => names.extend(context.hosts_of(&cluster.id).iter().map(|host| host.name_any())),
             Source::Attached(_) => attached.push((cluster, context.settings.check_interval)),
         }
     }

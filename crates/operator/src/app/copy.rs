@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
@@ -15,6 +16,10 @@ use skerry_reconcile::{Events, Result, State, Verdict};
 use crate::context::Context;
 use crate::delivery::target::Link;
 use crate::delivery::{Delivery, Target, health};
+
+/// So that a container which starts and at once fails does not replace a copy that works. This is not left to
+/// `minReadySeconds`, with which a Deployment of Kubernetes 1.34 was seen to stay unavailable although its pod was Ready.
+const MIN_READY: SignedDuration = SignedDuration::from_secs(3);
 
 /// How a copy stands.
 pub struct Report {
@@ -66,6 +71,9 @@ impl Visit<'_> {
             let waiting =
                 awaited.map_or("it has yet to start".into(), |other| format!("it starts once {other} is Ready"));
             let mut verdict = workloads.remove(&name).unwrap_or(Verdict::progressing("Starting", waiting));
+            if verdict.state == State::Ready && own.clone().any(|pod| has_just_started(pod, self.context.now())) {
+                verdict = Verdict::progressing("Starting", "a pod has only just become Ready");
+            }
             let ready = verdict.state == State::Ready;
             if let Some(cause) = own.clone().find_map(trouble).filter(|_| !ready) {
                 verdict.message = format!("{} ({cause})", verdict.message);
@@ -115,6 +123,13 @@ async fn workloads(link: &Link, namespace: &str) -> Result<Workloads> {
     // Of a Job and the one that replaces it, the worse counts.
     found.sort_by_key(|(_, verdict)| verdict.state);
     Ok(Workloads::from_iter(found))
+}
+
+/// A node whose clock is ahead must not hold its app back for that long.
+fn has_just_started(pod: &Pod, now: Timestamp) -> bool {
+    let conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    let mut times = conditions.filter(|it| it.type_ == "Ready").filter_map(|it| it.last_transition_time.as_ref());
+    times.any(|since| now.duration_since(since.0).abs() < MIN_READY)
 }
 
 /// What keeps a pod from running, in words that stay the same while the kubelet retries.

@@ -126,7 +126,7 @@ impl Apps {
             id: target.id.clone(),
             name: target.name.clone(),
             is_leased: target.is_leased,
-            is_built: matches!(target.source, Source::Built(_)),
+            is_built: matches!(target.source, Source::Built),
             survey: Err("it was not asked".into()),
         }));
         let eligible = Vec::from_iter(
