@@ -28,8 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "ADDRESS", value_parser = parse_listen)]
     listen: Option<SocketAddr>,
 
-    /// Let hosts dial out to this IP address of the machine, on port 6444 unless one is given; remembered. By default
-    /// it is the address of --listen
+    /// Let hosts dial out to this IP address of the machine, on port 6444 unless one is given; remembered
     #[arg(long, value_name = "ADDRESS", value_parser = parse_gateway)]
     gateway: Option<SocketAddr>,
 

@@ -79,7 +79,9 @@ fn only_what_a_bundle_has_put_in_a_cluster_is_changed_or_pruned_and_never_data()
             settings("a", "1"),
         ],
     );
-    test.apply(&bundle(json!({})));
+    let edge = crate::harness::extended(site("edge", &[""; 0]), json!({"cluster_id": "own"}));
+    test.apply(&edge);
+    test.apply(&bundle(json!({"matchLabels": {"skerry.dev/layer": "edge"}})));
     test.wait_for_message(BUNDLE, "Ready", "healthy on 1 cluster");
     own.run(&["get", "-n", "tools", "widget/a"]);
     let at_rest = || own.run(&["get", "-A", "bundles,configmaps", "-o", "jsonpath={..resourceVersion}"]);
@@ -87,13 +89,24 @@ fn only_what_a_bundle_has_put_in_a_cluster_is_changed_or_pruned_and_never_data()
     std::thread::sleep(Duration::from_secs(5));
     assert_eq!(at_rest(), before);
 
-    // Neither a source that is gone nor one that is wrong prunes anything.
+    // Neither a site or a source that is gone, nor a source that is wrong, prunes anything.
+    test.kubectl(&["delete", "mlsdatacenter/edge"]);
+    test.wait_for(BUNDLE, "SiteMissing");
+    test.apply(&edge);
     test.kubectl(&["delete", "configmap/tools"]);
     test.wait_for_message(BUNDLE, "InvalidManifest", "there is no ConfigMap default/tools");
     own.run(&["create", "-n", "tools", "configmap", "theirs", "--from-literal=value=theirs"]);
     publish(&test, &[settings("theirs", "ours")]);
     test.wait_for_message(BUNDLE, "NameTaken", "own: ConfigMap tools/theirs: it is there already");
     assert_eq!([value_in(&own, "theirs"), value_in(&own, "a")], ["theirs", "1"]);
+
+    let numeric = object("v1", "ConfigMap", "a", json!({"data": {"value": 31_415_926}})).to_string();
+    test.apply(
+        &json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "tools"}, "stringData": {"a": numeric}}),
+    );
+    test.patch(BUNDLE, json!({"spec": {"manifests": [{"secret": "tools"}]}}));
+    test.wait_for(BUNDLE, "ApplyFailed");
+    assert!(!test.get(BUNDLE).to_string().contains("1415926"));
 
     test.kubectl(&["delete", BUNDLE, "--timeout=5m"]);
     assert_eq!(own.run(&["get", "-n", "tools", "pvc", "-o", "name"]), "persistentvolumeclaim/data");

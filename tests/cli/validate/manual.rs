@@ -8,7 +8,7 @@ use crate::reference::reference;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// The kinds that only Skerry writes.
-const REPORTS: [&str; 2] = ["AlamedaRecommendation", "PowerNode"];
+const REPORTS: [&str; 3] = ["AlamedaRecommendation", "NodePlan", "PowerNode"];
 
 fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -214,6 +214,23 @@ spec:
                     - address
                     - user
                     type: object
+                  dialOut:
+                    description: >-
+                      Present if the machine dials the operator's gateway, and SSH runs over that
+                      link. Written when it joins.
+                    properties:
+                      credentialSha256:
+                        description: The SHA-256, in hex, of the credential that the machine dials with.
+                        type: string
+                      network:
+                        description: >-
+                          A name for the network behind the NAT. Hosts share a subnet only if they also
+                          share this.
+                        type: string
+                    required:
+                    - credentialSha256
+                    - network
+                    type: object
                   hostKey:
                     description: >-
                       The server's public key, as in known_hosts. If absent, the first one seen is
@@ -980,7 +997,8 @@ spec:
                         sleepAfter:
                           description: >-
                             How long a node must have been unneeded, and is expected to stay so, before it
-                            sleeps. If absent, that follows from the time that it takes to wake.
+                            sleeps. If absent, at least ten minutes, and longer for a node that is slow to
+                            wake or has many pods.
                           type: string
                       required:
                       - max
@@ -1603,6 +1621,2525 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: attachedclusters.skerry.dev
+spec:
+  group: skerry.dev
+  names:
+    categories:
+    - skerry
+    kind: AttachedCluster
+    plural: attachedclusters
+    singular: attachedcluster
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.nodes
+      name: Nodes
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A cluster that Skerry did not build, and reaches by a kubeconfig. Skerry never
+          touches its machines.
+        properties:
+          spec:
+            description: >-
+              A cluster that Skerry did not build, and reaches by a kubeconfig. Skerry never
+              touches its machines.
+            properties:
+              secretRef:
+                description: >-
+                  A Secret in skerry-system with the kubeconfig under the key value. It may run
+                  no program and name no file.
+                properties:
+                  name:
+                    description: The Secret's name.
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - secretRef
+            type: object
+          status:
+            properties:
+              conditions:
+                description: Ready means that its API answers, and lists its Nodes.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The field or host concerned, the cause and the remedy.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that this describes.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              id:
+                description: >-
+                  A copy of the label skerry.dev/id, from which it is put back if an edit drops
+                  it.
+                type: string
+              nodes:
+                description: How many Nodes it had then.
+                format: int64
+                maximum: 4294967295.0
+                minimum: 0.0
+                type: integer
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              readyNodes:
+                description: How many of them were Ready.
+                format: int64
+                maximum: 4294967295.0
+                minimum: 0.0
+                type: integer
+              server:
+                description: The URL of its API.
+                type: string
+              version:
+                description: The Kubernetes version that it last gave.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: bundles.skerry.dev
+spec:
+  group: skerry.dev
+  names:
+    categories:
+    - skerry
+    kind: Bundle
+    plural: bundles
+    singular: bundle
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.matched
+      name: Clusters
+      type: integer
+    - jsonPath: .status.healthy
+      name: Healthy
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Manifests for every cluster that a selector matches.
+        properties:
+          spec:
+            description: Manifests for every cluster that a selector matches.
+            properties:
+              batchSize:
+                description: >-
+                  How many clusters get a change together, once one has had it and is healthy; 3
+                  if absent.
+                format: int64
+                maximum: 100.0
+                minimum: 1.0
+                type: integer
+              clusterSelector:
+                description: >-
+                  Sees a cluster's own labels, its name as skerry.dev/cluster, and the labels of
+                  its sites. {} matches all.
+                properties:
+                  matchExpressions:
+                    description: >-
+                      matchExpressions is a list of label selector requirements. The requirements are
+                      ANDed.
+                    items:
+                      description: >-
+                        A label selector requirement is a selector that contains values, a key, and an
+                        operator that relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies to.
+                          type: string
+                        operator:
+                          description: >-
+                            operator represents a key's relationship to a set of values. Valid operators
+                            are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: >-
+                            values is an array of string values. If the operator is In or NotIn, the values
+                            array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                      matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                      "key", the operator is "In", and the values array contains only "value". The
+                      requirements are ANDed.
+                    type: object
+                type: object
+              includeSlices:
+                description: >-
+                  Also matches the clusters of slices, whose tenants can then read all that is in
+                  the manifests.
+                type: boolean
+              manifests:
+                description: Where the objects are. Each key of each is YAML or JSON.
+                items:
+                  description: It has either configMap or secret, in the Bundle's namespace.
+                  properties:
+                    configMap:
+                      description: The name of a ConfigMap.
+                      type: string
+                    secret:
+                      description: The name of a Secret.
+                      type: string
+                  type: object
+                maxItems: 64
+                type: array
+            required:
+            - clusterSelector
+            - manifests
+            type: object
+          status:
+            properties:
+              clusters:
+                description: Up to 100 clusters, those that are not healthy first.
+                items:
+                  properties:
+                    message:
+                      description: The same in full.
+                      type: string
+                    name:
+                      description: As `skerry --cluster` takes it.
+                      type: string
+                    reason:
+                      description: Ready, or else why not, in one word.
+                      type: string
+                  required:
+                  - message
+                  - name
+                  - reason
+                  type: object
+                type: array
+              conditions:
+                description: >-
+                  Ready means that every cluster that it matches has the present manifests, and
+                  that they are healthy there.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The field or host concerned, the cause and the remedy.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that this describes.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              healthy:
+                description: On how many of them the present manifests are healthy.
+                format: int64
+                maximum: 4294967295.0
+                minimum: 0.0
+                type: integer
+              matched:
+                description: How many clusters it matches.
+                format: int64
+                maximum: 4294967295.0
+                minimum: 0.0
+                type: integer
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              revision:
+                description: Changes with the manifests.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: mlsysopsapps.mlsysops.eu
+spec:
+  group: mlsysops.eu
+  names:
+    categories:
+    - skerry
+    kind: MLSysOpsApp
+    plural: mlsysopsapps
+    shortNames:
+    - mlsapp
+    singular: mlsysopsapp
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.copies[0].cluster
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: An application, which is placed on the clusters and nodes that meet its needs.
+        properties:
+          cluster_placement:
+            description: Which clusters may get a copy, and how many do.
+            properties:
+              accelerators:
+                description: A cluster must have a node with each of these.
+                items:
+                  enum:
+                  - gpu
+                  - fpga
+                  - tpu
+                  type: string
+                type: array
+              cloud_provider:
+                description: Who must run that site.
+                enum:
+                - private
+                - aws
+                - microsoft_azure
+                - gcp
+                type: string
+              cluster_id:
+                description: The candidates, each by its cluster_id or its name. The default is all.
+                items:
+                  type: string
+                type: array
+              instances:
+                description: How many clusters get a copy. The default is 1.
+                format: int64
+                type: integer
+              location:
+                description: Where the nodes' site must be.
+                properties:
+                  city:
+                    description: Any of these cities.
+                    items:
+                      enum:
+                      - volos
+                      - athens
+                      - rende
+                      - milan
+                      - lille
+                      - delft
+                      - dublin
+                      - aveiro
+                      - porto
+                      - aarhus
+                      - jerusalem
+                      type: string
+                    type: array
+                  continent:
+                    description: Any of these continents.
+                    items:
+                      enum:
+                      - Europe
+                      - Asia
+                      - Africa
+                      - Australia
+                      - North_America
+                      - South_America
+                      - Antarctica
+                      type: string
+                    type: array
+                  country:
+                    description: Any of these countries; Greece is el.
+                    items:
+                      enum:
+                      - el
+                      - it
+                      - fr
+                      - nl
+                      - ie
+                      - pt
+                      - dk
+                      - il
+                      type: string
+                    type: array
+                type: object
+              node_types:
+                description: A cluster must have a node in each of these layers.
+                items:
+                  enum:
+                  - cloud
+                  - edge_infrastructure
+                  - edge
+                  - far_edge
+                  type: string
+                type: array
+            type: object
+          component_interactions:
+            description: Which component calls which.
+            items:
+              properties:
+                component_name1:
+                  description: One component.
+                  type: string
+                component_name2:
+                  description: The other.
+                  type: string
+                interaction_criticality:
+                  description: How much it matters. It has no effect.
+                  enum:
+                  - low
+                  - medium
+                  - high
+                  type: string
+                interaction_metrics:
+                  description: Goals for the link. It has no effect.
+                  items:
+                    properties:
+                      measurement_unit:
+                        description: Its unit.
+                        enum:
+                        - milliseconds
+                        - Mbps
+                        - seconds
+                        type: string
+                      relation:
+                        description: How it should compare.
+                        enum:
+                        - lower_or_equal
+                        - greater_or_equal
+                        - equal
+                        - lower_than
+                        - greater_than
+                        type: string
+                      system_metric_id:
+                        description: What is measured.
+                        enum:
+                        - latency
+                        - bandwidth
+                        - end_to_end_invocation_delay
+                        type: string
+                      target:
+                        description: The value to compare it with.
+                        format: double
+                        type: number
+                    type: object
+                  type: array
+                type:
+                  description: >-
+                    With egress, the default, the first calls the second; with ingress, the second
+                    the first.
+                  enum:
+                  - ingress
+                  - egress
+                  type: string
+              type: object
+            type: array
+          components:
+            description: Its parts. Each becomes a Deployment or a Job.
+            items:
+              properties:
+                container_runtime:
+                  description: A runtime that the node must have.
+                  enum:
+                  - containerd
+                  - docker
+                  - emb_serve
+                  type: string
+                containers:
+                  description: The containers of its pods.
+                  items:
+                    properties:
+                      acceleration_api:
+                        description: Calls to accelerate. It has no effect.
+                        items:
+                          properties:
+                            call_name:
+                              description: The call.
+                              enum:
+                              - calc_optical_flow
+                              - image_inference
+                              type: string
+                            required_framework:
+                              description: Its framework.
+                              enum:
+                              - pytorch
+                              - tensorflow
+                              - opencl
+                              - "*"
+                              type: string
+                          required:
+                          - call_name
+                          type: object
+                        type: array
+                      command:
+                        description: Its entry point and arguments.
+                        items:
+                          type: string
+                        type: array
+                      env:
+                        description: Its environment variables.
+                        items:
+                          properties:
+                            name:
+                              description: Its name.
+                              type: string
+                            value:
+                              description: Its value, in which $(NAME) stands for an earlier variable.
+                              type: string
+                            value_from:
+                              description: Where its value comes from, in place of value.
+                              properties:
+                                field_ref:
+                                  description: A field of the pod.
+                                  properties:
+                                    field_path:
+                                      description: Its path, such as status.hostIP.
+                                      type: string
+                                  type: object
+                              type: object
+                          type: object
+                        type: array
+                      image:
+                        description: Its image.
+                        type: string
+                      image_pull_policy:
+                        description: When to pull the image.
+                        enum:
+                        - Always
+                        - Never
+                        - IfNotPresent
+                        type: string
+                      platform_requirements:
+                        description: What it needs of a node.
+                        properties:
+                          cpu:
+                            description: Of the processor.
+                            properties:
+                              architecture:
+                                description: The architectures that will do.
+                                items:
+                                  enum:
+                                  - amd64
+                                  - arm64
+                                  type: string
+                                type: array
+                              frequency:
+                                description: A frequency that the node must reach.
+                                format: double
+                                type: number
+                              limits:
+                                description: Its CPU limit.
+                                type: string
+                              performance_indicator:
+                                description: A score that the node must reach.
+                                format: double
+                                type: number
+                              requests:
+                                description: The container's CPU request.
+                                type: string
+                            type: object
+                          disk:
+                            description: The smallest disk in GiB, as a number in a string.
+                            type: string
+                          fpga:
+                            description: Of an FPGA. The node must have one.
+                            properties:
+                              memory:
+                                description: The least memory, in GiB.
+                                format: int64
+                                type: integer
+                              model:
+                                description: Its model.
+                                enum:
+                                - zcu102
+                                type: string
+                              performance_indicator:
+                                description: A score that it must reach.
+                                format: double
+                                type: number
+                              utilization_request:
+                                description: A share of it. It has no effect.
+                                type: string
+                            type: object
+                          gpu:
+                            description: Of GPUs. The node must have one.
+                            properties:
+                              limits:
+                                description: The same. Kubernetes needs the two to be equal.
+                                format: int64
+                                type: integer
+                              memory:
+                                description: The least memory, in GiB.
+                                format: int64
+                                type: integer
+                              model:
+                                description: Their model.
+                                enum:
+                                - k80
+                                - k40
+                                type: string
+                              performance_indicator:
+                                description: A score that they must reach.
+                                format: double
+                                type: number
+                              requests:
+                                description: How many nvidia.com/gpu the container gets.
+                                format: int64
+                                type: integer
+                              utilization_request:
+                                description: A share of one. It has no effect.
+                                type: string
+                            type: object
+                          mcu:
+                            description: Of a microcontroller. It has no effect.
+                            properties:
+                              architecture:
+                                description: The architectures that will do.
+                                items:
+                                  enum:
+                                  - arm-m4
+                                  type: string
+                                type: array
+                              flash:
+                                description: The least flash memory.
+                                type: string
+                              frequency:
+                                description: The lowest frequency.
+                                format: double
+                                type: number
+                              limits:
+                                description: The most of it.
+                                type: string
+                              performance_indicator:
+                                description: The lowest score.
+                                format: double
+                                type: number
+                              requests:
+                                description: The least of it.
+                                type: string
+                            type: object
+                          memory:
+                            description: Of memory.
+                            properties:
+                              limits:
+                                description: Its memory limit.
+                                type: string
+                              requests:
+                                description: The container's memory request.
+                                type: string
+                            type: object
+                        type: object
+                      ports:
+                        description: The ports that it listens on. The component's Service has them all.
+                        items:
+                          properties:
+                            container_port:
+                              description: The port in the container.
+                              format: int64
+                              type: integer
+                            host_ip:
+                              description: The node's address to bind host_port to.
+                              type: string
+                            host_port:
+                              description: A port of the node that leads to it.
+                              format: int64
+                              type: integer
+                            name:
+                              description: Its name.
+                              type: string
+                            protocol:
+                              description: The default is TCP.
+                              enum:
+                              - UDP
+                              - TCP
+                              - SCTP
+                              type: string
+                          type: object
+                        type: array
+                    type: object
+                  type: array
+                data_criticality:
+                  description: How much its data matters. It has no effect.
+                  enum:
+                  - low
+                  - medium
+                  - high
+                  type: string
+                data_sensitivity:
+                  description: Whether its data is sensitive. It has no effect.
+                  type: boolean
+                depends_on:
+                  description: It starts once these components are Ready.
+                  items:
+                    type: string
+                  type: array
+                external_access:
+                  description: If true, its Service is a NodePort.
+                  type: boolean
+                external_component:
+                  description: If true, a missed goal never moves it, and it is not autoscaled.
+                  type: boolean
+                host_network:
+                  description: As in a Pod.
+                  type: boolean
+                metadata:
+                  description: Its name.
+                  properties:
+                    name:
+                      description: The name of its workload and its Service.
+                      type: string
+                    uid:
+                      description: Any text. Its pods carry it as the annotation mlsysops.eu/component-uid.
+                      type: string
+                  type: object
+                node_placement:
+                  description: Which nodes it may run on.
+                  properties:
+                    continuum_layer:
+                      description: The layers that will do; * is any.
+                      items:
+                        enum:
+                        - cloud
+                        - far_edge
+                        - edge_infrastructure
+                        - edge
+                        - "*"
+                        type: string
+                      type: array
+                    labels:
+                      description: Words that the node's MLSysOpsNode must all have among its labels.
+                      items:
+                        type: string
+                      type: array
+                    mobile:
+                      description: Whether the node must move about, or must not.
+                      type: boolean
+                    node:
+                      description: The node, by name.
+                      type: string
+                    scaling:
+                      description: How many pods it has.
+                      properties:
+                        instances:
+                          description: The number of pods, or with auto the most. The default is 1, or with auto 10.
+                          format: int64
+                          type: integer
+                        scaling_criteria:
+                          description: "With auto: what to follow. Those for CPU and memory work, and the default is CPU."
+                          enum:
+                          - min_cpu_utilization
+                          - max_cpu_utilization
+                          - min_memory_percent
+                          - max_memory_percent
+                          - min_requests_per_sec
+                          - max_request_per_sec
+                          - min_number_of_instances
+                          - max_number_of_instances
+                          type: string
+                        scaling_mode:
+                          description: The default is manual; auto makes a HorizontalPodAutoscaler.
+                          enum:
+                          - manual
+                          - auto
+                          type: string
+                      type: object
+                  type: object
+                node_type:
+                  description: What sort of machine the node must be.
+                  enum:
+                  - virtualized
+                  - native
+                  - bare_metal
+                  type: string
+                os:
+                  description: The node's operating system.
+                  enum:
+                  - ubuntu
+                  - kali
+                  - zephyr
+                  - debian
+                  type: string
+                qos_metrics:
+                  description: Its goals, which are read from Prometheus.
+                  items:
+                    properties:
+                      application_metric_id:
+                        description: The metric's name in Prometheus.
+                        type: string
+                      relation:
+                        description: How the metric should compare with the target.
+                        enum:
+                        - lower_or_equal
+                        - greater_or_equal
+                        - equal
+                        - lower_than
+                        - greater_than
+                        type: string
+                      system_metrics_hints:
+                        description: What would help. It has no effect.
+                        items:
+                          enum:
+                          - cpu_frequency
+                          type: string
+                        type: array
+                      target:
+                        description: The value to compare it with.
+                        format: double
+                        type: number
+                    type: object
+                  type: array
+                restart_policy:
+                  description: Never makes a Job, and the others a Deployment.
+                  enum:
+                  - Always
+                  - OnFailure
+                  - Never
+                  type: string
+                runtime_class_name:
+                  description: As in a Pod; default is the node's own.
+                  enum:
+                  - nvidia
+                  - default
+                  - kata-fc
+                  - kata-dragon
+                  - urunc
+                  - crun
+                  - lunatic
+                  - nvidia-experimental
+                  - spin
+                  - wasmedge
+                  - slight
+                  type: string
+                runtime_configuration:
+                  description: A configuration file. It has no effect.
+                  properties:
+                    config_file_path:
+                      description: Where it goes.
+                      type: string
+                    config_specification_file:
+                      description: The file.
+                      type: string
+                  type: object
+                sensors:
+                  description: The sensors that its node must have.
+                  items:
+                    properties:
+                      accelerometer:
+                        description: An accelerometer.
+                        properties:
+                          accuracy:
+                            description: Its accuracy; more is better.
+                            format: double
+                            type: number
+                          instances:
+                            description: How many.
+                            format: int64
+                            type: integer
+                          measurement_max:
+                            description: The high end of its range.
+                            format: double
+                            type: number
+                          measurement_min:
+                            description: The low end of its range.
+                            format: double
+                            type: number
+                          measurement_unit:
+                            description: The unit of that range.
+                            enum:
+                            - m/s^2
+                            type: string
+                          model:
+                            description: Its model.
+                            enum:
+                            - 3038-smt
+                            type: string
+                          sampling_frequency:
+                            description: Readings a second.
+                            format: double
+                            type: number
+                        type: object
+                      air_quality:
+                        description: An air-quality sensor.
+                        properties:
+                          accuracy:
+                            description: Its accuracy; more is better.
+                            format: double
+                            type: number
+                          instances:
+                            description: How many.
+                            format: int64
+                            type: integer
+                          measurement_max:
+                            description: The high end of its range.
+                            format: double
+                            type: number
+                          measurement_min:
+                            description: The low end of its range.
+                            format: double
+                            type: number
+                          measurement_unit:
+                            description: The unit of that range.
+                            enum:
+                            - ug/m^3
+                            type: string
+                          model:
+                            description: Its model.
+                            enum:
+                            - mq-135
+                            type: string
+                          sampling_frequency:
+                            description: Readings a second.
+                            format: double
+                            type: number
+                        type: object
+                      barometer:
+                        description: A barometer.
+                        properties:
+                          accuracy:
+                            description: Its accuracy; more is better.
+                            format: double
+                            type: number
+                          instances:
+                            description: How many.
+                            format: int64
+                            type: integer
+                          measurement_max:
+                            description: The high end of its range.
+                            format: double
+                            type: number
+                          measurement_min:
+                            description: The low end of its range.
+                            format: double
+                            type: number
+                          measurement_unit:
+                            description: The unit of that range.
+                            enum:
+                            - pa
+                            type: string
+                          model:
+                            description: Its model.
+                            enum:
+                            - sb-100
+                            type: string
+                          sampling_frequency:
+                            description: Readings a second.
+                            format: double
+                            type: number
+                        type: object
+                      camera:
+                        description: A camera.
+                        properties:
+                          camera_type:
+                            description: What it must see.
+                            enum:
+                            - rgb
+                            - nir
+                            - thermal
+                            - monocular
+                            type: string
+                          minimum_framerate:
+                            description: The fewest frames a second.
+                            format: int64
+                            type: integer
+                          model:
+                            description: Its model.
+                            enum:
+                            - imx415
+                            - imx219
+                            - d455
+                            - imx477
+                            - picamera-v2
+                            type: string
+                          resolution:
+                            description: A size of picture that it must offer.
+                            enum:
+                            - 1024x768
+                            - 4056x3040
+                            type: string
+                        type: object
+                      endpoint_variable:
+                        description: The environment variable that gets the sensor's endpoint.
+                        type: string
+                      instances:
+                        description: The fewest that the node must have.
+                        format: double
+                        type: number
+                      protocol:
+                        description: How the component reads it.
+                        enum:
+                        - MQTT
+                        - RTSP
+                        type: string
+                      temperature:
+                        description: A thermometer.
+                        properties:
+                          accuracy:
+                            description: Its accuracy; more is better.
+                            format: double
+                            type: number
+                          instances:
+                            description: How many.
+                            format: int64
+                            type: integer
+                          measurement_max:
+                            description: The high end of its range.
+                            format: double
+                            type: number
+                          measurement_min:
+                            description: The low end of its range.
+                            format: double
+                            type: number
+                          measurement_unit:
+                            description: The unit of that range.
+                            enum:
+                            - celsius
+                            - fahrenheit
+                            type: string
+                          model:
+                            description: Its model.
+                            enum:
+                            - sdc30
+                            - ds18b20
+                            type: string
+                          sampling_frequency:
+                            description: Readings a second.
+                            format: double
+                            type: number
+                        type: object
+                    type: object
+                  type: array
+                storage:
+                  description: Its storage buckets. It has no effect.
+                  properties:
+                    buckets:
+                      description: The buckets.
+                      items:
+                        properties:
+                          bucket_id:
+                            description: Its id.
+                            type: string
+                          location_restrictions:
+                            description: Where it may be.
+                            properties:
+                              gdpr:
+                                description: Only where the GDPR applies.
+                                type: boolean
+                            type: object
+                          max_latency:
+                            description: The longest delay.
+                            format: double
+                            type: number
+                          min_download_speed:
+                            description: The lowest speed.
+                            format: double
+                            type: number
+                          policy_update_token:
+                            description: A token. Whoever can read this object can read it.
+                            type: string
+                          reduncancy:
+                            description: How many spare copies it has.
+                            enum:
+                            - high
+                            - one
+                            - none
+                            type: string
+                          server_side_encryption:
+                            description: Whether it is encrypted.
+                            enum:
+                            - "on"
+                            - "off"
+                            type: string
+                        required:
+                        - bucket_id
+                        type: object
+                      type: array
+                  type: object
+              required:
+              - containers
+              - metadata
+              type: object
+            type: array
+          global_satisfaction:
+            description: How the goals add up.
+            properties:
+              achievement_weights:
+                description: Each goal's weight. With none, all weigh the same.
+                items:
+                  properties:
+                    metric_id:
+                      description: A goal's application_metric_id.
+                      type: string
+                    weight:
+                      description: Its weight. The default is 1.
+                      format: double
+                      type: number
+                  type: object
+                type: array
+              relation:
+                description: >-
+                  How the share of met goals should compare with it. The default is
+                  greater_or_equal.
+                enum:
+                - lower_or_equal
+                - greater_or_equal
+                - equal
+                - lower_than
+                - greater_than
+                type: string
+              threshold:
+                description: The share, from 0 to 1, to compare with. The default is 1.
+                format: double
+                type: number
+            type: object
+          name:
+            description: It has no effect unless it is metadata.name.
+            type: string
+          permitted_actions:
+            description: >-
+              What Skerry may do of its own accord. A missed goal moves a component only with
+              component_relocation or *.
+            items:
+              enum:
+              - component_relocation
+              - traffic_redirection
+              - change_container_image
+              - change_container_runtime_class
+              - change_container_cpu_set
+              - change_container_resource_requirements
+              - acceleration
+              - "*"
+              type: string
+            type: array
+          single_node:
+            description: Groups of components that share one node.
+            items:
+              properties:
+                components:
+                  description: The components, by name.
+                  items:
+                    type: string
+                  type: array
+                continuum_layer:
+                  description: The layers that will do; * is any.
+                  items:
+                    enum:
+                    - cloud
+                    - far_edge
+                    - edge_infrastructure
+                    - edge
+                    - "*"
+                    type: string
+                  type: array
+                labels:
+                  description: Words that the node's MLSysOpsNode must all have among its labels.
+                  items:
+                    type: string
+                  type: array
+                mobile:
+                  description: Whether the node must move about, or must not.
+                  type: boolean
+                node:
+                  description: The node, by name.
+                  type: string
+                scaling:
+                  description: The pods of each that has no scaling of its own.
+                  properties:
+                    instances:
+                      description: The number of pods, or with auto the most. The default is 1, or with auto 10.
+                      format: int64
+                      type: integer
+                    scaling_criteria:
+                      description: "With auto: what to follow. Those for CPU and memory work, and the default is CPU."
+                      enum:
+                      - min_cpu_utilization
+                      - max_cpu_utilization
+                      - min_memory_percent
+                      - max_memory_percent
+                      - min_requests_per_sec
+                      - max_request_per_sec
+                      - min_number_of_instances
+                      - max_number_of_instances
+                      type: string
+                    scaling_mode:
+                      description: The default is manual; auto makes a HorizontalPodAutoscaler.
+                      enum:
+                      - manual
+                      - auto
+                      type: string
+                  type: object
+              type: object
+            type: array
+          status:
+            properties:
+              conditions:
+                description: Ready means that every copy runs as written. GoalsMet is there if it has goals.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The field or host concerned, the cause and the remedy.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that this describes.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              copies:
+                description: One for each cluster that has the app.
+                items:
+                  properties:
+                    cluster:
+                      description: The cluster, as skerry --cluster takes it.
+                      type: string
+                    components:
+                      description: Its components, in the order in which they start.
+                      items:
+                        properties:
+                          message:
+                            description: What it waits for, or what is wrong.
+                            type: string
+                          name:
+                            description: Its name, and that of its workload.
+                            type: string
+                          namespace:
+                            description: Its namespace in that cluster.
+                            type: string
+                          nodes:
+                            description: The nodes that its pods are on.
+                            items:
+                              type: string
+                            type: array
+                          ready:
+                            description: Whether its pods are up to date and available, or its Job has finished.
+                            type: boolean
+                        type: object
+                      type: array
+                    leaving:
+                      description: Whether it is taken away once the copy that replaces it is Ready.
+                      type: boolean
+                    message:
+                      description: What it waits for, or what is wrong.
+                      type: string
+                    ready:
+                      description: Whether all its components are Ready.
+                      type: boolean
+                    why:
+                      description: Why that cluster was chosen.
+                      type: string
+                  type: object
+                type: array
+              goals:
+                description: Its components' goals, in each copy.
+                items:
+                  properties:
+                    cluster:
+                      description: The cluster of the copy.
+                      type: string
+                    component:
+                      description: The component.
+                      type: string
+                    goal:
+                      description: The goal, such as latency <= 20.
+                      type: string
+                    met:
+                      description: Whether it is met. It is absent while the metric has no value.
+                      type: boolean
+                  type: object
+                type: array
+              moreRejected:
+                description: How many more of those there are than are listed.
+                format: int64
+                maximum: 4294967295.0
+                minimum: 0.0
+                type: integer
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              rejected:
+                description: >-
+                  The clusters and nodes that do not qualify, each with a requirement that it
+                  fails.
+                items:
+                  properties:
+                    cluster:
+                      description: The cluster.
+                      type: string
+                    component:
+                      description: The component that the node does not suit, unless it suits none.
+                      type: string
+                    message:
+                      description: What is needed, and what is there.
+                      type: string
+                    node:
+                      description: The node, unless the cluster fails as a whole.
+                      type: string
+                    requirement:
+                      description: The app's field, such as components[0].sensors[0].camera.model.
+                      type: string
+                  type: object
+                type: array
+              satisfaction:
+                description: The weighted share of goals that are met, from 0 to 1, once all are measured.
+                format: double
+                type: number
+            type: object
+        required:
+        - components
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: mlsysopsnodes.mlsysops.eu
+spec:
+  group: mlsysops.eu
+  names:
+    categories:
+    - skerry
+    kind: MLSysOpsNode
+    plural: mlsysopsnodes
+    shortNames:
+    - mlsnode
+    singular: mlsysopsnode
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .continuum_layer
+      name: Layer
+      type: string
+    - jsonPath: .cluster_id
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Facts about the Host or Node of its name, by which apps are placed.
+        properties:
+          acceleration_api:
+            description: The calls that it accelerates. It has no effect.
+            items:
+              properties:
+                call_name:
+                  description: The call.
+                  enum:
+                  - calc_optical_flow
+                  - image_inference
+                  type: string
+                supported_platforms:
+                  description: What can run it.
+                  items:
+                    properties:
+                      name:
+                        description: The sort of device.
+                        enum:
+                        - cpu
+                        - gpu
+                        - fpga
+                        - tpu
+                        type: string
+                      suported_frameworks:
+                        description: Its frameworks.
+                        items:
+                          enum:
+                          - pytorch
+                          - tensorflow
+                          - opencl
+                          type: string
+                        type: array
+                    type: object
+                  type: array
+              required:
+              - call_name
+              - supported_platforms
+              type: object
+            type: array
+          availability:
+            description: A stable node is preferred to a transient one.
+            enum:
+            - transient
+            - stable
+            type: string
+          cluster_id:
+            description: If set, it describes only a node of this cluster.
+            type: string
+          continuum_layer:
+            description: Its layer of the continuum. This comes before its site's.
+            enum:
+            - cloud
+            - edge_infrastructure
+            - edge
+            - far_edge
+            type: string
+          datacenter_id:
+            description: The site that the node is in, unless a site already has it as a member.
+            type: string
+          distributed_storage_service:
+            description: Its part in a storage service. It has no effect.
+            properties:
+              available_space:
+                description: The space that it offers.
+                format: double
+                type: number
+              member:
+                description: Whether it takes part.
+                type: boolean
+            type: object
+          environment:
+            description: Its software.
+            properties:
+              container_runtime:
+                description: Its container runtimes.
+                items:
+                  enum:
+                  - containerd
+                  - docker
+                  - emb_serve
+                  type: string
+                type: array
+              node_type:
+                description: What sort of machine it is.
+                enum:
+                - virtualized
+                - native
+                - bare_metal
+                type: string
+              os:
+                description: Its operating system.
+                enum:
+                - ubuntu
+                - kali
+                - zephyr
+                - debian
+                type: string
+            type: object
+          hardware:
+            description: Its hardware. What is left out is taken from the Node.
+            properties:
+              cpu:
+                description: Its processor.
+                properties:
+                  architecture:
+                    description: Its architecture.
+                    enum:
+                    - amd64
+                    - arm64
+                    type: string
+                  cores:
+                    description: How many cores it has.
+                    format: int64
+                    type: integer
+                  frequency:
+                    description: The frequencies that it runs at, in the unit that apps use.
+                    items:
+                      format: double
+                      type: number
+                    type: array
+                  model:
+                    description: Its model. It has no effect.
+                    type: string
+                  performance_indicator:
+                    description: Its score in a benchmark of your choice.
+                    format: double
+                    type: number
+                type: object
+              disk:
+                description: Its disk in GiB, as a number in a string.
+                type: string
+              fpga:
+                description: Its FPGA.
+                properties:
+                  memory:
+                    description: Its memory, in GiB.
+                    format: int64
+                    type: integer
+                  model:
+                    description: Its model.
+                    enum:
+                    - zcu102
+                    type: string
+                  performance_indicator:
+                    description: Its score in a benchmark of your choice.
+                    format: double
+                    type: number
+                type: object
+              gpu:
+                description: Its GPUs.
+                properties:
+                  instances:
+                    description: How many there are.
+                    format: double
+                    type: number
+                  memory:
+                    description: The memory of each, in GiB.
+                    format: int64
+                    type: integer
+                  model:
+                    description: Their model.
+                    enum:
+                    - k80
+                    - k40
+                    type: string
+                  performance_indicator:
+                    description: Their score in a benchmark of your choice.
+                    format: double
+                    type: number
+                type: object
+              mcu:
+                description: Its microcontroller. It has no effect.
+                properties:
+                  architecture:
+                    description: Its architecture.
+                    enum:
+                    - arm-M4
+                    type: string
+                  cores:
+                    description: How many cores it has.
+                    format: int64
+                    type: integer
+                  flash:
+                    description: Its flash memory.
+                    type: string
+                  frequency:
+                    description: Its frequency.
+                    format: double
+                    type: number
+                  performance_indicator:
+                    description: Its score in a benchmark.
+                    format: double
+                    type: number
+                type: object
+              memory:
+                description: Its memory, in GiB.
+                format: int64
+                type: integer
+            type: object
+          labels:
+            description: Plain words that a component's labels can ask for.
+            items:
+              type: string
+            type: array
+          location:
+            description: "[longitude, latitude]. It has no effect."
+            items:
+              format: double
+              type: number
+            type: array
+          mobile:
+            description: Whether it moves about.
+            type: boolean
+          name:
+            description: The Host or Node that it describes. The default is metadata.name.
+            type: string
+          network_resources:
+            description: Its network links. It has no effect.
+            properties:
+              basic_interface:
+                description: Its usual link.
+                properties:
+                  application_traffic_permission:
+                    description: Whether apps may use it.
+                    type: boolean
+                  interface_name:
+                    description: The interface.
+                    type: string
+                  name:
+                    description: The sort of link.
+                    enum:
+                    - 4g
+                    - 5g
+                    - wifi
+                    - bluetooth
+                    - lora
+                    - zigbee
+                    - ethernet
+                    type: string
+                  range:
+                    description: How far it reaches.
+                    format: double
+                    type: number
+                type: object
+              redirection_interface:
+                description: Links that traffic could be moved to.
+                items:
+                  properties:
+                    connection_type:
+                      description: The sort of link.
+                      enum:
+                      - 4g
+                      - 5g
+                      - wifi
+                      - bluetooth
+                      - lora
+                      - zigbee
+                      - ethernet
+                      type: string
+                    hardware_address:
+                      description: Its MAC address.
+                      type: string
+                    interface_name:
+                      description: The interface.
+                      type: string
+                    mode:
+                      description: Whether it needs an access point.
+                      enum:
+                      - infrastructure
+                      - adhoc
+                      type: string
+                    pairing_info:
+                      description: How to join it.
+                      properties:
+                        ip_address:
+                          description: The address.
+                          type: string
+                        net_key:
+                          description: The network's key. Whoever can read this object can read it.
+                          type: string
+                        network_ssid:
+                          description: The network's name.
+                          type: string
+                      type: object
+                    range:
+                      description: How far it reaches.
+                      format: double
+                      type: number
+                  required:
+                  - connection_type
+                  type: object
+                type: array
+            type: object
+          permitted_actions:
+            description: What may be done to it. It has no effect.
+            items:
+              enum:
+              - set_power_cap
+              - traffic_redirection
+              - acceleration
+              - cpu_frequency
+              - gpu_frequency
+              - change_container_cpu_set
+              - change_container_image
+              - "*"
+              type: string
+            type: array
+          power:
+            description: Its power supply and targets. It has no effect.
+            properties:
+              battery:
+                description: Its battery.
+                properties:
+                  capacity:
+                    description: What it holds.
+                    properties:
+                      levels:
+                        description: The amounts.
+                        items:
+                          format: double
+                          type: number
+                        type: array
+                      measurement_unit:
+                        description: Their unit.
+                        enum:
+                        - wh
+                        type: string
+                    type: object
+                type: object
+              grid:
+                description: Whether it is on the grid.
+                type: boolean
+              max_consumption:
+                description: The most that it draws.
+                properties:
+                  measurement_unit:
+                    description: Its unit.
+                    enum:
+                    - w
+                    - kw
+                    - Mw
+                    type: string
+                  value:
+                    description: The amount.
+                    format: double
+                    type: number
+                type: object
+              renewable:
+                description: Its own sources.
+                items:
+                  properties:
+                    name:
+                      description: The sort of source.
+                      enum:
+                      - solar_panel
+                      type: string
+                    production:
+                      description: What it yields.
+                      properties:
+                        levels:
+                          description: The amounts.
+                          items:
+                            format: double
+                            type: number
+                          type: array
+                        measurement_unit:
+                          description: Their unit.
+                          enum:
+                          - wh
+                          type: string
+                      type: object
+                  type: object
+                type: array
+              target:
+                description: What it should keep to.
+                properties:
+                  co2_emission:
+                    description: For emissions.
+                    properties:
+                      measurement_unit:
+                        description: Its unit.
+                        enum:
+                        - kt/wh
+                        - kt/kwh
+                        - kt/Mwh
+                        type: string
+                      relation:
+                        description: How the measured amount should compare with it.
+                        enum:
+                        - lower_or_qqual
+                        - lower_or_equal
+                        - greater_or_equal
+                        - equal
+                        - lower_than
+                        - greater_than
+                        type: string
+                      value:
+                        description: The amount.
+                        format: double
+                        type: number
+                    type: object
+                  consumption:
+                    description: For energy.
+                    properties:
+                      measurement_unit:
+                        description: Its unit.
+                        enum:
+                        - wh
+                        - kwh
+                        - Mwh
+                        type: string
+                      relation:
+                        description: How the measured amount should compare with it.
+                        enum:
+                        - lower_or_qqual
+                        - lower_or_equal
+                        - greater_or_equal
+                        - equal
+                        - lower_than
+                        - greater_than
+                        type: string
+                      value:
+                        description: The amount.
+                        format: double
+                        type: number
+                    type: object
+                  cost:
+                    description: For cost.
+                    properties:
+                      measurement_unit:
+                        description: Its unit.
+                        enum:
+                        - wh
+                        - kwh
+                        - Mwh
+                        type: string
+                      relation:
+                        description: How the measured amount should compare with it.
+                        enum:
+                        - lower_or_qqual
+                        - lower_or_equal
+                        - greater_or_equal
+                        - equal
+                        - lower_than
+                        - greater_than
+                        type: string
+                      value:
+                        description: The amount.
+                        format: double
+                        type: number
+                    type: object
+                type: object
+            type: object
+          sensors:
+            description: Its sensors.
+            items:
+              properties:
+                accelerometer:
+                  description: An accelerometer.
+                  properties:
+                    accuracy:
+                      description: Its accuracy; more is better.
+                      format: double
+                      type: number
+                    instances:
+                      description: How many.
+                      format: int64
+                      type: integer
+                    measurement_max:
+                      description: The high end of its range.
+                      format: double
+                      type: number
+                    measurement_min:
+                      description: The low end of its range.
+                      format: double
+                      type: number
+                    measurement_unit:
+                      description: The unit of that range.
+                      enum:
+                      - m/s^2
+                      type: string
+                    model:
+                      description: Its model.
+                      enum:
+                      - 3038-smt
+                      type: string
+                    sampling_frequency:
+                      description: Readings a second.
+                      format: double
+                      type: number
+                  type: object
+                air_quality:
+                  description: An air-quality sensor.
+                  properties:
+                    accuracy:
+                      description: Its accuracy; more is better.
+                      format: double
+                      type: number
+                    instances:
+                      description: How many.
+                      format: int64
+                      type: integer
+                    measurement_max:
+                      description: The high end of its range.
+                      format: double
+                      type: number
+                    measurement_min:
+                      description: The low end of its range.
+                      format: double
+                      type: number
+                    measurement_unit:
+                      description: The unit of that range.
+                      enum:
+                      - ug/m^3
+                      type: string
+                    model:
+                      description: Its model.
+                      enum:
+                      - mq-135
+                      type: string
+                    sampling_frequency:
+                      description: Readings a second.
+                      format: double
+                      type: number
+                  type: object
+                barometer:
+                  description: A barometer.
+                  properties:
+                    accuracy:
+                      description: Its accuracy; more is better.
+                      format: double
+                      type: number
+                    instances:
+                      description: How many.
+                      format: int64
+                      type: integer
+                    measurement_max:
+                      description: The high end of its range.
+                      format: double
+                      type: number
+                    measurement_min:
+                      description: The low end of its range.
+                      format: double
+                      type: number
+                    measurement_unit:
+                      description: The unit of that range.
+                      enum:
+                      - pa
+                      type: string
+                    model:
+                      description: Its model.
+                      enum:
+                      - sb-100
+                      type: string
+                    sampling_frequency:
+                      description: Readings a second.
+                      format: double
+                      type: number
+                  type: object
+                camera:
+                  description: A camera.
+                  properties:
+                    camera_type:
+                      description: What it sees, such as rgb.
+                      type: string
+                    framerate:
+                      description: Its most frames a second.
+                      format: int64
+                      type: integer
+                    instances:
+                      description: How many the node has.
+                      format: int64
+                      type: integer
+                    model:
+                      description: Its model.
+                      enum:
+                      - imx415
+                      - imx219
+                      - d455
+                      - imx477
+                      - picamera-v2
+                      type: string
+                    supported_resolutions:
+                      description: The sizes of its pictures.
+                      items:
+                        enum:
+                        - 1024x768
+                        - 4056x3040
+                        type: string
+                      type: array
+                  type: object
+                co2:
+                  description: A CO2 sensor. No app can ask for one.
+                  properties:
+                    accuracy:
+                      description: Its accuracy.
+                      format: double
+                      type: number
+                    measurement_max:
+                      description: The high end of its range.
+                      format: double
+                      type: number
+                    measurement_min:
+                      description: The low end of its range.
+                      format: double
+                      type: number
+                    measurement_unit:
+                      description: The unit of that range.
+                      type: string
+                    model:
+                      description: Its model.
+                      type: string
+                    sampling_frequency:
+                      description: Readings a second.
+                      properties:
+                        max:
+                          description: The most.
+                          format: double
+                          type: number
+                        min:
+                          description: The fewest.
+                          format: double
+                          type: number
+                      type: object
+                  type: object
+                endpoint:
+                  description: Where it is read. A component gets this in its endpoint_variable.
+                  type: string
+                humidity:
+                  description: A hygrometer. No app can ask for one.
+                  properties:
+                    accuracy:
+                      description: Its accuracy.
+                      format: double
+                      type: number
+                    measurement_max:
+                      description: The high end of its range.
+                      format: double
+                      type: number
+                    measurement_min:
+                      description: The low end of its range.
+                      format: double
+                      type: number
+                    measurement_unit:
+                      description: The unit of that range.
+                      type: string
+                    model:
+                      description: Its model.
+                      type: string
+                    sampling_frequency:
+                      description: Readings a second.
+                      properties:
+                        max:
+                          description: The most.
+                          format: double
+                          type: number
+                        min:
+                          description: The fewest.
+                          format: double
+                          type: number
+                      type: object
+                  type: object
+                instances:
+                  description: How many the node has. The default is 1.
+                  format: double
+                  type: number
+                protocol:
+                  description: How it is read.
+                  enum:
+                  - MQTT
+                  - RTSP
+                  type: string
+                sound:
+                  description: A microphone. No app can ask for one.
+                  properties:
+                    accuracy:
+                      description: Its accuracy.
+                      format: double
+                      type: number
+                    measurement_max:
+                      description: The high end of its range.
+                      format: double
+                      type: number
+                    measurement_min:
+                      description: The low end of its range.
+                      format: double
+                      type: number
+                    measurement_unit:
+                      description: The unit of that range.
+                      type: string
+                    model:
+                      description: Its model.
+                      type: string
+                    sampling_frequency:
+                      description: Readings a second.
+                      properties:
+                        max:
+                          description: The most.
+                          format: double
+                          type: number
+                        min:
+                          description: The fewest.
+                          format: double
+                          type: number
+                      type: object
+                  type: object
+                temperature:
+                  description: A thermometer.
+                  properties:
+                    accuracy:
+                      description: Its accuracy; more is better.
+                      format: double
+                      type: number
+                    instances:
+                      description: How many.
+                      format: int64
+                      type: integer
+                    measurement_max:
+                      description: The high end of its range.
+                      format: double
+                      type: number
+                    measurement_min:
+                      description: The low end of its range.
+                      format: double
+                      type: number
+                    measurement_unit:
+                      description: The unit of that range.
+                      enum:
+                      - celsius
+                      - fahrenheit
+                      type: string
+                    model:
+                      description: Its model.
+                      enum:
+                      - sdc30
+                      - ds18b20
+                      type: string
+                    sampling_frequency:
+                      description: Readings a second.
+                      format: double
+                      type: number
+                  type: object
+              type: object
+            type: array
+          status:
+            properties:
+              conditions:
+                description: Ready means that all that it names has been found.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The field or host concerned, the cause and the remedy.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that this describes.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              found:
+                description: The nodes or clusters that it names and that exist.
+                items:
+                  type: string
+                type: array
+              missing:
+                description: Those that do not.
+                items:
+                  type: string
+                type: array
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - continuum_layer
+        - environment
+        - hardware
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: mlsysopsclusters.mlsysops.eu
+spec:
+  group: mlsysops.eu
+  names:
+    categories:
+    - skerry
+    kind: MLSysOpsCluster
+    plural: mlsysopsclusters
+    shortNames:
+    - mlscluster
+    singular: mlsysopscluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .cluster_id
+      name: Id
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: A cluster_id for the Cluster or AttachedCluster of its name.
+        properties:
+          cluster_id:
+            description: The id by which apps, nodes and continuums name the cluster.
+            type: string
+          datacenter_id:
+            description: The site of those of its nodes that are in no other.
+            type: string
+          name:
+            description: >-
+              The cluster, as skerry --cluster takes it. The default is metadata.name. Added
+              by Skerry.
+            type: string
+          nodes:
+            description: The nodes that it should have. Status lists those found and those missing.
+            items:
+              type: string
+            type: array
+          status:
+            properties:
+              conditions:
+                description: Ready means that all that it names has been found.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The field or host concerned, the cause and the remedy.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that this describes.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              found:
+                description: The nodes or clusters that it names and that exist.
+                items:
+                  type: string
+                type: array
+              missing:
+                description: Those that do not.
+                items:
+                  type: string
+                type: array
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - cluster_id
+        - nodes
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: mlsysopscontinuums.mlsysops.eu
+spec:
+  group: mlsysops.eu
+  names:
+    categories:
+    - skerry
+    kind: MLSysOpsContinuum
+    plural: mlsysopscontinuums
+    shortNames:
+    - mlscontinuum
+    singular: mlsysopscontinuum
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .continuum_id
+      name: Id
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: The clusters that the apps in its namespace may use.
+        properties:
+          clusters:
+            description: The clusters, each by its cluster_id or its name.
+            items:
+              type: string
+            type: array
+          continuum_id:
+            description: Its name in messages.
+            type: string
+          status:
+            properties:
+              conditions:
+                description: Ready means that all that it names has been found.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The field or host concerned, the cause and the remedy.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that this describes.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      description: The cause in one word, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: >-
+                        Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as
+                        AddonsReady.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              found:
+                description: The nodes or clusters that it names and that exist.
+                items:
+                  type: string
+                type: array
+              missing:
+                description: Those that do not.
+                items:
+                  type: string
+                type: array
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - clusters
+        - continuum_id
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: workloadclusters.infra.tna.cloud.google.com
 spec:
   group: infra.tna.cloud.google.com
@@ -1998,7 +4535,8 @@ spec:
                         sleepAfter:
                           description: >-
                             How long a node must have been unneeded, and is expected to stay so, before it
-                            sleeps. If absent, that follows from the time that it takes to wake.
+                            sleeps. If absent, at least ten minutes, and longer for a node that is slow to
+                            wake or has many pods.
                           type: string
                       required:
                       - max

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::condition::{Condition, conditioned};
 use crate::field::FieldErrors;
-use crate::keys::{self, annotation};
+use crate::keys::{self, annotation, label};
 use crate::names;
 
 const DEFAULT_BATCH_SIZE: u32 = 3;
@@ -87,6 +87,16 @@ impl BundleSpec {
         self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE) as usize
     }
 
+    pub fn selects_by_site(&self) -> bool {
+        let LabelSelector { match_labels, match_expressions } = &self.cluster_selector;
+        let mut keys = match_labels
+            .iter()
+            .flatten()
+            .map(|(key, _)| key)
+            .chain(match_expressions.iter().flatten().map(|it| &it.key));
+        keys.any(|key| label::OF_SITE.contains(&key.as_str()))
+    }
+
     /// Checks what the schema cannot.
     pub fn parse(&self) -> Result<Selector, FieldErrors> {
         let mut errors = FieldErrors::default();
@@ -114,6 +124,9 @@ pub struct Delivered {
     /// Whether that has been healthy there.
     #[serde(default, rename = "proven", skip_serializing_if = "std::ops::Not::not")]
     pub is_proven: bool,
+    /// The ids of its sites when it last matched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sites: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -81,7 +81,7 @@ impl Binaries {
                 // crash.
                 operator.args(["operator", "--identity=embedded", "--kubeconfig"]).arg(layout.kubeconfig());
                 // Read at each start, so that only the operator need restart for a new one.
-                let gateway = endpoints::gateway(layout, endpoints.listen).ok().flatten();
+                let gateway = endpoints::gateway(layout).ok().flatten();
                 operator.args(gateway.map(|address| flag("gateway-listen", address.to_string())));
                 return operator;
             }

@@ -62,8 +62,8 @@ impl Endpoints {
 }
 
 /// Unlike the other ports it is never chosen anew, since hosts that dial out know no other.
-pub(super) fn gateway(layout: &Layout, listen: Option<SocketAddr>) -> Result<Option<SocketAddr>> {
-    Ok(home::read_json(&layout.gateway())?.or(listen.map(|listen| SocketAddr::new(listen.ip(), GATEWAY_PORT))))
+pub(super) fn gateway(layout: &Layout) -> Result<Option<SocketAddr>> {
+    home::read_json(&layout.gateway())
 }
 
 pub(super) fn loopback_url(port: u16) -> String {

@@ -98,7 +98,7 @@ impl ManagementCluster {
 
     /// Where the operator listens for hosts that dial out.
     pub fn gateway(&self) -> Result<Option<SocketAddr>> {
-        endpoints::gateway(&self.layout, self.endpoints()?.and_then(|endpoints| endpoints.listen))
+        endpoints::gateway(&self.layout)
     }
 
     /// Remembers it, and restarts the operator if that is a change.

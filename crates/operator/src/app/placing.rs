@@ -15,11 +15,9 @@ use super::fleet::Fleet;
 use super::goals::{self, Measured};
 use super::status::{self, Tended};
 use super::surveys::PARALLEL;
-use crate::delivery::Target;
 use crate::delivery::target::{self, Source, UNREACHABLE};
+use crate::delivery::{Target, poll};
 
-/// How often to look at a copy that is starting.
-const POLL: Duration = Duration::from_secs(2);
 /// How old a survey may be if something is decided by it.
 const FRESH: Duration = Duration::from_secs(1);
 
@@ -78,7 +76,7 @@ impl Reconciler for Apps {
             copies.iter().any(|it| *it.course == Course::Deliver && it.report.verdict.state == State::Progressing);
         let outcome = status::of(app, &design, &plan, copies, &measured).ignoring(design.ignored.clone());
         let routine = context.next_check_of_cluster(&outcome.verdict);
-        Ok(outcome.recheck_in(if is_starting { POLL } else { routine }))
+        Ok(outcome.recheck_in(if is_starting { poll(app, context.now()).min(routine) } else { routine }))
     }
 
     async fn finalize(&self, app: &MLSysOpsApp) -> Result<Option<Outcome<AppStatus>>> {

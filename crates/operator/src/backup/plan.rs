@@ -136,6 +136,14 @@ impl Planner {
                 let remedy = format!("compare it with Google Cloud, and then remove {}", annotation::PAUSED);
                 self.note(&object, &format!("it stays paused, since an old count would delete nodes; {remedy}"));
             }
+            "Bundle" | "MLSysOpsApp" if !stays_paused => {
+                stays_paused = true;
+                let remedy = format!("bring it up to date, and then remove {}", annotation::PAUSED);
+                self.note(
+                    &object,
+                    &format!("it stays paused, since it would prune what was added after the backup; {remedy}"),
+                );
+            }
             _ => {}
         }
         let pause = kind.is_ours.then_some((annotation::PAUSED, "true"));

@@ -13,18 +13,16 @@ use kube::runtime::reflector::ObjectRef;
 use kube::{Resource, ResourceExt};
 use rollout::Reached;
 use skerry_api::condition::Conditioned;
-use skerry_api::keys::{self, annotation};
+use skerry_api::keys::{self, annotation, label};
 use skerry_api::skerry::{Bundle, BundleStatus, Delivered, Deliveries};
 use skerry_reconcile::{Cache, Driver, Error, Events, Outcome, Reconciler, Result, State, Verdict};
 
 use crate::context::Context;
 use crate::delivery::target::{self, NOT_BUILT};
-use crate::delivery::{Delivery, Target};
+use crate::delivery::{Delivery, Target, poll};
 
 /// How many clusters are worked on at once.
 const PARALLEL: usize = 16;
-/// How often to look at a cluster on which a change is on trial.
-const POLL: Duration = Duration::from_secs(2);
 /// How often the sources are read. A watch would have to hold every ConfigMap and Secret of their namespaces.
 const SOURCE_POLL: Duration = Duration::from_secs(10);
 /// Their ids have to fit an annotation.
@@ -81,7 +79,9 @@ impl Reconciler for Bundles {
     async fn reconcile(&self, bundle: &Bundle) -> Result<Outcome<BundleStatus>> {
         let outcome = self.converge(bundle).await.or_else(|error| error.into_verdict().map(Outcome::from))?;
         let is_under_way = outcome.verdict.state == State::Progressing;
-        Ok(outcome.recheck_in(if is_under_way { POLL } else { SOURCE_POLL.min(self.context.settings.check_interval) }))
+        Ok(outcome
+            .recheck_in(if is_under_way { poll(bundle, self.context.now()) } else { Duration::MAX })
+            .recheck_in(SOURCE_POLL.min(self.context.settings.check_interval)))
     }
 
     async fn finalize(&self, bundle: &Bundle) -> Result<Option<Outcome<BundleStatus>>> {
@@ -120,7 +120,8 @@ impl Bundles {
         self.check_trust(bundle)?;
         let (selector, stored, targets) = (bundle.spec.parse()?, deliveries(bundle)?, target::all(&self.context));
         let sources::Manifests { objects, revision } = sources::read(&self.context.client, bundle).await?;
-        let (delivery, mut ledger) = (Delivery::new(bundle, objects), stored.clone());
+        let has_secrets = bundle.spec.manifests.iter().any(|source| source.secret.is_some());
+        let (delivery, mut ledger) = (Delivery::new(bundle, objects).hiding_values(has_secrets), stored.clone());
         let is_wanted = |it: &Target| it.matches(&selector) && (bundle.spec.include_slices || !it.is_leased);
         let matched = Vec::from_iter(targets.iter().filter(|it| is_wanted(it) && it.hold != Some(NOT_BUILT)));
         if matched.len() > MAX_CLUSTERS {
@@ -128,7 +129,20 @@ impl Bundles {
                 format!("spec.clusterSelector: it matches more than {MAX_CLUSTERS} clusters; split the Bundle");
             return Err(Error::stalled("InvalidSpec", message));
         }
-        let leaving = self.withdraw(bundle, &targets, &mut ledger, |it| !is_wanted(it)).await;
+        // A site that is deleted takes its labels with it, and no one slip is to empty a fleet.
+        let in_effect = self.context.sites.current();
+        let lost_site = |it: &Target| {
+            let mut sites = stored.0.get(&it.id).filter(|_| bundle.spec.selects_by_site())?.sites.iter();
+            sites.find(|id| in_effect.accepted().all(|site| site.id != **id))
+        };
+        let mut leaving =
+            self.withdraw(bundle, &targets, &mut ledger, |it| !is_wanted(it) && lost_site(it).is_none()).await;
+        let held = targets.iter().filter(|it| !is_wanted(it));
+        leaving.extend(held.filter_map(|it| Some((it.name.as_str(), status::site_missing(lost_site(it)?)))));
+        let delivered = |target: &Target, is_proven| {
+            let sites = target.sites.iter().filter_map(|site| site.get(label::SITE).cloned()).collect();
+            Delivered { revision: revision.clone(), is_proven, sites }
+        };
 
         let given = |it: &Target| stored.0.get(&it.id).filter(|given| given.revision == revision);
         let (reached, waiting): (Vec<&Target>, Vec<_>) = matched.into_iter().partition(|it| given(it).is_some());
@@ -139,7 +153,7 @@ impl Bundles {
         let mut trials = vec![];
         for (target, verdict) in &standings {
             let is_proven = is_proven(target) || verdict.state == State::Ready;
-            ledger.0.insert(target.id.clone(), Delivered { revision: revision.clone(), is_proven });
+            ledger.0.insert(target.id.clone(), delivered(target, is_proven));
             trials.push(Reached { is_proven, verdict });
         }
 
@@ -152,7 +166,7 @@ impl Bundles {
             }
             for (target, answer) in self.visit_all(bundle, batch, |_| Task::Knock).await {
                 if answer.state == State::Ready && room > 0 {
-                    ledger.0.insert(target.id.clone(), Delivered { revision: revision.clone(), is_proven: false });
+                    ledger.0.insert(target.id.clone(), delivered(target, false));
                     room -= 1;
                 }
                 standings.push((target, if answer.state == State::Ready { status::waiting() } else { answer }));

@@ -13,6 +13,11 @@ pub fn waiting() -> Verdict {
     Verdict::progressing(WAITING, "it gets the present manifests once they are healthy on the clusters before it")
 }
 
+pub fn site_missing(site: &str) -> Verdict {
+    let remedy = "apply that site again, or select by other labels than a site's";
+    Verdict::stalled("SiteMissing", format!("it keeps its objects, since its site {site} is gone or refused; {remedy}"))
+}
+
 /// Each cluster is given by its name. Those that are `leaving` match no more, and still hold objects.
 pub fn of(
     revision: Option<String>,

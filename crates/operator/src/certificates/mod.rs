@@ -35,7 +35,10 @@ pub async fn publish(scope: &Scope, api: &ClusterApi) -> Result<Report> {
     report.tolerate(bind_admins(api, &cluster.spec.options.admins).await)?;
     let members = scope.members();
     if let Some(server) = Server::of(design, &members) {
-        let gateway = Member::best_control_plane(&members).and_then(|it| gateway::in_front_of(context, &it.host));
+        // Behind a bastion, an endpoint of its own is how its users mean to reach it.
+        let is_direct = |it: &&Member| matches!(server, Server::Endpoint(_)) && it.host.credential().is_none();
+        let best = Member::best_control_plane(&members).filter(|it| !is_direct(it));
+        let gateway = best.and_then(|it| gateway::in_front_of(context, &it.host));
         let way = gateway.map_or_else(|| Way::Direct(server.url()), Way::Through);
         report.tolerate(kubeconfig::publish(context, cluster, id, secrets, way).await)?;
     }

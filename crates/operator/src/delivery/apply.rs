@@ -21,6 +21,7 @@ pub struct Delivery {
     owner: String,
     objects: Vec<DynamicObject>,
     may_erase_volumes: bool,
+    hides_values: bool,
 }
 
 pub struct Outcome {
@@ -43,14 +44,22 @@ impl Delivery {
         let rank = |object: &DynamicObject| FOUNDATIONS.iter().position(|kind| *kind == kind_of(object));
         objects.sort_by_key(|object| rank(object).unwrap_or(FOUNDATIONS.len()));
         let name = format!("{}/{}/{}", K::kind(&()), owner.namespace().unwrap_or_default(), owner.name_any());
-        Self { owner: name, objects, may_erase_volumes: keys::may_erase_volumes(owner) }
+        Self { owner: name, objects, may_erase_volumes: keys::may_erase_volumes(owner), hides_values: false }
+    }
+
+    /// For objects that were kept in a Secret, whose values are then kept out of every message, as a Secret's own are.
+    pub fn hiding_values(self, hides_values: bool) -> Self {
+        Self { hides_values, ..self }
     }
 
     /// Safe to repeat, which is how drift is corrected. Nothing is pruned unless every object has been applied.
     pub async fn apply(&self, link: &Link) -> Result<Outcome> {
         let (client, mut kinds) = (link.client(), Kinds::default());
-        let (mut inventory, mut resolved, mut findings) =
-            (Inventory::read(&client, &self.owner).await?, vec![], vec![]);
+        let (mut inventory, mut resolved, mut findings) = (Inventory::read(link, &self.owner).await?, vec![], vec![]);
+        // The same cluster is known by another name too, under which it is still wanted.
+        if self.objects.is_empty() && inventory.is_another_target_s() {
+            return Ok(Outcome { verdict: Verdict::ready(""), kept: vec![] });
+        }
         for object in &self.objects {
             match self.resolve(link, &mut kinds, object).await {
                 Ok(found) => resolved.push(found),
@@ -135,12 +144,10 @@ impl Delivery {
         let params = PatchParams::apply(FIELD_MANAGER).force().validation_strict();
         api.patch(&entry.name, &params, &Patch::Apply(marked)).await.map_err(|error| match error {
             // The API server's words can quote the values.
-            kube::Error::Api(status) if entry.kind == "Secret" && matches!(status.code, 400 | 422 | 500) => {
-                Error::failing(
-                    "ApplyFailed",
-                    "the cluster refuses it; `kubectl apply --server-side --dry-run=server` says why",
-                )
-            }
+            kube::Error::Api(_) if self.hides_values || entry.kind == "Secret" => Error::failing(
+                "ApplyFailed",
+                "the cluster refuses it; `kubectl apply --server-side --dry-run=server` says why",
+            ),
             kube::Error::Api(status) => Error::failing("ApplyFailed", &status.message),
             error => Link::error(error),
         })

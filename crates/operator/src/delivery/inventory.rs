@@ -17,6 +17,7 @@ use super::target::Link;
 use crate::remote::api::KUBE_SYSTEM;
 
 const KEY: &str = "objects.v1.json";
+const TARGET: &str = "target";
 
 /// Other objects need these, so they go first, in this order, and are pruned last.
 pub const FOUNDATIONS: [&str; 2] = ["CustomResourceDefinition", "Namespace"];
@@ -54,6 +55,9 @@ impl Entry {
 pub struct Inventory {
     api: Api<ConfigMap>,
     owner: String,
+    /// The id of the target through which it is read, and of that through which it was last written.
+    target: String,
+    written_for: Option<String>,
     pub entries: BTreeSet<Entry>,
 }
 
@@ -62,9 +66,11 @@ impl Inventory {
         format!("skerry-delivery-{}", &digest(owner)[..16])
     }
 
-    pub async fn read(client: &Client, owner: &str) -> Result<Self> {
-        let (api, name) = (Api::<ConfigMap>::namespaced(client.clone(), KUBE_SYSTEM), Self::name(owner));
-        let entries = match api.get_opt(&name).await.map_err(Link::error)? {
+    pub async fn read(link: &Link, owner: &str) -> Result<Self> {
+        let (api, name) = (Api::<ConfigMap>::namespaced(link.client(), KUBE_SYSTEM), Self::name(owner));
+        let stored = api.get_opt(&name).await.map_err(Link::error)?;
+        let written_for = stored.as_ref().and_then(|stored| stored.data.as_ref()?.get(TARGET).cloned());
+        let entries = match stored {
             None => Some(BTreeSet::new()),
             Some(stored) => stored.data.and_then(|data| serde_json::from_str(data.get(KEY)?).ok()),
         };
@@ -72,26 +78,30 @@ impl Inventory {
             let remedy = "upgrade Skerry if a newer release wrote it, or else delete it";
             Error::stalled("BadRecord", format!("its ConfigMap {KUBE_SYSTEM}/{name} is unreadable; {remedy}"))
         })?;
-        Ok(Self { api, owner: owner.into(), entries })
+        Ok(Self { api, owner: owner.into(), target: link.target_id.clone(), written_for, entries })
+    }
+
+    pub fn is_another_target_s(&self) -> bool {
+        self.written_for.as_ref().is_some_and(|target| *target != self.target)
     }
 
     /// Writes only a change.
     pub async fn store(&mut self, entries: BTreeSet<Entry>) -> Result<()> {
         let name = Self::name(&self.owner);
-        if entries == self.entries {
+        if entries == self.entries && !self.is_another_target_s() {
             return Ok(());
         } else if entries.is_empty() {
             self.api.delete_opt(&name, &Default::default()).await.map_err(Link::error)?;
         } else {
             let (metadata, data) = (
                 json!({"name": name, "annotations": {annotation::DELIVERED_BY: self.owner}}),
-                json!({KEY: json!(entries).to_string()}),
+                json!({KEY: json!(entries).to_string(), TARGET: self.target}),
             );
             let stored =
                 Patch::Apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}));
             self.api.patch(&name, &PatchParams::apply(FIELD_MANAGER).force(), &stored).await.map_err(Link::error)?;
         }
-        self.entries = entries;
+        (self.entries, self.written_for) = (entries, None);
         Ok(())
     }
 }

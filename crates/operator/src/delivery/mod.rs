@@ -9,5 +9,16 @@ mod inventory;
 mod prune;
 pub mod target;
 
+use std::time::Duration;
+
 pub use apply::Delivery;
+use jiff::Timestamp;
+use skerry_api::condition::{self, Conditioned, READY};
+use skerry_fleet::plan::{POLL, patience_after};
 pub use target::Target;
+
+/// How soon to look again at an owner whose objects are starting. One that takes long is looked at less and less often.
+pub fn poll(owner: &impl Conditioned, now: Timestamp) -> Duration {
+    let since = condition::find(owner.conditions(), READY).filter(|ready| !ready.holds());
+    since.map_or(POLL, |ready| patience_after(ready.last_transition_time.0, now).max(POLL))
+}

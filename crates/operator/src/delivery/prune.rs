@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::{DeleteParams, DynamicObject, ListParams, Preconditions};
 use kube::discovery::{self, ApiResource, Discovery, Scope, verbs};
 use kube::{Api, Client, ResourceExt};
@@ -57,7 +58,7 @@ async fn objection(client: &Client, entry: &Entry, object: &DynamicObject, may_e
         ("apiextensions.k8s.io", "CustomResourceDefinition") => {
             let text = |pointer| object.data.pointer(pointer).and_then(|it| it.as_str()).unwrap_or_default();
             let Some(resource) = served(client, text("/spec/group"), text("/spec/names/kind")).await? else {
-                return Ok(None);
+                return Ok(Some("its objects cannot be listed".into()));
             };
             let listed =
                 Api::<DynamicObject>::all_with(client.clone(), &resource).list_metadata(&ListParams::default()).await;
@@ -72,6 +73,8 @@ async fn objection(client: &Client, entry: &Entry, object: &DynamicObject, may_e
 async fn occupant(client: &Client, namespace: &str, may_erase_volumes: bool) -> Result<Option<String>> {
     let all = Discovery::new(client.clone()).exclude(&["metrics.k8s.io"]).run().await.map_err(Link::error)?;
     let resources = Vec::from_iter(all.groups().flat_map(|group| group.resources_by_stability()));
+    let namespaced = resources.iter().filter(|(_, capabilities)| capabilities.scope == Scope::Namespaced);
+    let namespaced = BTreeSet::from_iter(namespaced.map(|(resource, _)| resource.kind.clone()));
     for (resource, capabilities) in resources {
         let kind = resource.kind.as_str();
         let is_expendable = INCIDENTAL.contains(&kind) || (may_erase_volumes && kind == "PersistentVolumeClaim");
@@ -80,7 +83,9 @@ async fn occupant(client: &Client, namespace: &str, may_erase_volumes: bool) -> 
         }
         let api = Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &resource);
         let mut found = api.list_metadata(&ListParams::default()).await.map_err(Link::error)?.items;
-        found.retain(|it| it.owner_references().is_empty() && !keys::is_deleting(it));
+        // What has an owner in the namespace is judged by that owner, unless it holds data.
+        let is_dependent = |owner: &OwnerReference| namespaced.contains(&owner.kind) && kind != "PersistentVolumeClaim";
+        found.retain(|it| !it.owner_references().iter().any(is_dependent) && !keys::is_deleting(it));
         if let Some(name) =
             found.iter().map(|it| it.name_any()).find(|name| !IN_EVERY_NAMESPACE.contains(&(kind, name)))
         {

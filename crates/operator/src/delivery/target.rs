@@ -47,6 +47,7 @@ pub enum Source {
 /// A connection to a target's API. Its clients work only for as long as it lives.
 pub struct Link {
     client: Client,
+    pub(super) target_id: String,
     _built: Option<ClusterApi>,
 }
 
@@ -131,14 +132,16 @@ impl Target {
         let connect = async {
             match (self.hold, &self.source) {
                 (Some(why), _) => Err(Error::failing(UNREACHABLE, why)),
-                (None, Source::Attached(cluster)) => {
-                    Ok(Link { client: attached::connect(context, cluster).await?.client, _built: None })
-                }
+                (None, Source::Attached(cluster)) => Ok(Link {
+                    client: attached::connect(context, cluster).await?.client,
+                    target_id: self.id.clone(),
+                    _built: None,
+                }),
                 (None, Source::Built) => {
                     let built = Record::load(context, &self.id)?.and_then(|record| record.kubernetes);
                     let api = ClusterApi::of(context, &member::all(context, &self.id), built.as_ref()).await?;
                     let api = api.ok_or_else(|| Error::failing(UNREACHABLE, NOT_BUILT))?;
-                    Ok(Link { client: api.client(), _built: Some(api) })
+                    Ok(Link { client: api.client(), target_id: self.id.clone(), _built: Some(api) })
                 }
             }
         };
