@@ -110,15 +110,11 @@ impl Lab {
         });
     }
 
-    fn events(&self, reason: &str) -> String {
-        self.kubectl.run(&[
-            "get",
-            "events",
-            "--field-selector",
-            &format!("reason={reason}"),
-            "-o",
-            "jsonpath={..message}",
-        ])
+    /// The present pods that the scheduler has at some time found no node for.
+    fn once_pending(&self) -> Vec<String> {
+        let refused = self.kubectl.try_line("get events --field-selector reason=FailedScheduling -o name").unwrap();
+        let pods = self.kubectl.run(&["get", "pods", "-o", "jsonpath={.items[*].metadata.name}"]);
+        pods.split(' ').filter(|pod| refused.contains(pod)).map(Into::into).collect()
     }
 }
 
@@ -168,9 +164,10 @@ fn workers_sleep_in_the_trough_are_ready_before_the_peak_and_wake_at_once_for_a_
     assert!(asleep.iter().any(|name| !lab.host(name).sleep_record().wake_seconds.is_empty()));
     lab.load(3);
     lab.wait_until_running("load");
+    assert_eq!(lab.once_pending().len(), 2);
 
     // Each host's time to wake is known by now. The peak begins with a five-minute bucket.
-    let peak = Timestamp::from_second((Timestamp::now().as_second() + 330 + 299) / 300 * 300).unwrap();
+    let peak = Timestamp::from_second((Timestamp::now().as_second() + 200 + 299) / 300 * 300).unwrap();
     lab.load(1);
     eventually("one large pod is left", || {
         let pods = kubectl.run(&["get", "pods", "-l", "app=load", "-o", "name"]);
@@ -186,13 +183,13 @@ fn workers_sleep_in_the_trough_are_ready_before_the_peak_and_wake_at_once_for_a_
         "--patch-file",
         &history,
     ]);
-    kubectl.run(&["delete", "events", "--all"]);
     for name in lab.wait_until_asleep(2) {
         let until = eventually("it has a time to wake", || lab.host(&name).sleep().and_then(|it| it.until).ok_or(()));
         assert!(until < peak && until > peak - SignedDuration::from_mins(10), "{until} for {peak}");
     }
     let is_ready = |name: &&str| lab.host(name).phase() == Phase::Active;
     eventually("the workers are back", || if WORKERS.iter().all(is_ready) { Ok(()) } else { Err(()) });
+    let pending_before = lab.once_pending();
     let early = peak.duration_since(Timestamp::now());
     eprintln!("The workers were Ready {early:#} before the peak");
     assert!(early.is_positive());
@@ -200,7 +197,7 @@ fn workers_sleep_in_the_trough_are_ready_before_the_peak_and_wake_at_once_for_a_
     assert_eq!(lab.switched_off(), [""; 0]);
     lab.load(3);
     lab.wait_until_running("load");
-    assert_eq!(lab.events("FailedScheduling"), "");
+    assert_eq!(lab.once_pending(), pending_before);
 
     // Repair has been on all along.
     assert_eq!(test.claimed_hosts(), "cp w1 w2 w3");
