@@ -167,7 +167,7 @@ fn workers_sleep_in_the_trough_are_ready_before_the_peak_and_wake_at_once_for_a_
     assert_eq!(lab.once_pending().len(), 2);
 
     // Each host's time to wake is known by now. The peak begins with a five-minute bucket.
-    let peak = Timestamp::from_second((Timestamp::now().as_second() + 200 + 299) / 300 * 300).unwrap();
+    let peak = Timestamp::from_second((Timestamp::now().as_second() + 330 + 299) / 300 * 300).unwrap();
     lab.load(1);
     eventually("one large pod is left", || {
         let pods = kubectl.run(&["get", "pods", "-l", "app=load", "-o", "name"]);
