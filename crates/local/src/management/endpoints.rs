@@ -35,15 +35,18 @@ impl Endpoints {
         let listen = listen.or(previous.and_then(|previous| previous.listen));
         // Each is held until all are chosen, so no two are the same.
         let mut held = Vec::from_iter(listen.map(check_listen).transpose()?);
+        Self::choose_by(previous, listen, |address| TcpListener::bind(address).map(|it| held.push(it)).is_ok())
+    }
+
+    /// `take` says whether an address was free, which it then is no longer.
+    fn choose_by(
+        previous: Option<Self>,
+        listen: Option<SocketAddr>,
+        mut take: impl FnMut(SocketAddr) -> bool,
+    ) -> Result<Self> {
         let mut free = |ip: IpAddr, earlier: fn(Self) -> Option<u16>| {
             let candidates = previous.and_then(earlier).into_iter().chain((0..100).map(|_| rand::random_range(PORTS)));
-            for address in candidates.map(|port| SocketAddr::new(ip, port)) {
-                if let Ok(listener) = TcpListener::bind(address) {
-                    held.push(listener);
-                    return Ok(address);
-                }
-            }
-            Err(Error::NoFreePort)
+            candidates.map(|port| SocketAddr::new(ip, port)).find(|address| take(*address)).ok_or(Error::NoFreePort)
         };
         let loopback = Ipv4Addr::LOCALHOST.into();
         Ok(Self {
@@ -115,12 +118,26 @@ mod tests {
         }
     }
 
+    fn with_etcd_at(etcd: u16) -> Endpoints {
+        let dashboard = (Ipv4Addr::LOCALHOST, 2003).into();
+        Endpoints { api: 2001, etcd, etcd_peer: 2002, listen: None, dashboard, public_dashboard: None }
+    }
+
+    /// Without sockets: a process that another test is starting keeps a closed one bound for a moment.
     #[test]
     fn only_a_port_that_was_taken_meanwhile_is_replaced() {
-        let before = Endpoints::choose(None, None).unwrap();
-        let _taken = TcpListener::bind((Ipv4Addr::LOCALHOST, before.etcd));
-        let after = Endpoints::choose(Some(before), None).unwrap();
-        assert_ne!(after.etcd, before.etcd);
-        assert_eq!(Endpoints { etcd: before.etcd, ..after }, before);
+        let mut taken = vec![2000];
+        let take =
+            |address: SocketAddr| (!taken.contains(&address.port())).then(|| taken.push(address.port())).is_some();
+        let after = Endpoints::choose_by(Some(with_etcd_at(2000)), None, take).unwrap();
+        assert!(PORTS.contains(&after.etcd));
+        assert_eq!(after, with_etcd_at(after.etcd));
+    }
+
+    #[test]
+    fn a_port_that_has_a_listener_is_taken() {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        let port = listener.local_addr().unwrap().port();
+        assert_ne!(Endpoints::choose(Some(with_etcd_at(port)), None).unwrap().etcd, port);
     }
 }
