@@ -166,8 +166,9 @@ fn workers_sleep_in_the_trough_are_ready_before_the_peak_and_wake_at_once_for_a_
     lab.wait_until_running("load");
     assert_eq!(lab.once_pending().len(), 2);
 
-    // Each host's time to wake is known by now. The peak begins with a five-minute bucket.
-    let peak = Timestamp::from_second((Timestamp::now().as_second() + 330 + 299) / 300 * 300).unwrap();
+    // The peak begins with a five-minute bucket. A node that has never slept is given 330 s to wake, and the trough
+    // must last long enough before that.
+    let peak = Timestamp::from_second((Timestamp::now().as_second() + 480 + 299) / 300 * 300).unwrap();
     lab.load(1);
     eventually("one large pod is left", || {
         let pods = kubectl.run(&["get", "pods", "-l", "app=load", "-o", "name"]);
@@ -188,6 +189,8 @@ fn workers_sleep_in_the_trough_are_ready_before_the_peak_and_wake_at_once_for_a_
         assert!(until < peak && until > peak - SignedDuration::from_mins(10), "{until} for {peak}");
     }
     let is_ready = |name: &&str| lab.host(name).phase() == Phase::Active;
+    let far = peak.duration_since(Timestamp::now()) - SignedDuration::from_mins(6);
+    std::thread::sleep(far.try_into().unwrap_or_default());
     eventually("the workers are back", || if WORKERS.iter().all(is_ready) { Ok(()) } else { Err(()) });
     let pending_before = lab.once_pending();
     let early = peak.duration_since(Timestamp::now());
