@@ -4,6 +4,8 @@
 mod backup;
 mod catalog;
 mod chart;
+mod links;
+mod pages;
 mod power;
 mod reference;
 mod rightsizing;

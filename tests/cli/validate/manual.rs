@@ -1,20 +1,14 @@
 //! The examples, and the resources that the manual shows, are valid.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{outcome, validate};
+use crate::pages::{ROOT, files, pages};
 use crate::reference::reference;
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// The kinds that only Skerry writes.
 const REPORTS: [&str; 3] = ["AlamedaRecommendation", "NodePlan", "PowerNode"];
-
-fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let found = entries.flat_map(|path| if path.is_dir() { files(&path, extension) } else { vec![path] });
-    found.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
-}
 
 #[test]
 fn every_kind_that_users_write_has_an_example_and_all_are_valid() {
@@ -45,10 +39,8 @@ fn resources(page: &str) -> Vec<String> {
 
 #[test]
 fn every_resource_in_the_manual_is_valid() {
-    let mut pages = ["docs", "examples"].map(|folder| files(&Path::new(ROOT).join(folder), "md")).concat();
-    pages.extend(["README.md", "ARCHITECTURE.md"].map(|page| Path::new(ROOT).join(page)));
     let mut checked = 0;
-    for page in pages {
+    for page in pages(Path::new(ROOT)) {
         for block in resources(&fs::read_to_string(&page).unwrap()) {
             let (status, text) = outcome(validate(&["--strict", "-"]).write_stdin(block));
             assert_eq!(status, 0, "{}", text.replace("<stdin>", page.to_str().unwrap()));
