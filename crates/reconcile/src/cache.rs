@@ -14,6 +14,7 @@ use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::{Value, json};
 use skerry_api::keys::{self, FIELD_MANAGER};
+use skerry_api::wording::mismatch;
 use tokio::sync::{Notify, oneshot};
 
 use crate::concurrency;
@@ -133,7 +134,7 @@ impl<K: Kind> Cache<K> {
                 Some(wrap(object))
             }
             Err(invalid) => {
-                Events::new(self.client.clone()).warning(&reference, "Unreadable", &invalid.error).await;
+                Events::new(self.client.clone()).warning(&reference, "Unreadable", &mismatch(&invalid.error)).await;
                 None
             }
         }

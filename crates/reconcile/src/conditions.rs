@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use skerry_api::condition::{self, Condition, ConditionStatus, FIELDS_IGNORED, READY, RECONCILING, STALLED};
 use skerry_api::field::{self, IgnoredField};
+use skerry_api::wording::shorten;
 
 use crate::{State, Verdict};
 
@@ -62,13 +63,6 @@ fn builder(
     }
 }
 
-pub fn shorten(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes {
-        return text.to_owned();
-    }
-    format!("{}…", &text[..text.floor_char_boundary(bytes - '…'.len_utf8())])
-}
-
 #[cfg(test)]
 mod tests {
     use skerry_api::condition::{Phase, Standing};
@@ -108,10 +102,5 @@ mod tests {
         let ready = conditions(&joining, &Verdict::ready(""), &[], None, at(9));
         assert_eq!((joining[0].last_transition_time.0, ready[0].last_transition_time.0), (at(0), at(9)));
         assert_eq!(ready.len(), 1);
-    }
-
-    #[test]
-    fn long_messages_are_cut_between_characters() {
-        assert_eq!(shorten("αβγδ", 6), "α…");
     }
 }

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::Client;
 use kube::runtime::events::{Event, EventType, Recorder};
+use skerry_api::wording::shorten;
 
 use crate::concurrency;
-use crate::conditions::shorten;
 
 /// The API server's limit.
 const MAX_NOTE: usize = 1024;

@@ -5,6 +5,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use skerry_api::wording::mismatch;
 
 use crate::problem::Problem;
 
@@ -28,5 +29,5 @@ pub async fn read<T: DeserializeOwned>(body: Body) -> Result<T, Problem> {
     };
     let bytes = to_bytes(body, MAX_BODY).await.map_err(unreadable)?;
     serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
-        .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("the body is malformed: {error}")))
+        .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("the body is malformed: {}", mismatch(error))))
 }

@@ -1,7 +1,7 @@
 //! Makes a Bundle's status of where each of its clusters stands.
 
 use skerry_api::skerry::{BundleCluster, BundleStatus};
-use skerry_api::wording::count;
+use skerry_api::wording::{count, shorten};
 use skerry_reconcile::{Outcome, State, Verdict};
 
 const LISTED: usize = 100;
@@ -35,9 +35,10 @@ pub fn of(
         None if total == 0 => Verdict::ready("no cluster matches spec.clusterSelector"),
         None => Verdict::ready(format!("healthy on {}", count(total, "cluster"))),
     };
-    let entry = |(name, Verdict { reason, mut message, .. }): (&str, Verdict)| {
-        message.truncate(message.floor_char_boundary(MAX_MESSAGE));
-        BundleCluster { name: name.into(), reason, message }
+    let entry = |(name, Verdict { reason, message, .. }): (&str, Verdict)| BundleCluster {
+        name: name.into(),
+        reason,
+        message: shorten(&message, MAX_MESSAGE),
     };
     let clusters = all.into_iter().take(LISTED).map(entry).collect();
     verdict.with(BundleStatus { revision, matched: total, healthy, clusters, ..Default::default() })

@@ -14,6 +14,7 @@ use skerry_api::mlsysops::{MLSysOpsApp, MLSysOpsDatacenter, MLSysOpsNode};
 use skerry_api::skerry::{Cluster, Host, OsImage, PoolSizes};
 use skerry_api::swn::{ComputeResource, MultiClusterSliceRequest, SliceRequest};
 use skerry_api::tna::{Backend, WorkloadCluster};
+use skerry_api::wording::mismatch;
 use skerry_fleet::sites::{Refusal, Sites};
 use skerry_provision::catalogue::Catalogue;
 use skerry_provision::packaged::Installer;
@@ -344,7 +345,10 @@ pub(super) fn try_read<K: Kind>(object: &Value) -> Result<Option<K>, FieldError>
     let read = is::<K>(object).then(|| serde_path_to_error::deserialize(object)).transpose();
     read.map_err(|error| {
         let path = error.path().to_string();
-        FieldError::new(path.trim_start_matches('.'), format!("the operator cannot read this: {}", error.inner()))
+        FieldError::new(
+            path.trim_start_matches('.'),
+            format!("the operator cannot read this: {}", mismatch(error.inner())),
+        )
     })
 }
 
