@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use skerry_api::field::FieldErrors;
-use skerry_api::mlsysops::{MLSysOpsCluster, MLSysOpsContinuum, MLSysOpsNode, MemberStatus, NodeDescription, Site};
+use skerry_api::mlsysops::{
+    MLSysOpsCluster, MLSysOpsContinuum, MLSysOpsDatacenter, MLSysOpsNode, MemberStatus, NodeDescription, Site,
+};
 use skerry_api::names::to_label_value;
 
 use crate::design::gibibytes;
+use crate::ledger::Placed;
 use crate::survey::Candidate;
 
 /// It is given only the objects of trusted namespaces.
@@ -18,6 +21,7 @@ pub struct Directory {
     clusters: Vec<Arc<MLSysOpsCluster>>,
     continuums: Vec<Arc<MLSysOpsContinuum>>,
     sites: Vec<Site>,
+    refused_sites: Vec<Arc<MLSysOpsDatacenter>>,
 }
 
 /// A description with a fault still counts, without that field: a slip in it must not move an app.
@@ -40,11 +44,12 @@ impl Directory {
         clusters: Vec<Arc<MLSysOpsCluster>>,
         continuums: Vec<Arc<MLSysOpsContinuum>>,
         sites: Vec<Site>,
+        refused_sites: Vec<Arc<MLSysOpsDatacenter>>,
     ) -> Self {
         descriptions.sort_by_key(|node| node.metadata.creation_timestamp.clone());
         let mut nodes = BTreeMap::<_, Vec<_>>::new();
         descriptions.into_iter().for_each(|node| nodes.entry(node.subject().to_owned()).or_default().push(node));
-        Self { nodes, clusters, continuums, sites }
+        Self { nodes, clusters, continuums, sites, refused_sites }
     }
 
     fn descriptions_of(&self, cluster: &str) -> impl Iterator<Item = &Arc<MLSysOpsCluster>> {
@@ -105,6 +110,17 @@ impl Directory {
         let only = own.first().copied().filter(|_| own.len() == 1 && !cluster.is_built);
         let listing = own.iter().copied().find(|site| site.members.iter().any(|member| member == node));
         listing.or_else(|| named.find_map(|id| self.site(id))).or(only)
+    }
+
+    /// Why the sites of a cluster's nodes are not known, so that nothing may be decided by them.
+    ///
+    /// A refused edit may have changed the very field that linked its site to the cluster, so a copy remembers its sites.
+    pub(crate) fn doubt(&self, cluster: &Candidate, copy: Option<&Placed>) -> Option<String> {
+        let site = self.refused_sites.iter().find(|site| {
+            copy.is_some_and(|copy| copy.sites.contains(&site.key()))
+                || !cluster.is_built && self.names(&site.spec.cluster_id, &cluster.name)
+        })?;
+        Some(format!("its site {} is refused, so its labels are not known; fix that MLSysOpsDatacenter", site.key()))
     }
 
     /// Sorts what an object lists by whether it exists.

@@ -33,6 +33,8 @@ pub struct Facts<'a> {
     pub is_mobile: bool,
     pub layer: Option<String>,
     pub site: BTreeMap<String, String>,
+    /// The key of its site, if that is not told by its own labels.
+    pub linked_site: Option<&'a str>,
     pub labels: &'a [String],
     pub sensors: &'a [Sensor],
     pub environment: NodeEnvironment,
@@ -63,6 +65,7 @@ impl<'a> Facts<'a> {
             let site =
                 directory.site_of(name, described, cluster).filter(|_| keys::label_of(node, label::SITE).is_none());
             let mut facts = Self::of(name, node, described, site.map(|it| it.labels.clone()).unwrap_or_default(), now);
+            facts.linked_site = site.map(|it| it.key.as_str());
             let taken = |resource| survey.requested_by_others(name, &design.namespace, resource);
             facts.room = Amounts::from_fn(|resource| Some(facts.capacity[resource]?.saturating_sub(taken(resource))));
             Some(facts)
@@ -123,6 +126,7 @@ impl<'a> Facts<'a> {
             is_mobile: described.is_some_and(|it| it.mobile),
             layer: described.map(|it| it.continuum_layer.as_str().into()).or(site.get(label::LAYER).cloned()),
             site,
+            linked_site: None,
             labels: described.map_or(&[], |it| &it.labels),
             sensors: described.map_or(&[], |it| &it.sensors),
             environment,

@@ -1,7 +1,7 @@
 //! Chooses the nodes of each component in one cluster, or says why there are none.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 use skerry_api::amounts::{Amounts, Resource};
@@ -30,6 +30,8 @@ pub struct Fit {
     pub free_cpu: u64,
     /// Those that rule the cluster out come first.
     pub rejected: Vec<Rejection>,
+    /// See [`Placed::sites`].
+    pub sites: BTreeSet<String>,
 }
 
 pub struct Fitting<'a> {
@@ -80,7 +82,8 @@ impl Fitting<'_> {
         let listed = usable.iter().filter(|node| spots.values().any(|spot| lists(spot, node)));
         let free_cpu = listed.filter_map(|node| node.room.cpu).fold(0, u64::saturating_add);
         let (has_room, spots) = (self.has_room(&spots), (is_whole && fatal.is_empty()).then_some(spots));
-        Fit { spots, has_room, free_cpu, rejected: [fatal, general, others].concat() }
+        let sites = self.nodes.iter().filter_map(|node| node.linked_site).map(Into::into).collect();
+        Fit { spots, has_room, free_cpu, rejected: [fatal, general, others].concat(), sites }
     }
 
     fn reject(&self, node: Option<&Facts>, part: Option<&Part>, Unmet { path, message }: Unmet) -> Rejection {

@@ -1,6 +1,6 @@
 //! Where an app runs. It is an annotation, since a restore drops status, and is written before anything is sent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,9 @@ pub struct Placed {
     #[serde(default, rename = "leaving", skip_serializing_if = "std::ops::Not::not")]
     pub is_leaving: bool,
     pub components: BTreeMap<String, Spot>,
+    /// The sites, as `namespace/name`, of those of its cluster's nodes that carry no site's labels.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub sites: BTreeSet<String>,
 }
 
 /// Where one component may run. It is kept for as long as it will do, since any change replaces the pods.

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use skerry_api::amounts::Resource;
 use skerry_api::mlsysops::Rejection;
+use skerry_api::wording::{MAX_REASON, shorten};
 
 use crate::design::Design;
 use crate::directory::Directory;
@@ -14,9 +15,8 @@ use crate::fit::{Fit, Fitting};
 use crate::ledger::{Ledger, Placed};
 use crate::survey::Candidate;
 
-/// The most rejections that a status lists, and the most bytes in the message of each.
+/// The most rejections that a status lists.
 const MAX_REJECTED: usize = 200;
-const MAX_MESSAGE: usize = 300;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Plan {
@@ -39,6 +39,20 @@ pub enum Course {
     /// It stays as it is, for this reason, until it is [`removable`].
     Leave(String),
 }
+
+/// How a cluster has fared, in the order in which its rejections are listed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Unfit,
+    Unseen,
+    Unknown,
+    Excluded,
+    /// Only some of its nodes are rejected.
+    Qualified,
+}
+
+/// A cluster that qualifies, or one that has a copy and why it cannot be seen.
+type Choice<'a> = (&'a Candidate, Result<Fit, String>);
 
 /// Whether a cluster is worth a look. That is known without asking it.
 pub fn is_eligible(design: &Design, directory: &Directory, cluster: &Candidate) -> bool {
@@ -82,32 +96,34 @@ pub fn plan(
     now: Timestamp,
 ) -> Plan {
     let (mut plan, mut rejected) = (Plan::default(), vec![]);
-    let (mut options, mut departures) = (Vec::<(&Candidate, Option<Fit>)>::new(), vec![]);
+    let (mut options, mut departures) = (Vec::<Choice>::new(), vec![]);
     for cluster in clusters {
         let present = stored.0.get(&cluster.id);
-        let (rank, mut fit) = match (exclusion(design, directory, cluster), &cluster.survey) {
-            (Some(rejection), _) => (3, Fit { rejected: vec![rejection], ..Default::default() }),
-            (None, Err(_)) if present.is_some_and(|copy| !copy.is_leaving) => {
-                options.push((cluster, None));
+        let survey = directory.doubt(cluster, present).map_or_else(|| cluster.survey.clone(), Err);
+        let (rank, mut fit) = match (exclusion(design, directory, cluster), &survey) {
+            (Some(rejection), _) => (Rank::Excluded, Fit { rejected: vec![rejection], ..Default::default() }),
+            (None, Err(why)) if present.is_some_and(|copy| !copy.is_leaving) => {
+                options.push((cluster, Err(why.clone())));
                 continue;
             }
-            (None, Err(why)) => {
-                (1, Fit { rejected: vec![whole(&cluster.name, "a reachable cluster", why)], ..Default::default() })
-            }
+            (None, Err(why)) => (
+                Rank::Unseen,
+                Fit { rejected: vec![whole(&cluster.name, "a reachable cluster", why)], ..Default::default() },
+            ),
             (None, Ok(survey)) => {
                 let nodes = Facts::all(design, directory, cluster, survey, now);
                 let missing =
                     missing.iter().filter(|(id, _)| *id == cluster.id).map(|(_, name)| name.as_str()).collect();
                 let fit = Fitting { design, cluster: &cluster.name, survey, nodes, present, missing, now }.fit();
-                (if fit.spots.is_some() { 4 } else { 0 }, fit)
+                (if fit.spots.is_some() { Rank::Qualified } else { Rank::Unfit }, fit)
             }
         };
         let why = fit.rejected.first().map(cause).unwrap_or_default();
         rejected.push((rank, std::mem::take(&mut fit.rejected)));
         match (fit.spots.is_some(), present) {
-            (true, _) => options.push((cluster, Some(fit))),
+            (true, _) => options.push((cluster, Ok(fit))),
             (false, Some(copy)) => {
-                departures.push(format!("{}, which stopped qualifying ({})", cluster.name, shorten(why.clone())));
+                departures.push(format!("{}, which stopped qualifying ({})", cluster.name, shorten(&why, MAX_REASON)));
                 plan.leave(cluster, copy, format!("its cluster does not qualify: {why}"));
             }
             (false, None) => {}
@@ -118,34 +134,24 @@ pub fn plan(
     let ids = design.app.cluster_placement.cluster_id.iter().enumerate();
     let unknown = ids.filter(|(_, id)| !clusters.iter().any(|cluster| directory.names(id, &cluster.name)));
     let message = "no Cluster, AttachedCluster or MLSysOpsCluster gives a cluster this name";
-    rejected
-        .extend(unknown.map(|(at, id)| (2, vec![whole(id, &format!("cluster_placement.cluster_id[{at}]"), message)])));
+    rejected.extend(
+        unknown
+            .map(|(at, id)| (Rank::Unknown, vec![whole(id, &format!("cluster_placement.cluster_id[{at}]"), message)])),
+    );
     plan.list(rejected);
     plan
-}
-
-fn shorten(mut text: String) -> String {
-    text.truncate(text.floor_char_boundary(MAX_MESSAGE));
-    text
 }
 
 impl Plan {
     fn leave(&mut self, cluster: &Candidate, copy: &Placed, why: String) {
         self.ledger.0.insert(cluster.id.clone(), Placed { is_leaving: true, ..copy.clone() });
-        self.courses.insert(cluster.id.clone(), Course::Leave(shorten(why)));
+        self.courses.insert(cluster.id.clone(), Course::Leave(shorten(&why, MAX_REASON)));
     }
 
-    /// `options` qualify or, if they have no fit, cannot be seen and have a copy.
-    fn assign(
-        &mut self,
-        design: &Design,
-        stored: &Ledger,
-        mut options: Vec<(&Candidate, Option<Fit>)>,
-        departures: &[String],
-    ) {
+    fn assign(&mut self, design: &Design, stored: &Ledger, mut options: Vec<Choice>, departures: &[String]) {
         options.sort_by_key(|(cluster, fit)| match stored.0.get(&cluster.id) {
             Some(copy) => (u8::from(copy.is_leaving), Reverse(None)),
-            None => (2, Reverse(fit.as_ref().map(|fit| (fit.has_room, fit.free_cpu)))),
+            None => (2, Reverse(fit.as_ref().ok().map(|fit| (fit.has_room, fit.free_cpu)))),
         });
         let (qualifying, mut departures) = (options.len(), departures.iter());
         self.short = design.copies.saturating_sub(qualifying);
@@ -155,15 +161,15 @@ impl Plan {
                     self.leave(cluster, copy, "cluster_placement.instances is met without it".into());
                     continue;
                 }
-                (present, Some(fit)) if position < design.copies => {
+                (present, Ok(fit)) if position < design.copies => {
                     let why = present.map_or_else(
                         || reason(&fit, qualifying, design.copies, departures.next()),
                         |it| it.why.clone(),
                     );
                     let (revision, components) = (design.revision.clone(), fit.spots.unwrap_or_default());
-                    (Placed { why, revision, is_leaving: false, components }, Course::Deliver)
+                    (Placed { why, revision, is_leaving: false, components, sites: fit.sites }, Course::Deliver)
                 }
-                (Some(copy), _) => (copy.clone(), Course::Wait(cluster.survey.clone().err().unwrap_or_default())),
+                (Some(copy), unseen) => (copy.clone(), Course::Wait(unseen.err().unwrap_or_default())),
                 (None, _) => continue,
             };
             self.ledger.0.insert(cluster.id.clone(), copy);
@@ -171,7 +177,7 @@ impl Plan {
         }
     }
 
-    fn list(&mut self, mut by_cluster: Vec<(u8, Vec<Rejection>)>) {
+    fn list(&mut self, mut by_cluster: Vec<(Rank, Vec<Rejection>)>) {
         by_cluster.sort_by_key(|(rank, _)| *rank);
         let mut all =
             Vec::from_iter(by_cluster.into_iter().flat_map(|(_, each)| each.into_iter().enumerate()).enumerate());
@@ -179,7 +185,8 @@ impl Plan {
         self.more_rejected = all.len().saturating_sub(MAX_REJECTED) as u32;
         all.truncate(MAX_REJECTED);
         all.sort_by_key(|(position, _)| *position);
-        self.rejected = all.into_iter().map(|(_, (_, it))| Rejection { message: shorten(it.message), ..it }).collect();
+        self.rejected =
+            all.into_iter().map(|(_, (_, it))| Rejection { message: shorten(&it.message, MAX_REASON), ..it }).collect();
     }
 
     /// The first few reasons why clusters that have no copy were rejected.

@@ -37,6 +37,11 @@ pub struct Sites {
     owners: BTreeMap<String, String>,
     /// Members whose labels stay as they are, because their site is paused or its last edit is invalid.
     frozen: BTreeSet<String>,
+    /// The sites of trusted namespaces that have no effect until they are edited.
+    refused: Vec<Arc<MLSysOpsDatacenter>>,
+    /// The members that those list, and their ids. A refused edit may have changed either.
+    stranded_members: BTreeSet<String>,
+    stranded_ids: BTreeSet<String>,
 }
 
 /// The edit that brings one member's labels in line. `None` removes.
@@ -47,21 +52,23 @@ pub struct Relabel {
     pub record: Option<String>,
 }
 
-fn key(datacenter: &MLSysOpsDatacenter) -> String {
-    format!("{}/{}", datacenter.namespace().unwrap_or_default(), datacenter.name_any())
-}
-
 impl Sites {
     pub fn resolve(datacenters: &[Arc<MLSysOpsDatacenter>], trusted: &[String]) -> Self {
         let mut oldest_first: Vec<_> = datacenters.iter().collect();
         // One that is not stored yet, as in a dry run, is the youngest.
         oldest_first
-            .sort_by_cached_key(|site| (site.creation_timestamp().is_none(), site.creation_timestamp(), key(site)));
+            .sort_by_cached_key(|site| (site.creation_timestamp().is_none(), site.creation_timestamp(), site.key()));
         let (mut sites, mut ids) = (Self::default(), BTreeMap::new());
         for datacenter in oldest_first {
             let verdict = sites.admit(datacenter, trusted, &mut ids);
-            sites.verdicts.insert(key(datacenter), verdict);
+            if matches!(verdict, Err(Refusal::Invalid(_) | Refusal::IdTaken(_))) {
+                sites.refused.push(datacenter.clone());
+                sites.stranded_members.extend(datacenter.spec.nodes.iter().cloned());
+                sites.stranded_ids.insert(names::to_label_value(&datacenter.spec.datacenter_id));
+            }
+            sites.verdicts.insert(datacenter.key(), verdict);
         }
+        sites.stranded_ids.retain(|id| !ids.contains_key(id));
         sites
     }
 
@@ -78,7 +85,7 @@ impl Sites {
         if parsed.is_err() || keys::is_paused(datacenter) {
             self.frozen.extend(datacenter.spec.nodes.iter().filter(|node| !self.owners.contains_key(*node)).cloned());
         }
-        let (mut site, this) = (parsed.map_err(Refusal::Invalid)?, key(datacenter));
+        let (mut site, this) = (parsed.map_err(Refusal::Invalid)?, datacenter.key());
         let holder = ids.entry(site.id.clone()).or_insert_with(|| this.clone());
         if *holder != this {
             return Err(Refusal::IdTaken(holder.clone()));
@@ -93,17 +100,25 @@ impl Sites {
     }
 
     pub fn verdict(&self, datacenter: &MLSysOpsDatacenter) -> Option<&Result<Accepted, Refusal>> {
-        self.verdicts.get(&key(datacenter))
+        self.verdicts.get(&datacenter.key())
     }
 
     pub fn accepted(&self) -> impl Iterator<Item = &Site> {
         self.verdicts.values().flatten().map(|accepted| &accepted.site)
     }
 
+    pub fn refused(&self) -> &[Arc<MLSysOpsDatacenter>] {
+        &self.refused
+    }
+
     /// What must change on a Host or Node, if anything. A label that a site no longer gives is put back as it was.
     pub fn relabel(&self, member: &impl Resource) -> Option<Relabel> {
         let name = member.meta().name.as_ref().filter(|name| !self.frozen.contains(*name))?;
         let site = self.owners.get(name).and_then(|owner| self.verdicts.get(owner)?.as_ref().ok());
+        let has_stranded_id = keys::label_of(member, label::SITE).is_some_and(|id| self.stranded_ids.contains(id));
+        if site.is_none() && (has_stranded_id || self.stranded_members.contains(name)) {
+            return None;
+        }
         let wanted = site.map(|accepted| accepted.site.labels.clone()).unwrap_or_default();
         let recorded = keys::annotation_of(member, annotation::SITE_LABELS);
         let given = recorded.into_iter().flat_map(|record| record.split(',')).filter(|entry| !entry.is_empty());
@@ -191,5 +206,20 @@ mod tests {
 
         resolve(&[]).relabel(&host).unwrap().apply_to(&mut host);
         assert_eq!((host.labels(), host.annotations().len()), (&before, 0));
+    }
+
+    #[test]
+    fn a_refused_edit_takes_no_labels_from_a_member_whatever_else_it_changes() {
+        let (older, site) = (datacenter("default", 1, "x", &["b"]), datacenter("default", 2, "y", &["a"]));
+        let mut host = Host::new("a", Default::default());
+        resolve(&[&older, &site]).relabel(&host).unwrap().apply_to(&mut host);
+
+        let mut without_it = datacenter("default", 2, "y", &[]);
+        assert!(resolve(&[&older, &without_it]).relabel(&host).is_some());
+        without_it.spec.location = Some(vec![39.3]);
+        for edit in [without_it, datacenter("default", 2, "x", &["a"]), datacenter("default", 2, "", &["a"])] {
+            let sites = resolve(&[&older, &edit]);
+            assert_eq!((sites.relabel(&host), sites.refused().len()), (None, 1), "{:?}", edit.spec);
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kube::CustomResource;
+use kube::{CustomResource, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -122,6 +122,8 @@ conditioned!(MLSysOpsDatacenter);
 /// A valid datacenter.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Site {
+    /// See [`MLSysOpsDatacenter::key`].
+    pub key: String,
     /// `datacenter_id` as a label value.
     pub id: String,
     pub cluster: String,
@@ -132,6 +134,11 @@ pub struct Site {
 }
 
 impl MLSysOpsDatacenter {
+    /// Its `namespace/name`, which no edit changes.
+    pub fn key(&self) -> String {
+        format!("{}/{}", self.namespace().unwrap_or_default(), self.name_any())
+    }
+
     pub fn parse(&self) -> Result<Site, FieldErrors> {
         let site = &self.spec;
         let mut errors = FieldErrors::default();
@@ -154,6 +161,7 @@ impl MLSysOpsDatacenter {
         members.sort();
         members.dedup();
         errors.or(Site {
+            key: self.key(),
             id: to_label_value(&site.datacenter_id),
             cluster: site.cluster_id.clone(),
             members,

@@ -90,8 +90,16 @@ impl World {
     }
 
     fn directory(&self) -> Directory {
-        let sites = self.all::<MLSysOpsDatacenter>("MLSysOpsDatacenter").iter().map(|it| it.parse().unwrap()).collect();
-        Directory::new(self.all("MLSysOpsNode"), self.all("MLSysOpsCluster"), self.all("MLSysOpsContinuum"), sites)
+        let mut refused = self.all::<MLSysOpsDatacenter>("MLSysOpsDatacenter");
+        let sites = refused.iter().filter_map(|it| it.parse().ok()).collect();
+        refused.retain(|it| it.parse().is_err());
+        Directory::new(
+            self.all("MLSysOpsNode"),
+            self.all("MLSysOpsCluster"),
+            self.all("MLSysOpsContinuum"),
+            sites,
+            refused,
+        )
     }
 
     /// One whose name starts with `tenant` is leased.

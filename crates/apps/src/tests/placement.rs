@@ -87,6 +87,39 @@ fn a_silent_cluster_keeps_its_copy_unless_the_app_no_longer_lists_it() {
 }
 
 #[test]
+fn an_invalid_edit_to_a_site_moves_nothing_however_the_site_is_linked() {
+    let site = |name: &str, cluster: &str| {
+        let fields = format!("datacenter_id: {name}, cluster_id: {cluster}, continuum: edge, country: it, nodes: []");
+        object("MLSysOpsDatacenter", name, &fields)
+    };
+    let links = [
+        ("a", vec![]),
+        ("alias", vec![object("MLSysOpsCluster", "a", "cluster_id: alias, nodes: []")]),
+        ("none", vec![object("MLSysOpsCluster", "a", "cluster_id: alias, nodes: [], datacenter_id: milan")]),
+        ("none", ["a1", "a2"].map(|node| described(node, "datacenter_id: milan")).into()),
+    ];
+    let edits = [json!({"location": [1]}), json!({"datacenter_id": ""}), json!({"location": [1], "cluster_id": "c"})];
+    for ((cluster_id, link), edit) in links.iter().flat_map(|link| edits.iter().map(move |edit| (link, edit))) {
+        let app = format!("components: [{}], cluster_placement: {{location: {{country: [it]}}}}", component("c", ""));
+        let mut world = World::new(&app);
+        world.objects.extend([site("milan", cluster_id)].into_iter().chain(link.clone()));
+        assert_eq!(world.place(), "a: a1 a2");
+        world.objects.push(site("rende", "b"));
+        let before = world.plan().ledger;
+
+        world.objects[1].as_object_mut().unwrap().extend(edit.as_object().unwrap().clone());
+        let plan = world.plan();
+        assert_eq!(plan.ledger, before, "{cluster_id} {edit}");
+        assert!(matches!(&plan.courses["a"], Course::Wait(why) if why.contains("its site default/milan is refused")));
+
+        world.objects[1] = site("milan", cluster_id);
+        assert_eq!(world.plan().courses["a"], Course::Deliver);
+        world.objects.remove(1);
+        assert_eq!(world.place(), "(a: a1 a2), b: b1", "a site that is deleted counts no more");
+    }
+}
+
+#[test]
 fn a_node_that_is_down_keeps_its_app_for_a_while_and_a_sleeping_one_for_good() {
     for (is_asleep, later) in [(false, "(a: a1), b: b1"), (true, "a: a1")] {
         let mut world = watching(&["a1", "b1"], "");

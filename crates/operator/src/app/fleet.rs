@@ -46,9 +46,10 @@ impl Fleet {
         let edits =
             self.nodes.edits() + self.clusters.edits() + self.continuums.edits() + self.context.datacenters.edits();
         if last.0 != edits {
-            let sites = self.context.sites.current().accepted().cloned().collect();
+            let all = self.context.sites.current();
+            let (sites, refused) = (all.accepted().cloned().collect(), all.refused().to_vec());
             let (nodes, clusters) = (self.trusted(&self.nodes), self.trusted(&self.clusters));
-            *last = (edits, Arc::new(Directory::new(nodes, clusters, self.trusted(&self.continuums), sites)));
+            *last = (edits, Arc::new(Directory::new(nodes, clusters, self.trusted(&self.continuums), sites, refused)));
         }
         last.1.clone()
     }

@@ -107,7 +107,8 @@ fn attached(context: &Context, cluster: Arc<AttachedCluster>) -> Option<Target> 
     let sites = Vec::from_iter(sites);
     let hold = match keys::is_paused(&*cluster) {
         true => Some("it is paused"),
-        false => (sites.len() < named.len()).then_some("one of its sites is refused, so its labels are not known"),
+        false => (sites.len() < named.len())
+            .then_some("one of its sites is refused, so its labels are not known; fix that MLSysOpsDatacenter"),
     };
     Some(Target {
         id,

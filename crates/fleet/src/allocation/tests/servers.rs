@@ -80,6 +80,17 @@ fn a_shortfall_counts_the_hosts_rejected_for_each_reason() {
 }
 
 #[test]
+fn a_tenant_is_told_what_a_tenant_can_do_and_their_place_in_the_queue() {
+    let spec = json!({"pools": [{"name": "p", "count": 2}]});
+    let world = World::default().hosts("a").cluster("first/", spec.clone()).cluster("second/", spec);
+    assert_eq!(
+        world.shortfall("second/"),
+        "pool p needs 2 more hosts and 1 can be had; there are no others; ask for fewer, or ask an administrator for \
+         more hosts; it is number 2 in the queue"
+    );
+}
+
+#[test]
 fn kubernetes_keeps_to_a_subnet_that_has_room() {
     let spec = json!({"kubernetes": {}, "pools": [{"name": "p", "count": 1}]});
     let world = World::default().host("a", "net=198.51.100").hosts("b c").cluster("c", spec);
@@ -118,7 +129,14 @@ fn a_cni_or_a_distribution_s_own_network_spans_subnets() {
 fn pools_spread_pack_and_keep_near() {
     let site = |id: &str, cluster: &str, location: [f64; 2]| {
         let location = Point::parse(&location).ok();
-        Site { id: id.into(), cluster: cluster.into(), members: vec![], location, labels: BTreeMap::new() }
+        Site {
+            key: id.into(),
+            id: id.into(),
+            cluster: cluster.into(),
+            members: vec![],
+            location,
+            labels: BTreeMap::new(),
+        }
     };
     let sites = vec![site("x", "", [4.4, 52.0]), site("y", "", [22.9, 39.4]), site("z", "home", [-8.6, 41.1])];
     for (name, count, placement, expected) in [
