@@ -1,6 +1,6 @@
 //! The one writer of claims. It works in rounds, and each write holds only if the Host is as the round saw it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -59,16 +59,21 @@ impl<'a> Inputs<'a> {
     pub fn plan(&self, record: impl Fn(&str) -> Result<Option<Record>, Error>) -> Allocation {
         let (Self { hosts, sites, images, settings, now, .. }, mut demands, mut frozen) =
             (self, vec![], BTreeSet::new());
-        let holds_volumes =
-            |id: &str| hosts.iter().any(|host| host.is_claimed_by(id) && host.membership().all_volumes().is_some());
+        let mut by_claim = HashMap::<_, Vec<_>>::new();
+        for (claim, host) in hosts.iter().filter_map(|host| Some((host.claim()?, host))) {
+            by_claim.entry(claim.id.as_str()).or_default().push(host);
+        }
+        let held = |id: &str| by_claim.get(id).map_or(&[][..], Vec::as_slice);
+        let holds_volumes = |id: &str| held(id).iter().any(|host| host.membership().all_volumes().is_some());
         for cluster in self.clusters.iter().filter(|cluster| !state::is_tearing_down(cluster)) {
             // One whose deletion is held back goes on being scaled and repaired.
             let Some(id) = id_of(cluster).filter(|id| !keys::is_deleting(&**cluster) || holds_volumes(id)) else {
                 continue;
             };
             let design = record(id).ok().and_then(|record| Design::parse(&cluster.spec, record.as_ref()).ok());
-            let demand = design
-                .and_then(|design| Demand::of(cluster, design.kubernetes.map(|kubernetes| kubernetes.ranges), hosts));
+            let demand = design.and_then(|design| {
+                Demand::of(cluster, design.kubernetes.map(|kubernetes| kubernetes.ranges), held(id))
+            });
             match demand.filter(|_| !keys::is_paused(&**cluster) && !state::awaits_takeover(cluster)) {
                 Some(demand) => demands.push(demand),
                 None => drop(frozen.insert(id.to_owned())),

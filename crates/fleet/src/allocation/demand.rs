@@ -107,8 +107,8 @@ impl Group {
 }
 
 impl Demand {
-    /// `None` until the Cluster has its id.
-    pub fn of(cluster: &Cluster, ranges: Option<Ranges>, hosts: &[Arc<Host>]) -> Option<Self> {
+    /// `None` until the Cluster has its id. `held` are the hosts that it has claimed.
+    pub fn of(cluster: &Cluster, ranges: Option<Ranges>, held: &[&Arc<Host>]) -> Option<Self> {
         let id = keys::id_of(cluster)?;
         Some(Self {
             id: id.into(),
@@ -117,13 +117,18 @@ impl Demand {
             created: cluster.creation_timestamp().map(|time| time.0),
             // One that has been taken out of its request stands alone.
             group: Group::of(cluster).filter(|_| !keys::is_deleting(cluster)),
-            pools: cluster.pools(hosts.iter().filter(|host| host.is_claimed_by(id))),
+            pools: cluster.pools(held.iter().copied()),
             ranges,
             subnets: cluster.spec.subnets(),
             may_erase_volumes: keys::may_erase_volumes(cluster),
             lease: Lease::of(cluster),
             booking: Booking::of(cluster),
         })
+    }
+
+    /// Whether it is part of a slice, whose holder can neither add hosts nor free any.
+    pub(super) fn is_tenants(&self) -> bool {
+        self.group.is_some()
     }
 
     pub(super) fn claim(&self, pool: &Pool) -> ClaimRef {

@@ -12,6 +12,7 @@ use skerry_api::skerry::{CONTROL_PLANE, Host, Pool, Ranges, VM_TYPE};
 use skerry_api::wording::count;
 
 use super::atlas::{Atlas, Hypervisor};
+use super::demand::Demand;
 
 /// What a host is to the group being placed, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -190,11 +191,18 @@ pub fn tally(counts: &BTreeMap<Rejection, usize>) -> String {
 }
 
 /// Says why a pool cannot be filled, counting the hosts that were turned down for each reason.
-pub fn explain(pool: &str, lacking: usize, found: usize, counts: &BTreeMap<Rejection, usize>) -> String {
+pub fn explain(
+    demand: &Demand,
+    pool: &str,
+    lacking: usize,
+    found: usize,
+    counts: &BTreeMap<Rejection, usize>,
+) -> String {
     let others =
         if counts.is_empty() { "there are no others".into() } else { format!("of the others: {}", tally(counts)) };
-    format!(
-        "{pool} needs {} and {found} can be had; {others}; add hosts with `skerry host add`, free some, or ask for fewer",
-        count(lacking, "more host")
-    )
+    let remedy = match demand.is_tenants() {
+        true => "ask for fewer, or ask an administrator for more hosts",
+        false => "add hosts with `skerry host add`, free some, or ask for fewer",
+    };
+    format!("{pool} needs {} and {found} can be had; {others}; {remedy}", count(lacking, "more host"))
 }

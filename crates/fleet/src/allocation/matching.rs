@@ -279,6 +279,12 @@ impl Shortfall<'_> {
         if let Some(domain) = slots.pool.placement.domain.as_ref().filter(|_| outside > 0) {
             counts.insert(Rejection::Domain(to_label_value(domain)), outside);
         }
-        fit::explain(&name_of(slots.demand, slots.pool, is_one_of_several), slots.lacking, found.len(), &counts)
+        fit::explain(
+            slots.demand,
+            &name_of(slots.demand, slots.pool, is_one_of_several),
+            slots.lacking,
+            found.len(),
+            &counts,
+        )
     }
 }

@@ -149,13 +149,21 @@ impl<'a> Room<'a, '_> {
             *counts.entry(rejection).or_default() += 1;
         }
         let place = order.pool.placement.domain.as_ref().map(|domain| format!(" in {domain}")).unwrap_or_default();
-        let why = match counts.is_empty() {
-            true => format!("there is no hypervisor{place}; give a Host spec.hypervisor"),
-            false => {
-                format!("of the hypervisors{place}: {}; free some, or ask for fewer or smaller VMs", tally(&counts))
-            }
+        let lack = match counts.is_empty() {
+            true => format!("there is no hypervisor{place}"),
+            false => format!("of the hypervisors{place}: {}", tally(&counts)),
         };
-        format!("{pool} needs {} of {}, and {found} can be had; {why}", count(lacking, "more VM"), order.vm.size())
+        let remedy = match (counts.is_empty(), order.demand.is_tenants()) {
+            (true, true) => "ask an administrator for one",
+            (true, false) => "give a Host spec.hypervisor",
+            (false, true) => "ask for fewer or smaller VMs, or ask an administrator for more room",
+            (false, false) => "free some, or ask for fewer or smaller VMs",
+        };
+        format!(
+            "{pool} needs {} of {}, and {found} can be had; {lack}; {remedy}",
+            count(lacking, "more VM"),
+            order.vm.size()
+        )
     }
 
     fn image(self, vm: &Vm) -> Result<&'a OsImage, String> {
