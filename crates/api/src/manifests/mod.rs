@@ -1,6 +1,7 @@
 //! Reads Kubernetes objects from the text of a file, within limits of size and nesting.
 
 mod lines;
+mod pasted;
 
 use std::{io, iter};
 
@@ -83,6 +84,16 @@ fn unquote_memory(value: &mut Value) {
     }
 }
 
+/// Up to version 2.3, Power Manager took a PowerWorkload's `reservedCPUs` as plain numbers. No schema can take both forms.
+fn group_reserved_cpus(workload: &mut Value) {
+    if let Some(Value::Array(entries)) = workload.pointer_mut("/spec/reservedCPUs")
+        && !entries.is_empty()
+        && entries.iter().all(Value::is_u64)
+    {
+        *entries = vec![serde_json::json!({"cores": entries})];
+    }
+}
+
 /// UTF-8, or the UTF-16 that PowerShell writes.
 pub fn decode(bytes: Vec<u8>) -> Result<String, Unreadable> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
@@ -97,7 +108,7 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, Unreadable> {
     text.map_err(|line| Unreadable { line, message: "it is not UTF-8 text; save it as that".into() })
 }
 
-pub fn documents(text: &str) -> Result<Vec<Document>, Unreadable> {
+fn values(text: &str) -> Result<Vec<Value>, Unreadable> {
     let options = serde_saphyr::options! {
         // The parser's excerpt of the file could show a password.
         with_snippet: false,
@@ -112,9 +123,14 @@ pub fn documents(text: &str) -> Result<Vec<Document>, Unreadable> {
             enforce_alias_anchor_ratio: false,
         },
     };
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| explain(&error))
+}
+
+pub fn documents(text: &str) -> Result<Vec<Document>, Unreadable> {
     let text = text.trim_start_matches('\u{feff}');
-    let values: Vec<Value> =
-        serde_saphyr::from_multiple_with_options(text, options).map_err(|error| explain(&error))?;
+    let values =
+        values(text).map_err(|fault| pasted::blame(text, &fault, |text| values(text).err()).unwrap_or(fault))?;
+    pasted::check(text)?;
     let mut documents = Vec::new();
     for (mut object, mut lines) in
         values.into_iter().zip(Lines::of_documents(text).into_iter().chain(iter::repeat_with(Lines::default)))
@@ -129,8 +145,13 @@ pub fn documents(text: &str) -> Result<Vec<Document>, Unreadable> {
             _ => documents.push(unwrapped(Document { object, lines })),
         }
     }
-    let objects = documents.iter_mut().map(|document| &mut document.object);
-    objects.filter(|object| object["apiVersion"] == "mlsysops.eu/v1").for_each(unquote_memory);
+    for Document { object, .. } in &mut documents {
+        match (object["apiVersion"].as_str(), object["kind"].as_str()) {
+            (Some("mlsysops.eu/v1"), _) => unquote_memory(object),
+            (Some("power.intel.com/v1"), Some("PowerWorkload")) => group_reserved_cpus(object),
+            _ => {}
+        }
+    }
     Ok(documents)
 }
 
@@ -226,5 +247,42 @@ mod tests {
         assert!(error("a: 1\npassword: [secret\n").contains("line 2"));
         assert!(!error("a: 1\npassword: [secret\n").contains("secret"));
         assert!(parse(&"[".repeat(100_000)).is_err());
+    }
+
+    #[test]
+    fn the_reserved_cpus_of_power_manager_2_3_read_like_those_of_2_4() {
+        let read = |kind: &str, cpus: &str| {
+            let text = format!("{{apiVersion: power.intel.com/v1, kind: {kind}, spec: {{reservedCPUs: {cpus}}}}}");
+            documents(&text).unwrap().remove(0).object["spec"]["reservedCPUs"].to_string()
+        };
+        assert_eq!(read("PowerWorkload", "[0, 1]"), r#"[{"cores":[0,1]}]"#);
+        assert_eq!(read("PowerWorkload", "[{cores: [0, 1]}]"), r#"[{"cores":[0,1]}]"#);
+        assert_eq!([read("PowerWorkload", "[]"), read("TimeOfDay", "[0, 1]")], ["[]", "[0,1]"]);
+    }
+
+    #[test]
+    fn what_pasting_leaves_behind_is_refused_with_its_line() {
+        let refusal = |text: &str| documents(text).err().map(|error| error.to_string()).unwrap_or_default();
+        for second in ["~~b: 2", "b:~2", "b: ~2", "b: 2~", "b: 2~# two", "b~: 2", "b: [1,~2]", "b: {c:~2}", "~", "---~"]
+        {
+            let text = format!("a: 1\n{second}\nz: 3\n").replace('~', "\u{a0}");
+            assert!(refusal(&text).starts_with("line 2: it has a non-breaking space"), "{second}: {}", refusal(&text));
+        }
+        for (text, start) in [
+            ("a:\n-\u{a0}b\n", "line 2: it has a non-breaking space"),
+            ("a: b\u{200b}\n", "line 1: it has an invisible character (U+200B)"),
+            ("```yaml\na: 1\n```\n", "line 1: it has a code fence"),
+            ("a:\n\tb: 1\n", "line 2: it is indented with a tab"),
+            ("a: |\n  \u{a0}b\nc: [\n", "line 3: it is not valid YAML"),
+        ] {
+            assert!(refusal(text).starts_with(start), "{text:?}: {}", refusal(text));
+        }
+    }
+
+    #[test]
+    fn a_non_breaking_space_that_is_text_stays() {
+        let text = "#~note\na: 10~km\nb: '~'\nc: |\n  ~d:~\n".replace('~', "\u{a0}");
+        let expected = serde_json::json!({"a": "10\u{a0}km", "b": "\u{a0}", "c": "\u{a0}d:\u{a0}\n"});
+        assert_eq!(documents(&text).unwrap()[0].object, expected);
     }
 }
