@@ -11,11 +11,15 @@ use serde::Serialize;
 use serde_json::Value;
 use skerry_api::condition::{self, Condition, FIELDS_IGNORED, Phase, Standing};
 use skerry_api::manifests::without_empty_fields;
+use skerry_api::wording::mismatch;
 
 use crate::output::progress::Progress;
+use crate::validation;
 
 /// Not the operator's name, so that applying a file never takes back what the operator has filled in.
 const FIELD_MANAGER: &str = "skerry-apply";
+/// How the API server begins to say that a field is unknown, or has the wrong type.
+const MISTYPED: &str = "failed to create typed patch object";
 const POLL: Duration = Duration::from_millis(250);
 /// A stall may only mean that another object of the same file has not taken effect yet.
 const STALL_PATIENCE: Duration = Duration::from_secs(3);
@@ -52,9 +56,11 @@ pub fn title(object: &Value) -> String {
 }
 
 /// A server-side apply that refuses unknown fields.
-pub async fn apply(client: &Client, object: &Value, dry_run: bool) -> anyhow::Result<Applied> {
-    let object: DynamicObject =
-        serde_json::from_value(without_empty_fields(object)).context("metadata is malformed")?;
+pub async fn apply(client: &Client, given: &Value, dry_run: bool) -> anyhow::Result<Applied> {
+    // The API server quotes a schema's patterns, and names no remedy.
+    let faults = || validation::admitted(given.clone()).err().map(anyhow::Error::from);
+    let object: DynamicObject = serde_json::from_value(without_empty_fields(given))
+        .map_err(|error| faults().unwrap_or_else(|| anyhow!("metadata is malformed: {}", mismatch(error))))?;
     let kind = GroupVersionKind::try_from(object.types.clone().unwrap_or_default())?;
     let (resource, capabilities) = discovery::pinned_kind(client, &kind).await.map_err(|error| match error {
         kube::Error::Discovery(_) | kube::Error::Api(_) => {
@@ -74,13 +80,19 @@ pub async fn apply(client: &Client, object: &Value, dry_run: bool) -> anyhow::Re
     let name = object.name_any();
     let before = api.get_opt(&name).await.map_err(plain)?;
     let params = PatchParams { dry_run, ..PatchParams::apply(FIELD_MANAGER).force().validation_strict() };
-    let after = api.patch(&name, &params, &Patch::Apply(&object)).await.map_err(plain)?;
+    let after = api.patch(&name, &params, &Patch::Apply(&object)).await;
+    let after =
+        after.map_err(|error| is_against_schema(&error).then(faults).flatten().unwrap_or_else(|| plain(error)))?;
     let effect = match before {
         None => Effect::Created,
         Some(before) if intent(&before) == intent(&after) => Effect::Unchanged,
         Some(_) => Effect::Configured,
     };
     Ok(Applied { api, object: after, effect })
+}
+
+fn is_against_schema(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if status.is_invalid() || status.message.starts_with(MISTYPED))
 }
 
 fn intent(object: &DynamicObject) -> impl PartialEq {
@@ -91,7 +103,7 @@ fn intent(object: &DynamicObject) -> impl PartialEq {
 /// The API server's own words, without the dump of its whole answer.
 pub fn plain(error: kube::Error) -> anyhow::Error {
     match error {
-        kube::Error::Api(status) => match status.message.strip_prefix("failed to create typed patch object") {
+        kube::Error::Api(status) => match status.message.strip_prefix(MISTYPED) {
             Some(rest) => anyhow!("{}", rest.split_once("): .").map_or(rest, |(_, fault)| fault)),
             None => anyhow!(status.message),
         },

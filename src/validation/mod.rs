@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use kinds::Kind;
 use serde::Serialize;
 use serde_json::{Value, json};
-use skerry_api::field::{FieldError, IgnoredField};
+use skerry_api::field::{FieldError, FieldErrors, IgnoredField};
 use skerry_operator::preview;
 
 use crate::manifests::{self, Document, Lines, Unreadable};
@@ -97,6 +97,12 @@ pub fn validate(paths: &[PathBuf], namespace: &str) -> Report {
     }
     report.findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     report
+}
+
+/// The object as an API server would store it, or why that would refuse it. Someone else's kind passes as it is.
+pub fn admitted(mut object: Value) -> Result<Value, FieldErrors> {
+    let errors = Kind::of(&object)?.map(|kind| kind.admit(&mut object).errors);
+    errors.unwrap_or_default().or(object)
 }
 
 impl Report {

@@ -7,8 +7,8 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use serde_json::{Map, Value, json};
 use skerry_api::field::{FieldErrors, IgnoredField};
-use skerry_api::typos;
 use skerry_api::wording::count;
+use skerry_api::{patterns, typos};
 
 use super::text::{self, quoted};
 use super::types::Type;
@@ -73,7 +73,7 @@ impl Walk<'_> {
             }
             return;
         }
-        if let Some(fault) = self.is_kept.then(|| fault(value, schema)).flatten() {
+        if let Some(fault) = self.is_kept.then(|| fault(value, schema, path)).flatten() {
             self.refuse(path, fault);
         }
         match value {
@@ -180,13 +180,24 @@ fn choices(all: impl Iterator<Item = String>) -> Option<String> {
     (1..=MAX_CHOICES_SHOWN).contains(&all.len()).then(|| all.join(", "))
 }
 
+/// The original APIs fix some lists of choices, and Skerry adds a field for what they lack.
+fn way_around(path: &str) -> Option<&'static str> {
+    Some(match path {
+        "country" => "for another country, leave this out and name it in region, which takes any text",
+        "city" => "for another city, leave this out and name it in locality, which takes any text",
+        "spec.targetVersion" => "to choose a version of Kubernetes, use spec.kubernetesVersion",
+        _ => return None,
+    })
+}
+
 /// What is wrong with a value of the right type, leaving aside what is inside it.
-fn fault(value: &Value, schema: &Schema) -> Option<String> {
+fn fault(value: &Value, schema: &Schema, path: &str) -> Option<String> {
     if let Some(allowed) = schema.enum_.as_ref().filter(|allowed| allowed.iter().all(|one| one.0 != *value)) {
         let names = allowed.iter().filter_map(|one| one.0.as_str());
         let all = Vec::from_iter(allowed.iter().map(|one| quoted(&one.0))).join(", ");
         let hint = value.as_str().and_then(|given| typos::suggest(given, names)).unwrap_or(format!("use one of {all}"));
-        return Some(format!("{} is not allowed; {hint}", quoted(value)));
+        let other = way_around(path).map(|other| format!("{} {other}", if hint.ends_with('?') { "" } else { ";" }));
+        return Some(format!("{} is not allowed; {hint}{}", quoted(value), other.unwrap_or_default()));
     }
     let length = |length: usize, least: Option<i64>, most: Option<i64>, unit: fn(i64) -> String| {
         let short =
@@ -203,10 +214,7 @@ fn fault(value: &Value, schema: &Schema) -> Option<String> {
             length(given.chars().count(), schema.min_length, schema.max_length, |n| count(n, "character"))
                 .or_else(|| {
                     let pattern = schema.pattern.as_ref().filter(|pattern| !text::matches(pattern, given))?;
-                    Some(match schema.x_kubernetes_int_or_string {
-                        Some(true) => format!("{} is not a quantity, such as 500m, 2 or 4Gi", quoted(value)),
-                        _ => format!("{} does not match {pattern}", quoted(value)),
-                    })
+                    Some(format!("{} {}", quoted(value), patterns::complaint(pattern).unwrap_or("has the wrong form")))
                 })
                 .or_else(|| {
                     let is_wrong = schema.format.as_deref() == Some("date-time") && !text::is_date_time(given);
@@ -236,7 +244,8 @@ mod tests {
             }
             let format = schema["format"].as_str();
             assert!(format.is_none_or(|it| ["int32", "int64", "double", "date-time"].contains(&it)), "{format:?}");
-            assert!(schema["pattern"].as_str().is_none_or(|pattern| text::compile(pattern).is_ok()), "{schema}");
+            let is_known = |pattern| text::compile(pattern).is_ok() && patterns::complaint(pattern).is_some();
+            assert!(schema["pattern"].as_str().is_none_or(is_known), "{schema}");
             schemas.extend(schema["properties"].as_object().into_iter().flat_map(Map::values).cloned());
             schemas.extend(["items", "additionalProperties"].iter().filter_map(|keyword| schema.get(keyword)).cloned());
         }

@@ -117,8 +117,9 @@ fn a_file_that_cannot_be_understood_changes_nothing() {
     for (content, complaint) in [
         (String::new(), "found no power.intel.com object"),
         ("a: [".into(), "bad.yaml"),
-        (object("PowerProfile", "{name: a, max: fast}"), "fast"),
-        (object("PowerWorkload", "{name: a, reservedCpus: []}"), "spec.reservedCpus is unknown"),
+        (object("PowerProfile", "{name: a, max: fast}"), "spec.max: must be a whole number, not text"),
+        (object("PowerWorkload", "{name: a, reservedCpus: []}"), "spec.reservedCpus: there is no such field; did you"),
+        (object("PowerWorkload", "{name: a, reservedCPUs: [0, {cores: [1]}]}"), "reservedCPUs[0]: must be a mapping"),
         (object("Uncore", "{}") + "---\n" + &object("Uncore", "{}"), "Uncore node-1 is given twice"),
     ] {
         machine.write("bad.yaml", &content);

@@ -10,7 +10,6 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub const MIB: u64 = 1 << 20;
-const PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resource {
@@ -153,7 +152,7 @@ impl JsonSchema for Amounts {
 }
 
 pub(crate) fn quantity_schema() -> Schema {
-    json_schema!({"x-kubernetes-int-or-string": true, "pattern": PATTERN})
+    json_schema!({"x-kubernetes-int-or-string": true, "pattern": crate::patterns::QUANTITY})
 }
 
 pub(crate) fn quantities_schema(_: &mut SchemaGenerator) -> Schema {

@@ -4,6 +4,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::patterns::{CONDITION_REASON, CONDITION_TYPE};
+
 /// The object is as its spec asks.
 pub const READY: &str = "Ready";
 /// Work is under way, or will be tried again.
@@ -13,23 +15,21 @@ pub const STALLED: &str = "Stalled";
 /// Some fields have no effect; the rest goes ahead.
 pub const FIELDS_IGNORED: &str = "FieldsIgnored";
 
+/// The reason of a request whose lease has run its course.
+pub const EXPIRED: &str = "Expired";
+
 /// One aspect of an object's state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Condition {
     /// Ready, Reconciling, Stalled, FieldsIgnored, or that of one part, such as AddonsReady.
     #[serde(rename = "type")]
-    #[schemars(
-        length(max = 316),
-        pattern(
-            r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][- A-Za-z0-9_.]*)?[A-Za-z0-9])$"
-        )
-    )]
+    #[schemars(length(max = 316), pattern(CONDITION_TYPE))]
     pub type_: String,
     /// Whether the condition holds.
     pub status: ConditionStatus,
     /// The cause in one word, for programs.
-    #[schemars(length(min = 1, max = 1024), pattern(r"^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$"))]
+    #[schemars(length(min = 1, max = 1024), pattern(CONDITION_REASON))]
     pub reason: String,
     /// The field or host concerned, the cause and the remedy.
     #[schemars(length(max = 32768))]
@@ -94,6 +94,11 @@ impl Standing {
 
     pub fn is_ready(&self) -> bool {
         self.phase == Phase::Ready
+    }
+
+    /// It is Stalled so that nobody waits for it, but nothing is wrong.
+    pub fn has_ended(&self) -> bool {
+        self.phase == Phase::Stalled && self.reason == EXPIRED
     }
 }
 

@@ -14,6 +14,7 @@ pub mod limits;
 pub mod manifests;
 pub mod mlsysops;
 pub mod names;
+pub mod patterns;
 pub mod power;
 pub mod schema;
 pub mod skerry;

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::condition::{Condition, conditioned};
+use crate::patterns::{EDGE_ZONE, EMAIL, NAME, RANGE};
 use crate::skerry::{
     ApplicationStatus, Autoscale, ClusterOptions, Fabric, Maintenance, MaintenanceStatus, NodeOptions, Placement,
     ScaleDown, Taint, Vm,
@@ -15,8 +16,6 @@ use crate::skerry::{
 
 /// On a pod, with any value: it is a network function, which a scale-down waits for.
 pub const NF_WORKLOAD: &str = "infra.tna.cloud.google.com/nf-workload";
-const NAME: &str = r"^[a-zA-Z0-9-._~%!$&'()*+,;=@]+$";
-const RANGE: &str = r"^([0-9]{1,3}\.){3}[0-9]{1,3}(\/([0-9]|[1-2][0-9]|3[0-2]))?$";
 
 /// A long-lived Kubernetes cluster.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -42,7 +41,7 @@ pub struct WorkloadClusterSpec {
     pub location: String,
     /// The datacenter_id of the site to build in. The annotation skerry.dev/site can name a site without -edge.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(pattern("-edge"))]
+    #[schemars(pattern(EDGE_ZONE))]
     pub zone: Option<String>,
     /// The range for pods.
     #[serde(rename = "clusterIPv4CIDR")]
@@ -63,7 +62,7 @@ pub struct WorkloadClusterSpec {
     pub node_pools: Vec<NodePool>,
     /// The e-mail address of the cluster's administrator.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1), pattern(r"^[\w-\.]+@([\w-]+\.)+[\w-]{2,4}$"))]
+    #[schemars(length(min = 1), pattern(EMAIL))]
     pub admin_user: Option<String>,
     /// Addresses for LoadBalancer Services.
     #[serde(skip_serializing_if = "Option::is_none")]

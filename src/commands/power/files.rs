@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, bail, ensure};
-use kube::CustomResourceExt;
+use anyhow::{Context, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use skerry_api::wording::mismatch;
 use skerry_power::{Node, ObjectRef, Objects, PowerObject};
 
-use crate::manifests;
+use crate::{manifests, validation};
 
 /// Without Kubernetes, running the command is what selects a machine, so a PowerConfig's selector is dropped.
 pub fn read(paths: &[PathBuf]) -> anyhow::Result<Objects> {
@@ -51,33 +51,15 @@ impl Reader {
     }
 }
 
-fn parse<K>(mut document: Value, seen: &mut BTreeSet<ObjectRef>) -> anyhow::Result<K>
-where
-    K: PowerObject + CustomResourceExt + DeserializeOwned,
-{
+fn parse<K: PowerObject + DeserializeOwned>(mut document: Value, seen: &mut BTreeSet<ObjectRef>) -> anyhow::Result<K> {
     let name = document["metadata"]["name"].as_str().with_context(|| format!("a {:?} has no name", K::KIND))?;
     let object = ObjectRef { kind: K::KIND, name: name.into() };
     ensure!(seen.insert(object.clone()), "{object} is given twice");
-    let crd = serde_json::to_value(K::crd())?;
-    let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
-    prune(&mut document["spec"], schema, "spec").with_context(|| object.to_string())?;
-    serde_json::from_value(document).with_context(|| object.to_string())
-}
-
-/// Drops empty fields and refuses unknown ones, as `kubectl apply` does.
-fn prune(value: &mut Value, schema: &Value, path: &str) -> anyhow::Result<()> {
-    for (index, item) in value.as_array_mut().into_iter().flatten().enumerate() {
-        prune(item, &schema["items"], &format!("{path}[{index}]"))?;
-    }
-    if let (Some(fields), Some(known)) = (value.as_object_mut(), schema["properties"].as_object()) {
-        fields.retain(|_, field| !field.is_null());
-        for (name, field) in fields {
-            let names = || known.keys().cloned().collect::<Vec<_>>().join(", ");
-            let schema = known.get(name).with_context(|| format!("{path}.{name} is unknown; there are {}", names()))?;
-            prune(field, schema, &format!("{path}.{name}"))?;
-        }
-    }
-    Ok(())
+    // One that is named after a machine may have capitals in its name, which only an API server would mind.
+    let name = std::mem::replace(&mut document["metadata"]["name"], "any".into());
+    let mut document = validation::admitted(document).with_context(|| object.to_string())?;
+    document["metadata"]["name"] = name;
+    serde_json::from_value(document).map_err(|error| anyhow!("{object}: {}", mismatch(error)))
 }
 
 /// A wrong `--node` would otherwise look like success.

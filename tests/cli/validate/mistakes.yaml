@@ -131,3 +131,25 @@ kind: Cluster
 metadata: {name: someone-elses}
 ---
 Just some words # here
+---
+apiVersion: infra.tna.cloud.google.com/v1alpha1
+kind: WorkloadCluster
+metadata: {name: patterns}
+spec:
+  type: GDCE
+  location: south east # here
+  zone: lab # here
+  clusterIPv4CIDR: [10.244/16] # here
+  serviceIPv4CIDR: [10.96.0.0/16]
+  targetVersion: "1.34" # here
+  nodePools: [{name: radio, nodeCount: 1}]
+---
+apiVersion: mlsysops.eu/v1
+kind: MLSysOpsDatacenter
+metadata: {name: berlin}
+datacenter_id: berlin
+cluster_id: berlin
+continuum: edge
+country: de # here
+city: berlin # here
+nodes: [a]

@@ -26,7 +26,7 @@ pub struct OsImageSpec {
     /// Where the operator gets it if it has no copy: an HTTP or HTTPS URL, or an absolute path on the operator's machine.
     pub source: String,
     /// The file's hash.
-    #[schemars(pattern("^[0-9a-f]{64}$"))]
+    #[schemars(pattern(crate::patterns::SHA256))]
     pub sha256: String,
 }
 

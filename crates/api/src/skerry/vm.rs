@@ -144,14 +144,14 @@ impl fmt::Display for Size {
 #[serde(rename_all = "camelCase")]
 pub struct VirtualMachine {
     /// What its hypervisor knows it by. Names are reused, and this is not.
-    #[schemars(pattern("^[0-9a-f]{12}$"))]
+    #[schemars(pattern(crate::patterns::VM_ID))]
     pub id: String,
     /// The Host that runs it.
     pub hypervisor: String,
     /// The name of the OSImage that it was made from.
     pub image: String,
     /// The hash that this had then.
-    #[schemars(pattern("^[0-9a-f]{64}$"))]
+    #[schemars(pattern(crate::patterns::SHA256))]
     pub image_sha256: String,
     #[serde(flatten)]
     pub size: Size,
@@ -172,7 +172,7 @@ pub struct Interface {
     #[schemars(with = "String")]
     pub address: Ipv4Net,
     /// As 02:53:c0:00:02:32.
-    #[schemars(pattern("^([0-9a-f]{2}:){5}[0-9a-f]{2}$"))]
+    #[schemars(pattern(crate::patterns::MAC))]
     pub mac: String,
 }
 

@@ -23,6 +23,7 @@ use kube::runtime::reflector::ObjectRef;
 pub use lease::Lease;
 pub use request::Request;
 use serde_json::json;
+use skerry_api::condition::EXPIRED;
 use skerry_api::field::IgnoredField;
 use skerry_api::keys::{self, annotation};
 use skerry_api::skerry::{Cluster, Host};
@@ -162,7 +163,7 @@ impl<R: Request> Reconciler for Requests<R> {
                 children::delete_all::<()>(context, request).await?;
                 let message =
                     format!("the lease ended at {end}, and its hosts are released; for more, make a new request");
-                (Some(RequestState::Expired), Verdict::stalled("Expired", message))
+                (Some(RequestState::Expired), Verdict::stalled(EXPIRED, message))
             }
             (None, Err(refusal)) => (Some(RequestState::Declined), declined(refusal, lease.is_some())),
             (None, Ok(_)) => report::standing(&clusters, lease.is_some()),
