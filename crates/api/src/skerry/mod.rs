@@ -30,7 +30,7 @@ pub use autoscale::{Autoscale, PoolSizes};
 pub use booking::{Booked, Booking};
 pub use bundle::*;
 pub use cluster::*;
-pub use cluster_rules::{MAX_POOL_SIZE, check_subject_name};
+pub use cluster_rules::{MAX_POOL_SIZE, MAX_POOLS, check_subject_name};
 pub use host::*;
 pub use hypervisor::*;
 pub use maintenance::Maintenance;

@@ -1,8 +1,8 @@
 //! A valid Cluster.
 
 use jiff::SignedDuration;
-use skerry_api::field::{FieldErrors, IgnoredField};
-use skerry_api::skerry::{ClusterSpec, Distribution, Network, Pool, PoolSizes};
+use skerry_api::field::{FieldError, FieldErrors, IgnoredField};
+use skerry_api::skerry::{ClusterSpec, Distribution, MAX_POOLS, Network, Pool, PoolSizes};
 use skerry_fleet::plan::Role;
 use skerry_fleet::window::Windows;
 use skerry_provision::artifacts::KubernetesVersion;
@@ -26,12 +26,13 @@ pub struct Design {
 impl Design {
     /// The one check behind the reconciler, the allocator, the translators and dry runs.
     pub fn parse(spec: &ClusterSpec, record: Option<&Record>) -> Result<Self, FieldErrors> {
+        let built = record.and_then(|record| record.kubernetes.as_ref());
+        check_pool_count(spec, built)?;
         let (ranges, mut errors) =
             spec.parse().map_or_else(|errors| (None, errors), |ranges| (Some(ranges), FieldErrors::default()));
         if record.is_some_and(|record| record.kubernetes.is_some() != spec.kubernetes.is_some()) {
             errors.push("spec.kubernetes", "cannot be added or removed once the hosts are set up; revert the edit");
         }
-        let built = record.and_then(|record| record.kubernetes.as_ref());
         let mut kubernetes = Kubernetes::parse(spec, ranges, built, &mut errors);
         let mut windows =
             spec.maintenance.as_ref().and_then(|policy| Windows::parse(policy, "spec.maintenance", &mut errors));
@@ -97,6 +98,17 @@ impl Design {
     }
 }
 
+/// A cluster that already runs with more pools than the limit keeps them, and gets no more.
+fn check_pool_count(spec: &ClusterSpec, built: Option<&Built>) -> Result<(), FieldError> {
+    let asked = spec.pools.len();
+    let held = built.map_or(0, |built| built.spec.as_ref().map_or(asked, |spec| spec.pools.len()));
+    if asked <= held.max(MAX_POOLS) {
+        return Ok(());
+    }
+    let remedy = "put hosts that are alike in one pool, or split the cluster";
+    Err(FieldError::new("spec.pools", format!("has {asked} pools, and a cluster may have {MAX_POOLS}; {remedy}")))
+}
+
 fn ignored(spec: &ClusterSpec) -> Vec<IgnoredField> {
     let is_plain = spec.kubernetes.is_none();
     let mut fields = vec![("spec.network".to_owned(), is_plain && spec.network != Network::default())];
@@ -147,6 +159,24 @@ mod tests {
         let claim = json!({"namespace": "n", "name": "c", "id": "x", "pool": "p"});
         let host = from_value(json!({"metadata": {}, "spec": {"address": "a", "claimRef": claim}})).unwrap();
         Member { host, membership: Membership { phase, is_plain, ..Membership::default() }, is_borrowed: false }
+    }
+
+    #[test]
+    fn only_a_cluster_that_already_runs_with_them_may_have_more_pools_than_the_limit() {
+        let spec = |pools: usize| {
+            let pools = Vec::from_iter((0..pools).map(|at| json!({"name": format!("p{at}"), "count": 0})));
+            json!({"kubernetes": {}, "pools": pools})
+        };
+        let refusal = |pools, record| Design::parse(&from_value(spec(pools)).unwrap(), record).err();
+        assert_eq!(refusal(100, None), None);
+        assert!(
+            refusal(101, None)
+                .unwrap()
+                .to_string()
+                .starts_with("spec.pools: has 101 pools, and a cluster may have 100;")
+        );
+        let running = Record { kubernetes: Some(built(spec(120))) };
+        assert_eq!([110, 120, 121].map(|pools| refusal(pools, Some(&running)).is_some()), [false, false, true]);
     }
 
     #[test]

@@ -169,3 +169,9 @@ fn a_pool_on_google_keeps_its_count_for_the_whole_grace_period() {
         assert_eq!(scale(&mut children, count, start, second), expected, "{what}");
     }
 }
+
+#[test]
+fn too_many_pools_are_refused_by_the_field_that_lists_them() {
+    let pools = Vec::from_iter((0..101).map(|at| json!({"name": format!("p{at}"), "nodeCount": 1})));
+    assert_eq!(paths(translate(&object(json!({"nodePools": pools})), None)), "spec.nodePools");
+}
