@@ -13,7 +13,7 @@ pub fn begin(spec: &Spec, observed: &Observed, plan: &mut Plan) -> bool {
         // The allocator is about to free one whose pool is gone.
         for host in observed.hosts.iter().filter(|host| host.phase() == Phase::Reserved && spec.pool_of(host).is_some())
         {
-            plan.enter(host, Phase::Installing, "setting up");
+            plan.enter(host, Phase::Installing, "setting it up");
         }
     }
     if plan.steps.is_empty() && sizes().any(|size| size.is_ne()) {

@@ -124,14 +124,19 @@ impl Status {
             let nodes =
                 version.as_ref().map(|it| format!("Kubernetes {it} on {}", count(members.len() - plain, "node")));
             let nodes = nodes.map(|it| if asleep.is_empty() { it } else { format!("{it} ({} asleep)", asleep.len()) });
-            let nodes = nodes.map(|nodes| match server {
-                Some(Server::Host(host, _)) if crate::gateway::in_front_of(context, host).is_none() => {
-                    format!("{nodes}, whose kubeconfig depends on {}", host.name_any())
-                }
-                _ => nodes,
-            });
             let plain = (plain > 0).then(|| count(plain, "plain machine"));
             verdict.message = Vec::from_iter(nodes.into_iter().chain(plain)).join(", and ");
+            // With one control-plane host, an endpoint would gain nothing.
+            if let Some(Server::Host(host, _)) = server
+                && members.iter().filter(|member| member.is_control_plane()).count() > 1
+                && crate::gateway::in_front_of(context, host).is_none()
+            {
+                verdict.message += &format!(
+                    "; its kubeconfig has only the address of {}, so it fails while that host is down; set \
+                     spec.controlPlane.endpoint for an address that every control-plane host serves",
+                    host.name_any()
+                );
+            }
         }
         let maintenance = design.windows.as_ref().map(|windows| windows.current_or_next(context.now()));
         let status = ClusterStatus {

@@ -28,9 +28,12 @@ use crate::model::{Built, Design, Member};
 pub const KUBE_SYSTEM: &str = "kube-system";
 /// What etcd says under the alarm NOSPACE.
 const NO_SPACE: &str = "database space exceeded";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Below [`READY_TIMEOUT`], so that a port which drops packets is not taken for a server that is not ready.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const START_DEADLINE: Duration = Duration::from_secs(180);
+/// How often an API server that has not answered since its start is asked on its own host.
+const SECOND_OPINION: Duration = Duration::from_secs(10);
 const READY_TIMEOUT: Duration = Duration::from_secs(10);
 const KNOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -116,15 +119,36 @@ impl ClusterApi {
         Ok(select_ok(attempts).await?.0)
     }
 
-    /// For an API server that has just been started.
+    /// For an API server that has just been started. One that is ready, and out of reach, is not waited for.
     pub async fn once_ready(context: &Context, host: &Host, built: &Built) -> Result<Self> {
         let (api, deadline) = (Self::connect(context, host, built).await?, Instant::now() + START_DEADLINE);
+        let mut next_opinion = Instant::now() + SECOND_OPINION;
         loop {
             match api.check_ready().await {
-                Err(_) if Instant::now() < deadline => sleep(Duration::from_millis(100)).await,
+                Err(_) if Instant::now() < next_opinion.min(deadline) => sleep(Duration::from_millis(100)).await,
+                Err(_) if Self::check_from_its_host(context, host, built).await.is_ok() => {
+                    return api.check_ready().await.map_err(|_| api.blocked(host)).map(|()| api);
+                }
+                Err(_) if Instant::now() < deadline => next_opinion = Instant::now() + SECOND_OPINION,
                 result => return result.map(|()| api),
             }
         }
+    }
+
+    /// Asks over SSH and the host's loopback, where no firewall is in the way.
+    async fn check_from_its_host(context: &Context, host: &Host, built: &Built) -> Result<()> {
+        let (route, port) = (context.route(host)?, built.distribution.api_port());
+        let tunnel = context.environment.transport.forward(&route, "127.0.0.1", port).await.map_err(ssh_error)?;
+        Self::through(Some(tunnel), host, built).await?.check_ready().await
+    }
+
+    fn blocked(&self, host: &Host) -> Error {
+        let (address, port) = (&host.spec.address, self.distribution.api_port());
+        let cause = format!("the API server on {} is ready, but the operator cannot reach it at {address}", self.host);
+        Error::failing(
+            "ClusterUnreachable",
+            format!("{cause}; open TCP {port} in that host's firewall, and on the way there"),
+        )
     }
 
     async fn connect(context: &Context, control_plane: &Host, built: &Built) -> Result<Self> {
