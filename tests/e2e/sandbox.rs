@@ -78,13 +78,21 @@ fn a_purge_removes_what_was_made_inside_and_spares_another_home() {
 }
 
 #[test]
-fn a_host_that_shut_itself_down_starts_again() {
+fn a_host_that_shut_itself_down_or_is_rebooting_starts_again() {
     let test = TestHome::new();
     test.run(&["sandbox", "add", "tired"]);
     // The command may be killed along with the host.
     let _ = test.try_run(&["sandbox", "exec", "tired", "--", "systemctl", "poweroff"]);
     eventually("the host is off", || Some(test.run(&["sandbox", "list"])).filter(|s| s.contains("stopped")).ok_or(()));
     test.run(&["sandbox", "start", "tired"]);
+
+    let boot_id = || test.on_host("tired", "cat /proc/sys/kernel/random/boot_id");
+    let before = boot_id();
+    // It holds the shutdown up, and sshd with it, so that the start comes while the host is on its way down.
+    let slow = "systemd-run -p RemainAfterExit=yes -p After=ssh.service -p 'ExecStop=/bin/sleep 1' true";
+    test.on_host("tired", &format!("{slow}; systemctl reboot"));
+    test.run(&["sandbox", "start", "tired"]);
+    assert_ne!(boot_id(), before);
     test.purge_and_check();
 }
 

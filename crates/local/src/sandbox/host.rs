@@ -78,7 +78,7 @@ pub(super) fn boot(sandbox: &mut Locked, name: &str, image: &Path) -> Result<()>
     held.release()
 }
 
-/// Waits until the host's sshd answers, and returns the host with its PID 1.
+/// Waits until the host's sshd answers, and not on its way down, and returns the host with its PID 1.
 pub(super) fn wait_for_ssh(home: &Home, name: &str) -> Result<(SandboxHost, Process)> {
     let state = State::read(home)?;
     let host = state.host(name)?;
@@ -86,7 +86,7 @@ pub(super) fn wait_for_ssh(home: &Home, name: &str) -> Result<(SandboxHost, Proc
         Some(init) => {
             let host = host.describe(name);
             let answers = if host.is_behind_nat() { nat::greets(init) } else { greets((host.address, 22).into()) };
-            answers.then(|| Ok((host, init.clone())))
+            (answers && !is_stopping(init)).then(|| Ok((host, init.clone())))
         }
         None => Some(Err(log_tail(&disk::folder(home, name).join(BOOT_LOG)))),
     });
@@ -95,6 +95,11 @@ pub(super) fn wait_for_ssh(home: &Home, name: &str) -> Result<(SandboxHost, Proc
         format!("no sshd answered at {address} in {seconds} s; see `skerry sandbox exec {name} -- journalctl`")
     };
     outcome.unwrap_or_else(|| Err(silent())).map_err(|cause| Error::Boot { name: name.to_owned(), cause })
+}
+
+fn is_stopping(init: &Process) -> bool {
+    let asked = tool::enter(init).ok().and_then(|mut it| it.args(["systemctl", "is-system-running"]).output().ok());
+    asked.is_some_and(|output| output.stdout.trim_ascii() == b"stopping") || !init.is_alive()
 }
 
 fn greets(address: SocketAddr) -> bool {

@@ -23,6 +23,7 @@ pub use image::Image;
 pub use nat::Uplink;
 
 use crate::error::{Error, Result};
+use crate::process::Process;
 use crate::{Home, home, is_root};
 use state::{Locked, State};
 
@@ -110,7 +111,7 @@ impl Sandbox {
         host::boot(&mut sandbox, name, &image)?;
         drop(sandbox);
 
-        let (host, init) = host::wait_for_ssh(&self.home, name)?;
+        let (host, init) = self.wait_for_ssh(name)?;
         if !host.is_behind_nat() {
             disk::authorize(&init, &options.authorized_key)?;
         }
@@ -121,7 +122,7 @@ impl Sandbox {
     pub fn start(&self, name: &str) -> Result<SandboxHost> {
         State::read(&self.home)?.host(name)?;
         self.boot(&[name])?;
-        Ok(host::wait_for_ssh(&self.home, name)?.0)
+        Ok(self.wait_for_ssh(name)?.0)
     }
 
     /// Starts every stopped host, all at once.
@@ -131,7 +132,18 @@ impl Sandbox {
         if !names.is_empty() {
             self.boot(&names)?;
         }
-        names.into_iter().map(|name| Ok(host::wait_for_ssh(&self.home, name)?.0)).collect()
+        names.into_iter().map(|name| Ok(self.wait_for_ssh(name)?.0)).collect()
+    }
+
+    /// A host that was shutting down or rebooting seemed to need no boot, and gets one once it is down.
+    fn wait_for_ssh(&self, name: &str) -> Result<(SandboxHost, Process)> {
+        host::wait_for_ssh(&self.home, name).or_else(|error| {
+            if !State::read(&self.home)?.host(name)?.has_stopped_itself() {
+                return Err(error);
+            }
+            self.boot(&[name])?;
+            host::wait_for_ssh(&self.home, name)
+        })
     }
 
     fn boot(&self, names: &[&str]) -> Result<()> {

@@ -45,6 +45,11 @@ impl Host {
         self.init.as_ref().filter(|init| init.is_alive())
     }
 
+    /// Cutting its power would have forgotten its PID 1.
+    pub fn has_stopped_itself(&self) -> bool {
+        self.init.as_ref().is_some_and(|init| !init.is_alive())
+    }
+
     pub fn describe(&self, name: &str) -> SandboxHost {
         SandboxHost {
             name: name.to_owned(),
