@@ -3,17 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::{Node, Secret};
+use k8s_openapi::api::core::v1::Secret;
 use kube::config::Kubeconfig;
 use kube::runtime::reflector::ObjectRef;
-use kube::{Api, Client, Config, ResourceExt};
+use kube::{Client, Config, ResourceExt};
+use serde::Deserialize;
+use serde_json::Value;
 use skerry_api::keys::{self, KUBECONFIG_SECRET_KEY, SYSTEM_NAMESPACE};
 use skerry_api::skerry::{AttachedCluster, AttachedClusterStatus};
 use skerry_api::wording::count;
 use skerry_reconcile::{Driver, Error, Outcome, Reconciler, Result, Verdict, describe};
 
 use crate::context::Context;
-use crate::remote::nodes;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
@@ -117,6 +118,24 @@ fn failure(server: &str, error: kube::Error) -> Error {
     }
 }
 
+/// How many Nodes there are, and how many are Ready. `kubectl get`'s table has that in a small part of the bytes.
+async fn count_nodes(client: &Client) -> kube::Result<(u32, u32)> {
+    #[derive(Deserialize)]
+    struct Table {
+        rows: Option<Vec<Row>>,
+    }
+    #[derive(Deserialize)]
+    struct Row {
+        /// The name, and then the status, as in `Ready,SchedulingDisabled`.
+        cells: Vec<Value>,
+    }
+    let request = http::Request::get("/api/v1/nodes?includeObject=None");
+    let request = request.header("accept", "application/json;as=Table;g=meta.k8s.io;v=v1").body(vec![]);
+    let rows = client.request::<Table>(request.map_err(kube::Error::HttpError)?).await?.rows.unwrap_or_default();
+    let statuses = rows.iter().filter_map(|row| row.cells.get(1)?.as_str()?.split(',').next());
+    Ok((rows.len() as u32, statuses.filter(|status| *status == "Ready").count() as u32))
+}
+
 pub(crate) async fn connect(context: &Context, cluster: &AttachedCluster) -> Result<Connected> {
     open(cluster, context.secrets.get(Some(SYSTEM_NAMESPACE), &cluster.spec.secret_ref.name).as_deref()).await
 }
@@ -149,10 +168,7 @@ impl Reconciler for Attached {
             return self.0.attached.identify(cluster, id_of(cluster)).await.map(|_| Outcome::superseded());
         };
         let Connected { client, server, version } = connect(&self.0, cluster).await?;
-        let all =
-            Api::<Node>::all(client).list(&Default::default()).await.map_err(|error| failure(&server, error))?.items;
-        let (nodes, ready_nodes) =
-            (all.len() as u32, all.iter().filter(|node| nodes::trouble(node).is_none()).count() as u32);
+        let (nodes, ready_nodes) = count_nodes(&client).await.map_err(|error| failure(&server, error))?;
         let verdict = Verdict::ready(format!("Kubernetes {version} on {}, {ready_nodes} Ready", count(nodes, "node")));
         let (id, server, version, next_check) =
             (Some(id.into()), Some(server), Some(version), self.0.next_check_of_cluster(&verdict));

@@ -70,12 +70,14 @@ impl Tasks {
         report.map(|report| Some(Report { applications, ..report }))
     }
 
-    /// Starts `work` in place of any earlier run, and does not wait for it.
-    pub fn replace(&self, id: &str, name: &'static str, work: impl Future<Output = ()> + Send + 'static) {
-        let handle = tokio::spawn(work);
-        let (abort, result) = (handle.abort_handle(), handle.map(|_| Ok(Report::default())).boxed().shared());
-        let earlier = self.all().insert((id.into(), name), Task { generation: None, abort, result });
-        earlier.into_iter().for_each(|task| task.abort.abort());
+    /// Starts `work` unless an earlier run has yet to end, and does not wait for it.
+    pub fn keep_running(&self, id: &str, name: &'static str, work: impl Future<Output = ()> + Send + 'static) {
+        let (mut all, key) = (self.all(), (id.to_owned(), name));
+        if all.get(&key).is_none_or(|earlier| earlier.abort.is_finished()) {
+            let handle = tokio::spawn(work);
+            let (abort, result) = (handle.abort_handle(), handle.map(|_| Ok(Report::default())).boxed().shared());
+            all.insert(key, Task { generation: None, abort, result });
+        }
     }
 
     /// Ends those of a cluster's tasks that are `chosen` by their names, wherever they are, as a crash would.
@@ -113,5 +115,21 @@ mod tests {
         tasks.stop("b", |_| true).await;
         assert!(other.is_closed());
         assert_eq!(ask(&tasks, "a", oneshot::channel().1).await.unwrap(), "Slow");
+    }
+
+    #[tokio::test]
+    async fn a_task_that_is_kept_running_starts_again_only_once_it_has_ended() {
+        let tasks = Tasks::default();
+        let start = || {
+            let (end, ended) = oneshot::channel::<()>();
+            tasks.keep_running("a", "watch", ended.map(drop));
+            end
+        };
+        let (first, second) = (start(), start());
+        assert_eq!([first.is_closed(), second.is_closed()], [false, true]);
+        drop(first);
+        let result = tasks.all()[&("a".to_owned(), "watch")].result.clone();
+        result.await.unwrap();
+        assert!(!start().is_closed());
     }
 }

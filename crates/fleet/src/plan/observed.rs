@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use skerry_api::skerry::{Grace, Installed, Membership, Phase, Sleep};
+use skerry_api::skerry::{Grace, Installed, Membership, PENDING, Phase, Sleep};
 
 use super::etcd::Etcd;
 use super::needs::Needs;
@@ -185,10 +185,13 @@ impl Observed {
         self.hosts.iter().filter(|host| host.role == Role::ControlPlane && host.membership.is_touched())
     }
 
+    pub fn of_pool<'a>(&'a self, pool: &'a str) -> impl Iterator<Item = &'a HostState> + Clone {
+        self.hosts.iter().filter(move |host| host.pool.as_deref() == Some(pool))
+    }
+
     /// How many of a pool's hosts stay there, and have come as far as `phase`.
     pub fn count(&self, pool: &PoolSize, phase: Phase) -> usize {
-        let counts = |host: &&HostState| host.pool.as_ref() == Some(&pool.name) && host.stays();
-        self.hosts.iter().filter(counts).filter(|host| host.phase() >= phase).count()
+        self.of_pool(&pool.name).filter(|host| host.stays() && host.phase() >= phase).count()
     }
 
     /// Whether no host is starting up. Drains, updates and applications wait for that.
@@ -249,6 +252,11 @@ impl HostState {
     pub fn has_failed_to_wake(&self, now: Timestamp) -> bool {
         let is_late = |since| now.duration_since(since) > self.boot_time * 2 + WAKE_PATIENCE;
         self.phase() == Phase::Waking && (self.wake_failure.is_some() || self.membership.since.is_some_and(is_late))
+    }
+
+    /// Whether a restart has begun there and not ended, so that it may run anything.
+    pub fn has_unfinished_restart(&self) -> bool {
+        self.membership.installed.as_ref().is_some_and(|installed| installed.revision == PENDING)
     }
 
     /// Since its last restart.

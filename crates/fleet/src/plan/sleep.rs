@@ -4,7 +4,7 @@
 //! while the autoscaler, or the way to it, is down.
 
 use jiff::{SignedDuration, Timestamp};
-use skerry_api::skerry::{PENDING, Phase, WAKE_FAILED};
+use skerry_api::skerry::{Phase, WAKE_FAILED};
 
 use super::actions::{Action, POLL, Plan, Severity};
 use super::needs::Need;
@@ -34,10 +34,6 @@ pub fn plan(spec: &Spec, observed: &Observed, now: Timestamp, plan: &mut Plan) {
     }
 }
 
-fn of_pool<'a>(observed: &'a Observed, pool: &'a PoolSize) -> impl Iterator<Item = &'a HostState> + Clone {
-    observed.hosts.iter().filter(|host| host.pool.as_ref() == Some(&pool.name))
-}
-
 /// How many more nodes than its `min` a pool has that take pods, or soon will.
 fn surplus(observed: &Observed, pool: &PoolSize, now: Timestamp) -> Option<isize> {
     let is_awake = |host: &&HostState| match host.phase() {
@@ -45,7 +41,7 @@ fn surplus(observed: &Observed, pool: &PoolSize, now: Timestamp) -> Option<isize
         Phase::Waking => !host.has_failed_to_wake(now),
         phase => phase == Phase::Reserved || host.is_reachable,
     };
-    let awake = of_pool(observed, pool).filter(|host| host.stays()).filter(is_awake).count();
+    let awake = observed.of_pool(&pool.name).filter(|host| host.stays()).filter(is_awake).count();
     Some(awake as isize - *pool.autoscale.as_ref()?.start() as isize)
 }
 
@@ -178,11 +174,11 @@ fn update_for(observed: &Observed, host: &HostState, now: Timestamp) -> Option<S
     let (rollout, installed) = (observed.rollout.as_ref()?, host.membership.installed.as_ref()?);
     let earlier = rollout.upgrade_from.as_ref().filter(|_| observed.control_planes().any(|it| observed.is_behind(it)));
     let is_unproven = |other: &HostState| {
-        let has_failed = other.membership.installed.as_ref().is_some_and(|installed| installed.revision == PENDING);
-        other.name != host.name && (has_failed || (other.phase().is_updating() && !other.is_verified()))
+        other.name != host.name
+            && (other.has_unfinished_restart() || (other.phase().is_updating() && !other.is_verified()))
     };
     let can_serve = host.breakage(now).is_none()
-        && installed.revision != PENDING
+        && !host.has_unfinished_restart()
         && [Some(&rollout.version), rollout.upgrade_from.as_ref()].contains(&Some(&installed.version));
     let is_early = earlier.is_some() || observed.nodes().any(is_unproven);
     let is_due = if is_early { !can_serve } else { observed.is_outdated(host) };
@@ -193,7 +189,7 @@ fn update_for(observed: &Observed, host: &HostState, now: Timestamp) -> Option<S
 fn keep_minimum(observed: &Observed, pool: &PoolSize, now: Timestamp, plan: &mut Plan) {
     let lacking = surplus(observed, pool, now).map_or(0, |surplus| (-surplus).max(0) as usize);
     let in_phases = |phases: &'static [Phase]| {
-        of_pool(observed, pool).filter(move |host| host.stays() && phases.contains(&host.phase()))
+        observed.of_pool(&pool.name).filter(move |host| host.stays() && phases.contains(&host.phase()))
     };
     let resting = in_phases(&[Phase::Emptying, Phase::Empty]).chain(in_phases(&[Phase::Asleep]));
     let (called, others): (Vec<_>, Vec<_>) = resting.partition(|host| plan.rouses(host));
@@ -212,7 +208,7 @@ fn resize(spec: &Spec, observed: &Observed, pool: &PoolSize, plan: &mut Plan) {
     let awaits_spare = |host: &&HostState| host.replacement.is_some() && !host.membership.is_leaving;
     let is_short = |other: &PoolSize| other.name != pool.name && observed.count(other, Phase::Reserved) < other.count;
     let must_yield = spec.pools.iter().any(is_short) || observed.hosts.iter().any(|host| awaits_spare(&host));
-    let needed = (held + of_pool(observed, pool).filter(awaits_spare).count()).max(*bounds.start());
+    let needed = (held + observed.of_pool(&pool.name).filter(awaits_spare).count()).max(*bounds.start());
     let (is_heard, claim) = (observed.needs.is_current, observed.needs.claims.get(&pool.name));
     if needed < pool.count && (must_yield || (is_heard && claim.is_none())) {
         plan.note(

@@ -2,7 +2,7 @@
 //! time, the control plane first, and go on only once that host has run a pod.
 
 use jiff::{SignedDuration, Timestamp};
-use skerry_api::skerry::{PENDING, Phase};
+use skerry_api::skerry::Phase;
 use skerry_api::wording::count;
 
 use super::actions::{Action, POLL, Plan, Severity};
@@ -67,7 +67,7 @@ fn follow(spec: &Spec, observed: &Observed, rollout: &Rollout, host: &HostState,
     let os_work = host
         .os_work(now)
         .filter(|_| host.phase().is_cordoned() && (spec.is_open(now) || host.membership.os.is_pending));
-    let has_failed = host.membership.installed.as_ref().is_some_and(|installed| installed.revision == PENDING);
+    let has_failed = host.has_unfinished_restart();
     // Only a release that is being rolled out has had its snapshot and its window.
     if has_failed && host.lacks_release() && spec.keeps_minors && !spec.new_components.is_empty() {
         let message = format!("going on with {}, since a restart has failed", spec.new_components.join(" and "));
@@ -162,19 +162,19 @@ fn begin(
     if !is_upgrade && outdated.is_empty() {
         return;
     }
-    let opening = spec.windows.as_ref().map(|windows| windows.current_or_next(now).map(|window| window.start));
-    let is_open = opening.is_none_or(|start| start.is_some_and(|start| start <= now));
+    let is_open = spec.is_open(now);
     // Certificates in the last third of their life wait for no window.
     let deadline = outdated.iter().filter_map(|host| last_part(rollout, host, 3)).min();
     if !is_open && deadline.is_none_or(|deadline| deadline > now) {
-        [opening.flatten(), deadline].into_iter().flatten().for_each(|time| plan.wake_at(time));
+        let opening = spec.windows.as_ref().and_then(|windows| windows.current_or_next(now)).map(|window| window.start);
+        [opening, deadline].into_iter().flatten().for_each(|time| plan.wake_at(time));
         let (severity, what) = match is_new_version || rollout.upgrade_from.is_some() {
             true => (Severity::Progress, format!("the upgrade to {}", spec.version)),
             false if is_upgrade => (Severity::Notice, format!("the upgrade to {target}")),
             false => (Severity::Notice, format!("a restart on {}", count(outdated.len(), "node"))),
         };
         let never = || "a window, and none is to come; edit the recurrence".into();
-        let when = opening.flatten().map_or_else(never, |time| format!("the window at {time}"));
+        let when = opening.map_or_else(never, |time| format!("the window at {time}"));
         plan.wait(None, severity, "WaitingForWindow", format!("{what} waits for {when}"));
         plan.deferred = Some(what);
         return;

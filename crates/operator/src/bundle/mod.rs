@@ -47,9 +47,12 @@ pub async fn run(context: &Arc<Context>) {
 struct Bundles {
     context: Arc<Context>,
     cache: Cache<Bundle>,
-    /// By the Bundle's UID and the cluster's id. They only spare work: a rollout would else visit every cluster at each step.
-    visits: Mutex<HashMap<(String, String), Visit>>,
+    /// They only spare work: a rollout would else visit every cluster at each step.
+    visits: Mutex<Visits>,
 }
+
+/// By the Bundle's UID, and then by the cluster's id.
+type Visits = HashMap<String, HashMap<String, Visit>>;
 
 struct Visit {
     /// What it was for.
@@ -93,7 +96,7 @@ impl Reconciler for Bundles {
             leaving = self.withdraw(bundle, &targets, &mut deliveries(bundle)?, |_| true).await;
         }
         if leaving.is_empty() {
-            self.visits().retain(|(uid, _), _| bundle.meta().uid.as_ref() != Some(uid));
+            self.visits().remove(&bundle.uid().unwrap_or_default());
             return Ok(None);
         }
         let mut outcome = status::of(None, vec![], leaving);
@@ -108,7 +111,7 @@ fn deliveries(bundle: &Bundle) -> Result<Deliveries> {
 }
 
 impl Bundles {
-    fn visits(&self) -> MutexGuard<'_, HashMap<(String, String), Visit>> {
+    fn visits(&self) -> MutexGuard<'_, Visits> {
         self.visits.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -192,7 +195,7 @@ impl Bundles {
     ) -> Vec<(&'a str, Verdict)> {
         let known = HashMap::<_, _>::from_iter(targets.iter().map(|target| (&target.id, target)));
         ledger.0.retain(|id, _| known.contains_key(id));
-        self.visits().retain(|(_, id), _| known.contains_key(id));
+        self.visits().entry(bundle.uid().unwrap_or_default()).or_default().retain(|id, _| known.contains_key(id));
         let leaving = Vec::from_iter(targets.iter().filter(|it| ledger.0.contains_key(&it.id) && is_leaving(it)));
         let mut holding = vec![];
         for (target, verdict) in self.visit_all(bundle, &leaving, |_| Task::Withdraw).await {
@@ -215,14 +218,15 @@ impl Bundles {
     }
 
     async fn visit(&self, bundle: &Bundle, target: &Target, task: Task<'_>) -> Verdict {
-        let (key, interval) =
-            ((bundle.uid().unwrap_or_default(), target.id.clone()), self.context.settings.check_interval);
+        let (uid, interval) = (bundle.uid().unwrap_or_default(), self.context.settings.check_interval);
         let purpose = match task {
             Task::Knock => "knock",
             Task::Deliver { revision, .. } => revision,
             Task::Withdraw => "withdraw",
         };
-        if let Some(last) = self.visits().get(&key).filter(|last| last.purpose == purpose && Instant::now() < last.next)
+        if let Some(last) = self.visits().get(&uid).and_then(|own| own.get(&target.id))
+            && last.purpose == purpose
+            && Instant::now() < last.next
         {
             return last.verdict.clone();
         }
@@ -234,8 +238,8 @@ impl Bundles {
             (Task::Deliver { is_proven: false, .. }, State::Progressing) | (_, State::Ready) => Duration::ZERO,
             _ => SOURCE_POLL.min(interval),
         };
-        self.visits()
-            .insert(key, Visit { purpose: purpose.into(), verdict: verdict.clone(), next: Instant::now() + rest });
+        let visit = Visit { purpose: purpose.into(), verdict: verdict.clone(), next: Instant::now() + rest };
+        self.visits().entry(uid).or_default().insert(target.id.clone(), visit);
         verdict
     }
 

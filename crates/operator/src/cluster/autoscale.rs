@@ -17,6 +17,7 @@ use skerry_api::skerry::{
     Host, NODE_PLAN, NewNode, NodePlan, NodePlanSpec, NodeState, Phase, Pool, PoolSizes, STALE_FORECASTS, ScaledNode,
     ScaledPool,
 };
+use skerry_api::wording::{MAX_REASON, shorten};
 use skerry_fleet::allocation;
 use skerry_fleet::plan::{HostState, Need, Needs, Observed, POLL};
 use skerry_provision::vanilla;
@@ -35,8 +36,6 @@ const PACE: Duration = Duration::from_millis(300);
 const SILENCE: SignedDuration = SignedDuration::from_mins(3);
 /// Presumed of a host from its claim until it takes pods.
 const BUILD_SECONDS: u32 = 300;
-/// Its reasons go into annotations and conditions here, so they are cut to this many bytes.
-const MAX_REASON: usize = 300;
 
 fn pools(scope: &Scope) -> impl Iterator<Item = &Pool> {
     scope.design.pools.iter().filter(|pool| pool.autoscale.is_some())
@@ -105,14 +104,18 @@ pub async fn exchange(scope: &Scope, api: &ClusterApi, observed: &Observed, repo
     Ok(Needs { is_silent: last_sign.is_some_and(|sign| now.duration_since(sign) > SILENCE), ..needs(plan) })
 }
 
+/// It lasts until it fails, and the reconcile that this brings on starts the next. `seen` is a resource version.
 fn watch(scope: &Scope, api: ClusterApi, seen: Option<String>) {
     let (queue, cluster) = (scope.context.cluster_queue.get().cloned(), ObjectRef::from_obj(&*scope.cluster));
-    scope.context.tasks.replace(&scope.id, WATCH, async move {
+    scope.context.tasks.keep_running(&scope.id, WATCH, async move {
+        let reconcile_within = |delay| queue.iter().for_each(|queue| queue.push_within(cluster.clone(), delay));
         let config = watcher::Config::default().fields(&format!("metadata.name={NODE_PLAN}")).timeout(WATCH_SECONDS);
         let plans = watcher(Api::<NodePlan>::all(api.client()), config).touched_objects();
         let mut news = plans.try_filter(|plan| std::future::ready(plan.resource_version() != seen)).boxed();
-        let delay = if news.try_next().await.is_ok() { PACE } else { POLL };
-        queue.into_iter().for_each(|queue| queue.push_within(cluster.clone(), delay));
+        while let Ok(Some(_)) = news.try_next().await {
+            reconcile_within(PACE);
+        }
+        reconcile_within(POLL);
     });
 }
 
@@ -120,7 +123,7 @@ fn needs(plan: NodePlan) -> Needs {
     // While it is not Ready, as with stale forecasts, it is heard only where it asks for more.
     let (is_ready, mut status) = (plan.standing().is_ready(), plan.status.unwrap_or_default());
     status.nodes.retain(|node| node.needed || is_ready);
-    let short = |text: &str| text[..text.floor_char_boundary(MAX_REASON)].replace(char::is_control, " ");
+    let short = |text: &str| shorten(text, MAX_REASON).replace(char::is_control, " ");
     let nodes = status.nodes.into_iter().map(|node| {
         let until = node.until.map(|until| until.0);
         (node.name, Need { is_needed: node.needed, reason: short(&node.reason), until })
@@ -135,7 +138,7 @@ fn needs(plan: NodePlan) -> Needs {
 }
 
 fn describe(scope: &Scope, pool: &Pool, observed: &Observed, fleet: &[Arc<Host>], now: Timestamp) -> ScaledPool {
-    let hosts = Vec::from_iter(observed.hosts.iter().filter(|host| host.pool.as_ref() == Some(&pool.name)));
+    let hosts = Vec::from_iter(observed.of_pool(&pool.name));
     let room = pool.max().saturating_sub(hosts.iter().filter(|host| host.stays()).count() as u32);
     let spares = Vec::from_iter(allocation::spares(pool, fleet).take(room as usize));
     // Until a new host has a Node, the autoscaler knows it only by this.
