@@ -43,6 +43,11 @@ fn edge(pinned: Option<u32>) -> impl Fn(u32) -> &'static str {
 fn a_cpu_follows_its_pod(node: &TunedNode, set_agent: impl Fn(bool)) {
     node.apply(EDGE);
     node.wait_for_settings(edge(None));
+    eventually("the report has the frequencies", || {
+        let (report, fields) = (format!("powernode/{}", node.name), "jsonpath={..frequencies[*]['min', 'max']}");
+        let found = node.kubectl.try_run(&["get", &report, "-n", "intel-power", "-o", fields])?;
+        if found == "800 2200" { Ok(()) } else { Err(found) }
+    });
     let record = format!("powerworkload/performance-{}", node.name);
 
     let deadline = r#"{"spec": {"activeDeadlineSeconds": 1}}"#;

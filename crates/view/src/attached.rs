@@ -48,6 +48,7 @@ pub(crate) fn member(node: Node) -> Option<Member> {
         name,
         pool: String::new(),
         address: address.map(|it| clip(&it.address)).unwrap_or_default(),
+        ssh_port: None,
         os: status.node_info.map(|info| clip(&info.os_image)),
         state: if is_ready { MemberState::Ready } else { MemberState::NotReady },
     })

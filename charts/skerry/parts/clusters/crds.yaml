@@ -1426,6 +1426,12 @@ spec:
                     pool:
                       description: Its pool, or control-plane.
                       type: string
+                    sshPort:
+                      description: The port of SSH, if its Host names one.
+                      format: int64
+                      maximum: 65535.0
+                      minimum: 0.0
+                      type: integer
                     state:
                       description: How far it has come.
                       enum:
@@ -5664,6 +5670,12 @@ spec:
                           pool:
                             description: Its pool, or control-plane.
                             type: string
+                          sshPort:
+                            description: The port of SSH, if its Host names one.
+                            format: int64
+                            maximum: 65535.0
+                            minimum: 0.0
+                            type: integer
                           state:
                             description: How far it has come.
                             enum:
@@ -6406,6 +6418,12 @@ spec:
                           pool:
                             description: Its pool, or control-plane.
                             type: string
+                          sshPort:
+                            description: The port of SSH, if its Host names one.
+                            format: int64
+                            maximum: 65535.0
+                            minimum: 0.0
+                            type: integer
                           state:
                             description: How far it has come.
                             enum:

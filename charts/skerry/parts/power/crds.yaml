@@ -608,6 +608,30 @@ spec:
               energyMeasured:
                 description: Whether it has energy counters.
                 type: boolean
+              frequencies:
+                description: The limits that the profiles set, each with the CPUs that have them.
+                items:
+                  description: The range of frequencies in which some CPUs run.
+                  properties:
+                    cpus:
+                      description: A list such as 0-3,8.
+                      type: string
+                    max:
+                      description: The highest frequency, in MHz.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    min:
+                      description: The lowest frequency, in MHz.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - cpus
+                  - max
+                  - min
+                  type: object
+                type: array
               objects:
                 description: The objects that address it, as last acted on.
                 items:

@@ -4015,6 +4015,11 @@ spec:
                   - reason
                   type: object
                 type: array
+              currency:
+                description: >-
+                  The unit of that cost. Absent if the AlamedaService sets prices and names no
+                  currency.
+                type: string
               execution:
                 description: What the executor did, or why it could not.
                 properties:

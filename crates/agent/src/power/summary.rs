@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use skerry_api::power::{
-    Container, GuaranteedPod, ObjectReport, PowerNodeCpuState, PowerNodeSpec, PowerNodeStatus, PowerWorkloadSpec,
-    WorkloadNode,
+    Container, Frequencies, GuaranteedPod, ObjectReport, PowerNodeCpuState, PowerNodeSpec, PowerNodeStatus,
+    PowerWorkloadSpec, WorkloadNode,
 };
 use skerry_power::claim::Claim;
 use skerry_power::{CpuSet, ObjectRef, Pool, PowerObject, Role};
@@ -55,6 +55,7 @@ impl Tuned {
             }),
             simulated: self.machine.simulated,
             drivers: drivers.into_iter().collect(),
+            frequencies: self.frequencies(),
             objects: [
                 self.reports(&objects.configs),
                 self.reports(&objects.profiles),
@@ -66,6 +67,17 @@ impl Tuned {
             .concat(),
             ..PowerNodeStatus::default()
         }
+    }
+
+    fn frequencies(&self) -> Vec<Frequencies> {
+        let mut ranges = BTreeMap::<_, CpuSet>::new();
+        for policy in &self.machine.policies {
+            if let Some(scaling) = self.plan.wanted.scaling.get(&policy.id) {
+                let megahertz = [scaling.range.min, scaling.range.max].map(|limit| limit.0 / 1000);
+                ranges.entry(megahertz).or_default().extend(policy.cpus.iter());
+            }
+        }
+        ranges.into_iter().map(|([min, max], cpus)| Frequencies { cpus: cpus.to_string(), min, max }).collect()
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -62,6 +62,9 @@ pub struct AlamedaRecommendationStatus {
     /// Of the containers that have a size, over all replicas.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub monthly_cost: Option<MonthlyCost>,
+    /// The unit of that cost. Absent if the AlamedaService sets prices and names no currency.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub currency: Option<String>,
     /// For `kubectl patch`: gives the workload's template the steady sizes. For a Rollout it is a JSON patch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template_patch: Option<String>,

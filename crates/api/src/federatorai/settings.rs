@@ -12,7 +12,7 @@ pub const PRELOAD_CONFIG_MAP: &str = "SKERRY_PRELOAD_CONFIGMAP";
 pub const PRELOAD_CSV: &str = "SKERRY_PRELOAD_CSV";
 
 /// Every setting, with the programs that read it.
-const NAMES: [(&str, &[Role]); 19] = [
+const NAMES: [(&str, &[Role]); 20] = [
     (PROMETHEUS_URL, &[Optimizer, Preloader]),
     ("SKERRY_PROMETHEUS_TOKEN", &[Optimizer, Preloader]),
     ("SKERRY_PROMETHEUS_USER", &[Optimizer, Preloader]),
@@ -30,6 +30,7 @@ const NAMES: [(&str, &[Role]); 19] = [
     ("SKERRY_MIN_HOURS", &[Optimizer]),
     ("SKERRY_PRICE_CORE_HOUR", &[Optimizer]),
     ("SKERRY_PRICE_GIB_HOUR", &[Optimizer]),
+    ("SKERRY_PRICE_CURRENCY", &[Optimizer]),
     ("SKERRY_ALERT_AFTER", &[Optimizer]),
     ("SKERRY_ALERT_WEBHOOK", &[Optimizer]),
 ];
@@ -57,6 +58,7 @@ pub struct Settings {
     pub min_hours: Option<u32>,
     pub core_hour: Option<f64>,
     pub gib_hour: Option<f64>,
+    currency: Option<String>,
     pub alert_after: Duration,
     pub alert_webhook: Option<String>,
 }
@@ -102,11 +104,18 @@ impl Settings {
             min_hours: env.read("SKERRY_MIN_HOURS", |text| count(text, 336)),
             core_hour: env.read("SKERRY_PRICE_CORE_HOUR", price),
             gib_hour: env.read("SKERRY_PRICE_GIB_HOUR", price),
+            currency: env.read("SKERRY_PRICE_CURRENCY", currency),
             alert_after: (env.read("SKERRY_ALERT_AFTER", |text| duration(text, 1..=86_400)))
                 .unwrap_or(Duration::from_secs(900)),
             alert_webhook: env.read("SKERRY_ALERT_WEBHOOK", url),
         };
         env.errors.or(settings)
+    }
+
+    /// The default prices are in US dollars. Those of the user are in an unknown currency until it is named.
+    pub fn currency(&self) -> Option<&str> {
+        let has_own_prices = self.core_hour.is_some() || self.gib_hour.is_some();
+        self.currency.as_deref().or((!has_own_prices).then_some("USD"))
     }
 }
 
@@ -160,6 +169,11 @@ fn price(text: &str) -> Result<f64, String> {
     price.ok_or_else(|| format!("{text:?} is not a price, such as 0.03"))
 }
 
+fn currency(text: &str) -> Result<String, String> {
+    let is_short = text.chars().count() <= 12 && !text.contains(char::is_control);
+    if is_short { Ok(text.into()) } else { Err("give a name of up to 12 characters, such as EUR".into()) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -175,6 +189,14 @@ mod tests {
         let prometheus = parse(&[url, headers]).unwrap().prometheus.unwrap();
         assert_eq!(prometheus.url, "http://prometheus:9090");
         assert_eq!(prometheus.headers, [("A".into(), "1".into()), ("B".into(), "x:y".into())]);
+    }
+
+    #[test]
+    fn only_the_default_prices_are_known_to_be_dollars() {
+        let (price, euros) = (("SKERRY_PRICE_GIB_HOUR", "1"), ("SKERRY_PRICE_CURRENCY", "EUR"));
+        for (variables, currency) in [(&[][..], Some("USD")), (&[price], None), (&[price, euros], Some("EUR"))] {
+            assert_eq!(parse(variables).unwrap().currency(), currency);
+        }
     }
 
     #[test]

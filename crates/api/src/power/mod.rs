@@ -11,7 +11,7 @@ mod workload;
 
 pub use config::{PowerConfig, PowerConfigSpec, PowerConfigStatus};
 pub use cstates::{CStates, CStatesSpec, CStatesStatus, IdleStates};
-pub use node::{GuaranteedPod, PowerNode, PowerNodeCpuState, PowerNodeSpec, PowerNodeStatus};
+pub use node::{Frequencies, GuaranteedPod, PowerNode, PowerNodeCpuState, PowerNodeSpec, PowerNodeStatus};
 pub use profile::{PowerProfile, PowerProfileSpec, PowerProfileStatus};
 pub use report::{Finding, Kind, ObjectReport, Severity};
 pub use time_of_day::{PodSelector, PodTarget, Requirement, ScheduleEntry, TimeOfDay, TimeOfDaySpec, TimeOfDayStatus};

@@ -59,6 +59,9 @@ pub struct PowerNodeStatus {
     /// Its cpufreq drivers. Without one, no frequency can be set.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub drivers: Vec<String>,
+    /// The limits that the profiles set, each with the CPUs that have them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub frequencies: Vec<Frequencies>,
     /// Whether it has energy counters.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub energy_measured: bool,
@@ -71,6 +74,17 @@ pub struct PowerNodeStatus {
     /// Ready, Reconciling, Stalled and FieldsIgnored.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
+}
+
+/// The range of frequencies in which some CPUs run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Frequencies {
+    /// A list such as 0-3,8.
+    pub cpus: String,
+    /// The lowest frequency, in MHz.
+    pub min: u64,
+    /// The highest frequency, in MHz.
+    pub max: u64,
 }
 
 /// Who has which CPUs.

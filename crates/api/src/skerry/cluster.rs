@@ -239,6 +239,9 @@ pub struct Member {
     pub pool: String,
     /// Where SSH reaches it.
     pub address: String,
+    /// The port of SSH, if its Host names one.
+    #[serde(rename = "sshPort", skip_serializing_if = "Option::is_none")]
+    pub ssh_port: Option<u16>,
     /// The distribution found on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub os: Option<String>,

@@ -175,7 +175,8 @@ impl Status {
             _ => MemberState::NotReady,
         };
         let os = host.facts().map(|facts| facts.os.clone());
-        skerry::Member { name, pool: host.pool().into(), address: host.spec.address.clone(), os, state }
+        let (address, ssh_port) = (host.spec.address.clone(), host.spec.ssh.port);
+        skerry::Member { name, pool: host.pool().into(), address, ssh_port, os, state }
     }
 }
 

@@ -130,6 +130,7 @@ impl Publisher {
         let (readings, outage) = (&state.note_store(readings)?, state.outage(workload));
         let facts = Facts { workload, readings, rule, mode: rules.mode(rule), outage, previous, prices, now };
         let mut advised = advise(&facts);
+        advised.status.currency = advised.status.monthly_cost.and(state.settings.currency()).map(Into::into);
         let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
         advised.status.alerts = pending.firing(&facts, advised.status.stale, state.settings.alert_after);
         state.traffic.amend(&mut advised, &workload.key, rule, previous);
