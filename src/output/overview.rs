@@ -3,7 +3,8 @@
 use std::mem::take;
 
 use skerry_api::condition::Phase;
-use skerry_view::{Entry, Overview};
+use skerry_api::wording::count;
+use skerry_view::{Entry, Overview, SliceDetails};
 
 use super::{delivered, printable, sleep, table};
 
@@ -12,7 +13,11 @@ pub fn render(overview: &Overview) -> String {
     let mut report = Report::default();
     report.section(["SITE", "LAYER", "MEMBERS", "FREE", "STATE"], &overview.sites, |entry| {
         let site = &entry.details;
-        [printable(&site.id), site.layer.as_str().into(), site.members.to_string(), site.free.to_string(), state(entry)]
+        let state = match site.not_ready {
+            0 => state(entry),
+            hosts => format!("{}, with {} not ready", state(entry), count(hosts, "host")),
+        };
+        [printable(&site.id), site.layer.as_str().into(), site.members.to_string(), site.free.to_string(), state]
     });
     report.section(["HOST", "ADDRESS", "SITE", "CLUSTER", "POOL", "STATE"], &overview.hosts, |entry| {
         let host = &entry.details;
@@ -41,6 +46,7 @@ pub fn render(overview: &Overview) -> String {
         let user = printable(&or_dash(&slice.user));
         [entry.title(), slice.clusters.len().to_string(), user, or_dash(&slice.lease_end), state(entry)]
     });
+    report.list("Access to slices:", overview.slices.iter().flat_map(access).collect());
     report.explained(["BUNDLE", "HEALTHY", "HEALTHY ON", "STATE"], &overview.bundles, delivered::rollout, |entry| {
         let (bundle, clusters) = (&entry.details, printable(&delivered::healthy_clusters(&entry.details)));
         [entry.title(), format!("{}/{}", bundle.healthy, bundle.matched), clusters, state(entry)]
@@ -54,10 +60,23 @@ pub fn render(overview: &Overview) -> String {
     report.finish()
 }
 
+/// Each host's address, with the command that logs in if there is one, and the commands that fetch kubeconfigs.
+fn access(slice: &Entry<SliceDetails>) -> Vec<String> {
+    let (access, mut lines) = (&slice.details.access, vec![]);
+    for cluster in &slice.details.clusters {
+        let hosts = cluster.hosts.iter();
+        lines.extend(hosts.map(|it| format!("host {}: {}", it.name, access.ssh.get(&it.name).unwrap_or(&it.address))));
+        lines.extend(access.kubeconfig.get(&cluster.cluster).map(|it| format!("cluster {}: {it}", cluster.cluster)));
+    }
+    lines.extend(access.note.iter().map(|note| format!("note: {note}")));
+    let heading = (!lines.is_empty()).then(|| format!("  slice {}:", slice.title()));
+    heading.into_iter().chain(lines.iter().map(|line| format!("    {}", printable(line)))).collect()
+}
+
 fn state<D>(entry: &Entry<D>) -> String {
     match entry.standing.phase {
         _ if entry.paused => "Paused".into(),
-        Phase::Stalled => format!("Stalled ({})", entry.standing.reason),
+        Phase::Stalled if !entry.standing.has_ended() => format!("Stalled ({})", entry.standing.reason),
         _ => entry.standing.reason.clone(),
     }
 }
@@ -92,8 +111,9 @@ impl Report {
         }
         for entry in entries {
             let note = |text: &str| format!("  {} {}: {}", header[0].to_lowercase(), entry.title(), printable(text));
-            if !entry.standing.is_ready() {
-                self.not_ready.push(note(&entry.standing.message));
+            if entry.needs_attention() {
+                let since = entry.since.map(|since| format!(" (since {since:.0})")).unwrap_or_default();
+                self.not_ready.push(note(&entry.standing.message) + &since);
                 self.not_ready.extend(causes(&entry.details).iter().map(|line| format!("    {}", printable(line))));
             }
             self.ignored.extend(entry.fields_ignored.as_deref().map(note));
@@ -112,5 +132,44 @@ impl Report {
         self.list("Not ready:", not_ready);
         self.list("Fields without effect:", ignored);
         self.tables.join("\n\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::output::served::client;
+
+    fn answers() -> Value {
+        include_str!("../../crates/view/testdata/lent.json").parse().unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_lease_that_has_ended_is_no_fault() {
+        let mut answers = answers();
+        let condition = |type_, status| {
+            let time = "2027-01-01T08:00:00Z";
+            json!({"type": type_, "status": status, "reason": "Expired", "message": "", "lastTransitionTime": time})
+        };
+        answers["/apis/swn.uom.gr/v1/slicerequests"]["items"][1]["status"] =
+            json!({"conditions": [condition("Ready", "False"), condition("Stalled", "True")]});
+        let text = render(&Overview::read(&client(answers)).await.unwrap());
+        assert!(text.contains("  Expired") && !text.contains("Stalled") && !text.contains("slice bob/"), "{text}");
+    }
+
+    #[tokio::test]
+    async fn a_tenant_learns_the_address_of_each_host_and_how_to_get_in() {
+        let slices = Overview::read(&client(answers())).await.unwrap().slices;
+        insta::assert_snapshot!(Vec::from_iter(slices.iter().flat_map(access)).join("\n"), @r"
+        slice ada/class:
+          host down: ssh student@192.0.2.2
+          host up: ssh -p 2222 student@192.0.2.1
+          cluster class: (umask 077 && skerry kubeconfig class -n ada >class.kubeconfig)
+        slice bob/locked:
+          host other: 192.0.2.3
+          note: the account guest has no SSH key or password, so nobody can log in; add a public key to `spec.credentials.sshKeys`
+        ");
     }
 }

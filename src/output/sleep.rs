@@ -108,7 +108,7 @@ mod tests {
         let fleet = Overview::read_at(&client(answers()), now()).await.unwrap();
         insta::assert_snapshot!(overview::render(&fleet), @r"
         SITE   LAYER   MEMBERS   FREE   STATE
-        lab    edge    5         2      Ready
+        lab    edge    5         2      Ready, with 1 host not ready
 
         HOST    ADDRESS     SITE   CLUSTER   POOL   STATE
         a       192.0.2.1   lab    edge      main   Ready
@@ -129,7 +129,7 @@ mod tests {
         `skerry status --cluster NAME` shows hosts on against demand, and why each node is needed.
 
         Not ready:
-          host stuck: it has not answered since it was switched on
+          host stuck: it has not answered since it was switched on (since 2027-01-01T01:00:00Z)
         ");
         let savings = json!({"hostHours": 12.0, "measuredWattHours": 180.0, "estimatedWattHours": 500.0});
         assert_eq!(json!(fleet)["savings"], savings);

@@ -2,6 +2,7 @@
 
 mod browser;
 mod identity;
+mod stopped;
 
 use std::collections::BTreeMap;
 
@@ -119,7 +120,10 @@ fn every_page_shows_a_live_fleet_by_keyboard_narrow_and_dark_with_names_as_text(
     assert_says(&pages["/slices"], &[MARKUP, &waiting]);
     assert_says(in_cluster(""), &["3 of 3", "control-plane", Fleet::PINNED]);
     assert_says(in_cluster("/nodes"), &["simulated CPUs", "intel_pstate", "simulated counter", " W ", "Not measured"]);
-    assert_says(in_cluster("/workloads"), &["200m →", "256Mi →", &saving, "generated history", "coredns"]);
+    assert_says(
+        in_cluster("/workloads"),
+        &["200m →", "256Mi →", &format!("{saving} USD"), "generated history", "coredns"],
+    );
     let sized = [
         "Size for a manifest",
         "Size for this hour",

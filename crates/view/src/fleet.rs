@@ -1,9 +1,9 @@
 //! The fleet as the dashboard shows it: what `status` has, with places, progress and leases.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
-use kube::{Client, ResourceExt};
+use kube::{Resource, ResourceExt};
 use serde::{Deserialize, Serialize};
 use skerry_api::keys::SYSTEM_NAMESPACE;
 use skerry_api::mlsysops::{DatacenterStatus, MLSysOpsDatacenter};
@@ -13,12 +13,11 @@ use skerry_api::swn::{Credentials, SliceStatus};
 use crate::attached::AttachedDetails;
 use crate::delivered::{AppDetails, BundleDetails};
 use crate::objects::Objects;
-use crate::sleep::{self, HostSleep};
-use crate::{ClusterDetails, Entry, HostDetails, Sight, SiteDetails, SliceDetails};
+use crate::{Census, ClusterDetails, Entry, HostDetails, Sight, SiteDetails, SliceDetails, Source, entries, sleep};
 
-#[derive(Serialize)]
 pub struct Fleet {
     pub sites: Vec<Entry<Site>>,
+    /// By name.
     pub hosts: Vec<Entry<Machine>>,
     /// Those that are built, and then those that are attached.
     pub clusters: Vec<Entry<Progress>>,
@@ -41,6 +40,7 @@ pub struct Site {
     pub place: Vec<String>,
     /// Longitude and latitude.
     pub location: Option<(f64, f64)>,
+    #[serde(skip)]
     pub nodes: Vec<String>,
     pub status: DatacenterStatus,
 }
@@ -56,7 +56,7 @@ pub struct Machine {
 }
 
 /// Where a Cluster or an AttachedCluster is in the management cluster.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Located {
     pub namespace: String,
     pub name: String,
@@ -94,12 +94,11 @@ pub struct Progress {
     pub attached: Option<AttachedDetails>,
     /// Whether its hosts stay plain Linux machines.
     pub plain: bool,
+    #[serde(skip)]
     pub members: Vec<Member>,
     /// As the summary's methods give them.
     pub awake_hosts: u64,
     pub dormant_hosts: Option<String>,
-    /// The sleep of those members whose Hosts the viewer may list, by name.
-    pub sleep: BTreeMap<String, HostSleep>,
     pub applications: Vec<ApplicationStatus>,
     pub maintenance: Option<MaintenanceStatus>,
     /// The request that holds it, in the same namespace.
@@ -128,37 +127,44 @@ pub struct Lease {
 
 impl Fleet {
     /// It is made only of objects that `sight` may list, so nothing of another can show through.
-    pub async fn read<S: Sight>(client: &Client, sight: &S, now: Timestamp) -> Result<Self, S::Error> {
+    pub async fn read<S: Sight>(source: &Source, sight: &S, now: Timestamp) -> Result<Self, S::Error> {
         let Objects { sites, hosts, clusters, workload_clusters, several, single, attached, bundles, apps, unreadable } =
-            Objects::read(client, sight).await?;
-        let several = several.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
-        let single = single.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status, now)));
-        let slices: Vec<_> = several.chain(single).collect();
-        let sleep = hosts.iter().filter_map(|it| Some((it.name_any(), HostSleep::of(it)?))).collect();
-        let asleep = crate::asleep(&hosts);
-        let hosts: Vec<_> = hosts.iter().map(|it| Entry::new(it, machine(it, now))).collect();
-        let mut clusters = crate::cluster_entries(&clusters, &workload_clusters, |it| progress(it, &slices, &sleep));
-        clusters.extend(crate::entries(&attached, as_attached));
+            Objects::read(source, sight).await?;
+        let mut slices = entries(&several, |it| slice(it, &it.spec.credentials, &it.status, now));
+        slices.extend(entries(&single, |it| slice(it, &it.spec.credentials, &it.status, now)));
+        let (census, mut hosts) = (Census::of(&hosts), entries(&hosts, |it| machine(it, now)));
+        hosts.sort_by(|a, b| a.name.cmp(&b.name));
+        let holders = holders(&slices);
+        let mut clusters = crate::cluster_entries(&clusters, &workload_clusters, |it| progress(it, &holders));
+        clusters.extend(entries(&attached, as_attached));
         Ok(Self {
-            sites: sites.iter().map(|it| Entry::new(it, site(it, &asleep))).collect(),
+            sites: entries(&sites, |it| site(it, &census)),
             saved: sleep::total(hosts.iter().map(|host| host.details.summary.savings)).as_ref().map(sleep::describe),
             hosts,
             located: clusters.iter().filter_map(|it| it.details.at.clone()).map(|at| (at.short_name(), at)).collect(),
             clusters,
             slices,
-            bundles: crate::entries(&bundles, BundleDetails::of),
-            apps: crate::entries(&apps, AppDetails::of),
+            bundles: entries(&bundles, BundleDetails::of),
+            apps: entries(&apps, AppDetails::of),
             unreadable,
         })
     }
+
+    pub fn host(&self, name: &str) -> Option<&Entry<Machine>> {
+        self.hosts.binary_search_by(|host| host.name.as_str().cmp(name)).ok().map(|index| &self.hosts[index])
+    }
+
+    pub fn cluster(&self, at: &Located) -> Option<&Entry<Progress>> {
+        self.clusters.iter().find(|it| it.details.at.as_ref() == Some(at))
+    }
 }
 
-fn site(datacenter: &MLSysOpsDatacenter, asleep: &HashSet<String>) -> Site {
+fn site(datacenter: &MLSysOpsDatacenter, census: &Census) -> Site {
     let spec = &datacenter.spec;
     let town = spec.city.clone().or(spec.locality.clone());
     let country = spec.country.as_deref().map(str::to_uppercase);
     Site {
-        summary: crate::site(datacenter, asleep),
+        summary: crate::site(datacenter, census),
         place: [town, spec.region.clone(), country].into_iter().flatten().collect(),
         location: spec.location.as_deref().filter(|it| Point::parse(it).is_ok()).map(|it| (it[0], it[1])),
         nodes: spec.nodes.clone(),
@@ -172,18 +178,25 @@ fn machine(host: &Host, now: Timestamp) -> Machine {
     Machine { saved: summary.savings.as_ref().map(sleep::describe), summary, holder, facts: host.facts().cloned() }
 }
 
-fn progress(cluster: &Cluster, slices: &[Entry<Slice>], sleep: &BTreeMap<String, HostSleep>) -> Progress {
-    let (name, status) = (cluster.name_any(), cluster.status.clone().unwrap_or_default());
-    let slice = slices.iter().find(|slice| {
-        slice.namespace == cluster.namespace() && slice.details.summary.clusters.iter().any(|it| it.cluster == name)
-    });
+/// The slice that holds each Cluster.
+fn holders(slices: &[Entry<Slice>]) -> HashMap<Located, &Entry<Slice>> {
+    let mut holders = HashMap::new();
+    for slice in slices {
+        let at = |name: &String| Located { namespace: slice.namespace.clone().unwrap_or_default(), name: name.clone() };
+        holders.extend(slice.details.summary.clusters.iter().map(|it| (at(&it.cluster), slice)));
+    }
+    holders
+}
+
+fn progress(cluster: &Cluster, holders: &HashMap<Located, &Entry<Slice>>) -> Progress {
+    let at = Located { namespace: cluster.namespace().unwrap_or_default(), name: cluster.name_any() };
+    let (slice, status) = (holders.get(&at), cluster.status.clone().unwrap_or_default());
     let summary = crate::cluster_details(cluster);
     Progress {
         awake_hosts: summary.awake_hosts(),
         dormant_hosts: summary.dormant_hosts(),
-        sleep: status.hosts.iter().filter_map(|it| Some((it.name.clone(), sleep.get(&it.name)?.clone()))).collect(),
         summary,
-        at: Some(Located { namespace: cluster.namespace().unwrap_or_default(), name }),
+        at: Some(at),
         attached: None,
         plain: cluster.spec.kubernetes.is_none(),
         members: status.hosts,
@@ -207,9 +220,14 @@ fn as_attached(cluster: &AttachedCluster) -> Progress {
     Progress { awake_hosts: summary.hosts, summary, at, attached: Some(details), ..Default::default() }
 }
 
-fn slice(credentials: &Option<Credentials>, status: &Option<SliceStatus>, now: Timestamp) -> Slice {
+fn slice(
+    request: &impl Resource,
+    credentials: &Option<Credentials>,
+    status: &Option<SliceStatus>,
+    now: Timestamp,
+) -> Slice {
     Slice {
-        summary: crate::slice(credentials, status),
+        summary: crate::slice(request, credentials, status),
         display: status.as_ref().map(|status| status.display_name.clone()).unwrap_or_default(),
         lease: status.as_ref().and_then(|status| {
             let (start, end) = (status.lease_start.as_ref()?.0, status.lease_end.as_ref().map(|end| end.0));

@@ -28,8 +28,8 @@ use crate::rightsizing::History;
 use crate::sleep::clip;
 
 const MAX_ANSWER: u64 = 32 << 20;
-/// For a ConfigMap, or a sample of Nodes. Each pool has both read.
-const MAX_POOL_ANSWER: u64 = 2 << 20;
+/// For what is read many times over: a node's report, and a pool's ConfigMap and sample of Nodes.
+const MAX_SMALL_ANSWER: u64 = 2 << 20;
 const POOLS_AT_ONCE: usize = 8;
 /// For all pools' histories together.
 const HISTORY_DEADLINE: Duration = Duration::from_secs(6);
@@ -50,30 +50,51 @@ pub struct Inside(pub Client);
 
 impl Inside {
     /// Each member, with its agent's report and meter.
-    pub async fn nodes(&self, members: &[Member]) -> Result<Vec<Node>, Unread> {
-        let reports = self.list::<PowerNode>(Some(DEFAULT_NAMESPACE)).await?;
-        Ok(self.metered(members, &reports).await)
+    pub async fn nodes(&self, members: &[&Member]) -> Result<Vec<Node>, Unread> {
+        let reports = self.reports(members).await.into_iter().collect::<Result<_, _>>()?;
+        Ok(self.metered(members, reports, true).await)
     }
 
-    /// The Nodes of an attached cluster. Its kubeconfig need have no right to any report, and it need run no agent.
-    pub async fn own_nodes(&self) -> Result<Vec<Node>, Unread> {
-        let (nodes, reports) = tokio::join!(self.list(None), self.list::<PowerNode>(Some(DEFAULT_NAMESPACE)));
-        let reports = reports.unwrap_or_default();
-        let members = nodes?.into_iter().filter_map(attached::member);
-        let (with_agent, others): (Vec<_>, _) =
-            members.partition(|member| reports.iter().any(|report| report.name_any() == member.name));
-        let mut nodes = if with_agent.is_empty() { vec![] } else { self.metered(&with_agent, &reports).await };
-        nodes.extend(others.into_iter().map(|member| Node { member, cpus: None, energy: Energy::NoAgent }));
-        Ok(nodes)
+    /// The Nodes of an attached cluster.
+    pub async fn own_members(&self) -> Result<Vec<Member>, Unread> {
+        Ok(self.list(None).await?.into_iter().filter_map(attached::member).collect())
     }
 
-    async fn metered(&self, members: &[Member], reports: &[PowerNode]) -> Vec<Node> {
-        // Without it the agents still tell their nodes' totals.
-        let bearer = self.bearer("kube-system", METRICS_ACCOUNT, &[METRICS_AUDIENCE]).await.ok().flatten();
-        let (mut nodes, deadline) = (vec![], Instant::now() + SCRAPE_DEADLINE);
+    /// As [`nodes`](Self::nodes), for those. The kubeconfig need have no right to any report, and no agent need run.
+    pub async fn own_nodes(&self, members: &[&Member]) -> Vec<Node> {
+        let reports = self.reports(members).await.into_iter().map(|report| report.ok().flatten()).collect();
+        self.metered(members, reports, false).await
+    }
+
+    /// Each is asked for by name, so that a page of a large cluster costs no more than one of a small cluster.
+    async fn reports(&self, members: &[&Member]) -> Vec<Result<Option<Cpus>, Unread>> {
+        let (mut asks, all) = (vec![], PowerNode::url_path(&(), Some(DEFAULT_NAMESPACE)));
         for member in members {
-            let cpus = reports.iter().find(|report| report.name_any() == member.name).map(Cpus::of);
-            nodes.push(self.node(member.clone(), cpus, bearer.as_deref(), deadline));
+            let ask = Request::get(format!("{all}/{}", member.name));
+            asks.push(async move {
+                let answer = self.fetch_up_to(MAX_SMALL_ANSWER, ask, vec![]).await?;
+                Ok(answer.and_then(|answer| parse(&answer).ok()).as_ref().map(Cpus::of))
+            });
+        }
+        stream::iter(asks).buffered(SCRAPES_AT_ONCE).collect().await
+    }
+
+    /// Unless `all_have_agents`, only the nodes that have reported are asked.
+    async fn metered(&self, members: &[&Member], reports: Vec<Option<Cpus>>, all_have_agents: bool) -> Vec<Node> {
+        // Without it the agents still tell their nodes' totals.
+        let bearer = match all_have_agents || reports.iter().any(Option::is_some) {
+            true => self.bearer("kube-system", METRICS_ACCOUNT, &[METRICS_AUDIENCE]).await.ok().flatten(),
+            false => None,
+        };
+        let (mut nodes, bearer, deadline) = (vec![], bearer.as_deref(), Instant::now() + SCRAPE_DEADLINE);
+        for (member, cpus) in members.iter().zip(reports) {
+            let member = Member::clone(member);
+            nodes.push(async move {
+                match all_have_agents || cpus.is_some() {
+                    true => self.node(member, cpus, bearer, deadline).await,
+                    false => Node { member, cpus, energy: Energy::NoAgent },
+                }
+            });
         }
         stream::iter(nodes).buffered(SCRAPES_AT_ONCE).collect().await
     }
@@ -114,7 +135,7 @@ impl Inside {
     async fn demand(&self, pool: &ScaledPool, now: Timestamp) -> Result<Vec<Step>, Unread> {
         // The name becomes part of two URLs.
         let name = Some(&pool.name).filter(|it| is_dns_label(it)).ok_or_else(|| unread("its name is no DNS label"))?;
-        let get = |path: String| self.fetch_up_to(MAX_POOL_ANSWER, Request::get(path), vec![]);
+        let get = |path: String| self.fetch_up_to(MAX_SMALL_ANSWER, Request::get(path), vec![]);
         let (stored, nodes) = tokio::join!(
             get(format!("/api/v1/namespaces/{SYSTEM_NAMESPACE}/configmaps/{}", history_name(name))),
             get(format!("/api/v1/nodes?limit={NODES_SAMPLED}&labelSelector={}%3D{name}", label::POOL)),

@@ -1,8 +1,10 @@
 //! The read model behind `skerry status` and the dashboard. An [`Overview`]'s serialised form is that command's JSON.
 
+pub mod access;
 pub mod attached;
 pub mod autoscaling;
 pub mod delivered;
+mod entry;
 pub mod fleet;
 pub mod inside;
 mod listing;
@@ -11,27 +13,33 @@ mod objects;
 pub mod rightsizing;
 mod sight;
 pub mod sleep;
+mod source;
 pub mod usage;
 pub mod workloads;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use kube::{Client, Resource, ResourceExt};
 use serde::Serialize;
-use skerry_api::condition::{self, Conditioned, FIELDS_IGNORED, Standing};
-use skerry_api::keys::{self, SYSTEM_NAMESPACE, label};
+use skerry_api::condition::Conditioned;
+use skerry_api::keys::{self, label};
 use skerry_api::mlsysops::{Layer, MLSysOpsDatacenter};
 use skerry_api::skerry::{Cluster, Host, MemberState, PoolSizes, PowerStatus, Savings};
 use skerry_api::swn::{Credentials, SliceClusterStatus, SliceStatus};
 use skerry_api::tna::WorkloadCluster;
 
+use access::Access;
 use attached::AttachedDetails;
 use delivered::{AppDetails, BundleDetails};
+pub use entry::Entry;
+use entry::entries;
 pub use listing::{Listing, visible};
 use objects::Objects;
 pub use sight::{Sight, keep_visible};
 use sleep::HostSleep;
+pub use source::Source;
 
 /// Everything that the caller may see.
 #[derive(Debug, Serialize)]
@@ -53,21 +61,6 @@ pub struct Overview {
     pub savings: Option<Savings>,
 }
 
-/// One object: what every kind has, and the details of its own.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Entry<D> {
-    pub kind: String,
-    pub namespace: Option<String>,
-    pub name: String,
-    #[serde(flatten)]
-    pub standing: Standing,
-    pub paused: bool,
-    pub fields_ignored: Option<String>,
-    #[serde(flatten)]
-    pub details: D,
-}
-
 #[derive(Debug, Serialize)]
 pub struct SiteDetails {
     pub id: String,
@@ -76,6 +69,9 @@ pub struct SiteDetails {
     pub free: u32,
     #[serde(skip_serializing_if = "is_zero")]
     pub asleep: usize,
+    /// Of those members whose Hosts the caller may list. The site's own conditions do not depend on them.
+    #[serde(rename = "notReady", skip_serializing_if = "is_zero")]
+    pub not_ready: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -141,28 +137,7 @@ pub struct SliceDetails {
     /// In RFC 3339.
     pub lease_end: Option<String>,
     pub clusters: Vec<SliceClusterStatus>,
-}
-
-impl<D> Entry<D> {
-    fn new<K: Conditioned + Resource<DynamicType = ()>>(object: &K, details: D) -> Self {
-        Self {
-            kind: K::kind(&()).into(),
-            namespace: object.namespace(),
-            name: object.name_any(),
-            standing: object.standing(),
-            paused: keys::is_paused(object),
-            fields_ignored: condition::find(object.conditions(), FIELDS_IGNORED).map(|ignored| ignored.message.clone()),
-            details,
-        }
-    }
-
-    /// The name, behind its namespace where that tells something.
-    pub fn title(&self) -> String {
-        match self.namespace.as_deref() {
-            None | Some("default" | SYSTEM_NAMESPACE) => self.name.clone(),
-            Some(namespace) => format!("{namespace}/{}", self.name),
-        }
-    }
+    pub access: Access,
 }
 
 impl Overview {
@@ -173,17 +148,16 @@ impl Overview {
     /// Savings are counted up to `now`.
     pub async fn read_at(client: &Client, now: Timestamp) -> kube::Result<Self> {
         let Objects { sites, hosts, clusters, workload_clusters, several, single, attached, bundles, apps, unreadable } =
-            Objects::read(client, &sight::Own).await?;
-        let slices = several.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status)));
-        let singles = single.iter().map(|it| Entry::new(it, slice(&it.spec.credentials, &it.status)));
-        let asleep = asleep(&hosts);
-        let hosts: Vec<_> = hosts.iter().map(|it| Entry::new(it, host(it, now))).collect();
+            Objects::read(&Source::listing(client), &sight::Own).await?;
+        let slices = entries(&several, |it| slice(it, &it.spec.credentials, &it.status));
+        let singles = entries(&single, |it| slice(it, &it.spec.credentials, &it.status));
+        let (census, hosts) = (Census::of(&hosts), entries(&hosts, |it| host(it, now)));
         Ok(Self {
-            sites: sites.iter().map(|it| Entry::new(it, site(it, &asleep))).collect(),
+            sites: entries(&sites, |it| site(it, &census)),
             savings: sleep::total(hosts.iter().map(|host| host.details.savings)),
             hosts,
             clusters: cluster_entries(&clusters, &workload_clusters, cluster_details),
-            slices: slices.chain(singles).collect(),
+            slices: slices.into_iter().chain(singles).collect(),
             attached: entries(&attached, AttachedDetails::of),
             bundles: entries(&bundles, BundleDetails::of),
             apps: entries(&apps, AppDetails::of),
@@ -192,22 +166,31 @@ impl Overview {
     }
 }
 
-fn entries<K: Conditioned + Resource<DynamicType = ()>, D>(objects: &[K], details: fn(&K) -> D) -> Vec<Entry<D>> {
-    objects.iter().map(|it| Entry::new(it, details(it))).collect()
+/// The names of the hosts that a site counts apart.
+struct Census {
+    asleep: HashSet<String>,
+    not_ready: HashSet<String>,
 }
 
-/// Their names.
-fn asleep(hosts: &[Host]) -> HashSet<String> {
-    hosts.iter().filter(|host| HostSleep::of(host).is_some_and(|it| it.is_asleep())).map(Host::name_any).collect()
+impl Census {
+    fn of(hosts: &[Arc<Host>]) -> Self {
+        let names = |test: fn(&Host) -> bool| hosts.iter().filter(|it| test(it)).map(|it| it.name_any()).collect();
+        Self {
+            asleep: names(|host| HostSleep::of(host).is_some_and(|it| it.is_asleep())),
+            not_ready: names(|host| !host.standing().is_ready()),
+        }
+    }
 }
 
-fn site(datacenter: &MLSysOpsDatacenter, asleep: &HashSet<String>) -> SiteDetails {
+fn site(datacenter: &MLSysOpsDatacenter, census: &Census) -> SiteDetails {
+    let among = |names: &HashSet<String>| datacenter.spec.nodes.iter().filter(|name| names.contains(*name)).count();
     SiteDetails {
         id: datacenter.spec.datacenter_id.clone(),
         layer: datacenter.spec.continuum,
         members: datacenter.spec.nodes.len(),
         free: datacenter.status.as_ref().map_or(0, |status| status.free),
-        asleep: datacenter.spec.nodes.iter().filter(|name| asleep.contains(*name)).count(),
+        asleep: among(&census.asleep),
+        not_ready: among(&census.not_ready),
     }
 }
 
@@ -226,30 +209,35 @@ fn host(host: &Host, now: Timestamp) -> HostDetails {
     }
 }
 
-fn slice(credentials: &Option<Credentials>, status: &Option<SliceStatus>) -> SliceDetails {
+fn slice(request: &impl Resource, credentials: &Option<Credentials>, status: &Option<SliceStatus>) -> SliceDetails {
     let status = status.clone().unwrap_or_default();
     SliceDetails {
         user: credentials.as_ref().map(|credentials| credentials.username.clone()),
         lease_end: status.lease_end.map(|end| end.0.to_string()),
+        access: Access::of(&request.namespace().unwrap_or_default(), credentials.as_ref(), &status.clusters),
         clusters: status.clusters,
     }
 }
 
 /// A WorkloadCluster stands in for its Cluster: it is what the user wrote, and it knows of faults that never got further.
 fn cluster_entries<D: Default>(
-    clusters: &[Cluster],
-    workload_clusters: &[WorkloadCluster],
+    clusters: &[Arc<Cluster>],
+    workload_clusters: &[Arc<WorkloadCluster>],
     details: impl Fn(&Cluster) -> D,
 ) -> Vec<Entry<D>> {
-    let translated = workload_clusters.iter().map(|owner| {
-        Entry::new(
-            owner,
-            clusters.iter().find(|cluster| keys::is_owned_by(*cluster, owner)).map(&details).unwrap_or_default(),
-        )
-    });
-    let others =
-        clusters.iter().filter(|cluster| !workload_clusters.iter().any(|owner| keys::is_owned_by(*cluster, owner)));
-    translated.chain(others.map(|cluster| Entry::new(cluster, details(cluster)))).collect()
+    let mut owned: HashMap<_, Option<&Cluster>> =
+        workload_clusters.iter().filter_map(|owner| Some((owner.uid()?, None))).collect();
+    let mut others = vec![];
+    for cluster in clusters.iter().map(Arc::as_ref) {
+        match cluster.owner_references().iter().find(|owner| owned.contains_key(&owner.uid)) {
+            Some(owner) => drop(owned.insert(owner.uid.clone(), Some(cluster))),
+            None => others.push(Entry::new(cluster, details(cluster))),
+        }
+    }
+    let cluster_of = |owner: &WorkloadCluster| *owned.get(&owner.uid()?)?;
+    let mut all = entries(workload_clusters, |owner| cluster_of(owner).map(&details).unwrap_or_default());
+    all.append(&mut others);
+    all
 }
 
 fn cluster_details(cluster: &Cluster) -> ClusterDetails {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use skerry_api::condition::{Conditioned, Standing};
-use skerry_api::power::PowerNode;
+use skerry_api::power::{Frequencies, PowerNode};
 use skerry_api::skerry::Member;
 use skerry_power::{Cpu, CpuSet};
 
@@ -37,6 +37,10 @@ pub struct Pool {
     pub role: Role,
     pub profile: Option<String>,
     pub cpus: CpuSet,
+    /// Such as "CPU 0" or "CPUs 1-3", since a bare number reads as a count.
+    pub named: String,
+    /// The lowest and highest frequency in MHz, for each range that some of its CPUs have.
+    pub frequencies: Vec<(u64, u64)>,
     /// Those that have some of its CPUs to themselves, as namespace/name.
     pub pods: Vec<String>,
 }
@@ -75,6 +79,8 @@ impl Cpus {
             .chain([(Role::Shared, &spec.shared_pool)])
             .chain(spec.reserved_pools.iter().map(|text| (Role::Reserved, text)))
             .chain([(Role::Untuned, &spec.unaffected_cores)]);
+        let range = |it: &Frequencies| Some((it.cpus.parse::<CpuSet>().ok()?, (it.min, it.max)));
+        let ranges = Vec::from_iter(status.frequencies.iter().take(MAX_POOLS).filter_map(range));
         let pool = |(role, text): (Role, &String)| {
             let (profile, cpus) = text.rsplit_once(": ").map_or((None, text.as_str()), |(it, cpus)| (Some(it), cpus));
             let cpus = cpus.parse::<CpuSet>().ok().filter(|cpus| !cpus.is_empty())?;
@@ -82,7 +88,9 @@ impl Cpus {
             let containers = spec.power_containers.iter().filter(|it| it.exclusive_cpus.iter().any(is_here));
             let mut pods: Vec<_> = containers.map(|it| format!("{}/{}", it.namespace, it.pod)).collect();
             pods.dedup();
-            Some(Pool { role, profile: profile.map(Into::into), cpus, pods })
+            let own = ranges.iter().filter(|(some, _)| some.iter().any(|cpu| cpus.contains(cpu)));
+            let frequencies = own.map(|(_, range)| *range).collect();
+            Some(Pool { role, profile: profile.map(Into::into), named: cpus.named(), frequencies, cpus, pods })
         };
         let pools: Vec<_> = described.take(MAX_POOLS).filter_map(pool).collect();
         let mut drawn: Vec<_> =
@@ -129,12 +137,16 @@ mod tests {
             "unaffectedCores": "0",
             "powerContainers": [{"namespace": "ran", "pod": "radio", "exclusiveCpus": [2]}],
         });
-        let cpus = Cpus::of(&PowerNode::new("a", serde_json::from_value(spec).unwrap()));
+        let ranges = json!([{"cpus": "1", "min": 800, "max": 1000}, {"cpus": "2-3", "min": 900, "max": 3600}]);
+        let report = json!({"metadata": {}, "spec": spec, "status": {"frequencies": ranges}});
+        let cpus = Cpus::of(&serde_json::from_value(report).unwrap());
         assert_eq!(cpus.drawn, [(0, 2), (1, 1), (2, 0), (3, 1)]);
         let pools = json!([
-            {"role": "exclusive", "profile": "performance", "cpus": "2", "pods": ["ran/radio"]},
-            {"role": "shared", "profile": "frugal", "cpus": "1,3", "pods": []},
-            {"role": "untuned", "profile": null, "cpus": "0", "pods": []},
+            {"role": "exclusive", "profile": "performance", "cpus": "2", "named": "CPU 2",
+                "frequencies": [[900, 3600]], "pods": ["ran/radio"]},
+            {"role": "shared", "profile": "frugal", "cpus": "1,3", "named": "CPUs 1,3",
+                "frequencies": [[800, 1000], [900, 3600]], "pods": []},
+            {"role": "untuned", "profile": null, "cpus": "0", "named": "CPU 0", "frequencies": [], "pods": []},
         ]);
         assert_eq!(json!(cpus.pools), pools);
     }

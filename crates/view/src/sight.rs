@@ -1,8 +1,12 @@
 //! What someone may read.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use kube::Resource;
+
+/// A tenant is asked about for the namespace of every other tenant.
+const QUESTIONS_AT_ONCE: usize = 16;
 
 pub trait Sight: Sync {
     type Error: From<kube::Error> + Send;
@@ -23,17 +27,12 @@ pub async fn keep_visible<K: Resource<DynamicType = ()>, T, S: Sight>(
     if items.is_empty() || sight.may_list::<K>(None).await? {
         return Ok(items);
     }
-    let (mut kept, mut answers) = (vec![], BTreeMap::new());
-    for item in items {
-        let Some(namespace) = namespace_of(&item) else { continue };
-        let is_visible = match answers.get(&namespace).copied() {
-            Some(answer) => answer,
-            None => sight.may_list::<K>(Some(&namespace)).await?,
-        };
-        answers.insert(namespace, is_visible);
-        kept.extend(is_visible.then_some(item));
-    }
-    Ok(kept)
+    let ask = |namespace: String| async move {
+        Ok::<_, S::Error>(sight.may_list::<K>(Some(&namespace)).await?.then_some(namespace))
+    };
+    let questions = Vec::from_iter(BTreeSet::from_iter(items.iter().filter_map(namespace_of)).into_iter().map(ask));
+    let visible: BTreeSet<_> = stream::iter(questions).buffer_unordered(QUESTIONS_AT_ONCE).try_collect().await?;
+    Ok(items.into_iter().filter(|item| namespace_of(item).is_some_and(|it| visible.contains(&Some(it)))).collect())
 }
 
 /// Whatever the client's own credentials list.

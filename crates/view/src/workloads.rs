@@ -25,6 +25,7 @@ pub struct Workload {
     pub mode: Option<Mode>,
     pub confidence: Option<Confidence>,
     pub cost: Option<MonthlyCost>,
+    pub currency: Option<String>,
     /// Monthly, of the size for a manifest against the template. It is negative where the workload needs more.
     pub saving: Option<f64>,
     /// What takes that saving, as the cluster gives it and so unchecked.
@@ -79,6 +80,7 @@ impl Workload {
             mode: status.mode,
             confidence: status.confidence,
             cost: status.monthly_cost,
+            currency: status.currency,
             saving: status.monthly_cost.and_then(|cost| Some(cost.template? - cost.steady?)),
             template_patch: status.template_patch,
             expired: status.valid_until.filter(|until| until.0 < now).map(|until| until.0.to_string()),

@@ -14,18 +14,16 @@ use futures::future::BoxFuture;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Client, Resource, ResourceExt};
 use minijinja::context;
-use minijinja::value::Serde;
 use skerry_api::keys::{self, SYSTEM_NAMESPACE};
 use skerry_reconcile::Metric;
-use skerry_view::Entry;
-use skerry_view::Sight;
 pub use skerry_view::fleet::Located;
 use skerry_view::fleet::{Fleet, Progress};
 use skerry_view::inside::{Inside, Unread};
+use skerry_view::{Entry, Sight, Source};
 use tokio::time::timeout;
 
 use crate::access::{Action, Caller};
-use crate::pages::{self, Frame, Map, Page, Refusal};
+use crate::pages::{self, App, Frame, Page, Query, Refusal, lists};
 use crate::peer::Ends;
 use crate::problem::Problem;
 
@@ -55,6 +53,7 @@ pub struct Connection {
 #[derive(Clone)]
 struct Context {
     client: Client,
+    source: Source,
     clusters: Arc<dyn Clusters>,
     audience: Audience,
 }
@@ -66,15 +65,17 @@ impl FromRef<Context> for Client {
 }
 
 pub fn router(client: Client, clusters: Arc<dyn Clusters>, audience: Audience) -> Router {
-    let list = |template| routing::get(move |seen: Seen| async move { seen.page(template) });
+    let list = |draw: fn(&Frame, &Fleet, &Query) -> Page| {
+        routing::get(move |seen: Seen| async move { draw(&Frame::fleet(seen.user(), None), &seen.fleet, &seen.query) })
+    };
     let cluster = |tab: &str| format!("/clusters/{{namespace}}/{{name}}{tab}");
     Router::new()
-        .route("/", list("fleet.html"))
-        .route("/hosts", list("hosts.html"))
-        .route("/clusters", list("clusters.html"))
-        .route("/slices", list("slices.html"))
-        .route("/apps", list("apps.html"))
-        .route("/bundles", list("bundles.html"))
+        .route("/", list(pages::front))
+        .route("/hosts", list(lists::hosts))
+        .route("/clusters", list(lists::clusters))
+        .route("/slices", list(lists::slices))
+        .route("/apps", list(lists::apps))
+        .route("/bundles", list(lists::bundles))
         .route(&cluster(""), routing::get(progress))
         .route(&cluster("/nodes"), routing::get(nodes))
         .route(&cluster("/sleep"), routing::get(sleep))
@@ -86,7 +87,8 @@ pub fn router(client: Client, clusters: Arc<dyn Clusters>, audience: Audience) -
         .route("/metrics", routing::get(metrics))
         .merge(pages::assets())
         .fallback(async || not_found("page"))
-        .with_state(Context { client, clusters, audience })
+        .layer(middleware::from_fn_with_state(App::Fleet, pages::surround))
+        .with_state(Context { source: Source::watching(&client), client, clusters, audience })
 }
 
 async fn count(response: Response) -> Response {
@@ -147,6 +149,7 @@ impl Sight for Viewer {
 struct Seen {
     viewer: Viewer,
     fleet: Fleet,
+    query: Query,
 }
 
 impl FromRequestParts<Context> for Seen {
@@ -154,8 +157,8 @@ impl FromRequestParts<Context> for Seen {
 
     async fn from_request_parts(parts: &mut Parts, context: &Context) -> Result<Self, Refusal> {
         let viewer = Viewer::from_request_parts(parts, context).await?;
-        let fleet = Fleet::read(&context.client, &viewer, jiff::Timestamp::now()).await?;
-        Ok(Self { viewer, fleet })
+        let fleet = Fleet::read(&context.source, &viewer, jiff::Timestamp::now()).await?;
+        Ok(Self { viewer, fleet, query: Query::parse(parts.uri.query().unwrap_or_default()) })
     }
 }
 
@@ -172,13 +175,8 @@ impl Seen {
         self.viewer.0.as_ref().and_then(Caller::name)
     }
 
-    fn page(&self, template: &str) -> Page {
-        let map = Map::of(self.fleet.sites.iter().map(|site| site.details.location));
-        Page::new(template, &Frame::fleet(self.user(), None), context! {fleet => Serde(&self.fleet), map => Serde(map)})
-    }
-
     fn cluster(&self, at: &Located) -> Result<&Entry<Progress>, Refusal> {
-        self.fleet.clusters.iter().find(|it| it.details.at.as_ref() == Some(at)).ok_or_else(|| not_found("cluster"))
+        self.fleet.cluster(at).ok_or_else(|| not_found("cluster"))
     }
 
     /// What is in a cluster is for those who could fetch its kubeconfig, and look for themselves.
@@ -218,34 +216,29 @@ fn not_found(what: &str) -> Refusal {
 }
 
 async fn progress(seen: Seen, Path(at): Path<Located>) -> Result<Page, Refusal> {
-    let frame = Frame::fleet(seen.user(), Some(seen.cluster(&at)?));
-    Ok(Page::new("cluster.html", &frame, context! {fleet => Serde(&seen.fleet)}))
+    let cluster = seen.cluster(&at)?;
+    Ok(pages::cluster::progress(&Frame::fleet(seen.user(), Some(cluster)), &seen.fleet, &cluster.details, &seen.query))
 }
 
 async fn nodes(seen: Seen, State(context): State<Context>, Path(at): Path<Located>) -> Result<Page, Refusal> {
-    let (frame, cluster) = seen.enter(&at).await?;
-    let frame = &frame;
-    let read = |inside: Inside| async move {
-        let nodes =
-            if cluster.attached.is_some() { inside.own_nodes().await? } else { inside.nodes(&cluster.members).await? };
-        Ok(Some(Page::new("nodes.html", frame, context! {nodes => Serde(nodes)})))
-    };
+    let ((frame, cluster), Seen { fleet, query, .. }) = (&seen.enter(&at).await?, &seen);
+    let read = |inside| async move { pages::cluster::nodes(frame, fleet, cluster, &inside, query).await.map(Some) };
     context.inside(frame, &at, read).await
 }
 
 async fn sleep(seen: Seen, State(context): State<Context>, Path(at): Path<Located>) -> Result<Page, Refusal> {
-    let frame = &seen.enter(&at).await?.0;
+    let (frame, Seen { fleet, query, .. }) = (&seen.enter(&at).await?.0, &seen);
     let read = |inside: Inside| async move {
-        Ok(Some(pages::sleep(frame, inside.autoscaling(jiff::Timestamp::now()).await?)))
+        Ok(Some(pages::cluster::sleep(frame, fleet, inside.autoscaling(jiff::Timestamp::now()).await?, query)))
     };
     context.inside(frame, &at, read).await
 }
 
 async fn workloads(seen: Seen, State(context): State<Context>, Path(at): Path<Located>) -> Result<Page, Refusal> {
-    let frame = &seen.enter(&at).await?.0;
+    let (frame, query) = (&seen.enter(&at).await?.0, &seen.query);
     let read = |inside: Inside| async move {
         let (recommendations, is_up) = tokio::join!(inside.recommendations(), inside.optimizer_answers());
-        Ok(Some(pages::workloads(frame, &recommendations?, is_up)))
+        Ok(Some(pages::workloads(frame, &recommendations?, is_up, query)))
     };
     context.inside(frame, &at, read).await
 }

@@ -6,7 +6,7 @@ use axum::body::Body;
 use axum::extract::{FromRef, Path, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::{Router, routing};
+use axum::{Router, middleware, routing};
 use kube::{Client, ResourceExt};
 use skerry_api::autoscaling::AlamedaRecommendation;
 use skerry_api::federatorai::AlamedaService;
@@ -16,7 +16,7 @@ use skerry_view::rightsizing::{Costs, Firing, History, Import, Imported, List, O
 use crate::access::{Action, Caller};
 use crate::json::{self, Json};
 use crate::openapi::Described;
-use crate::pages::{self, Frame, Page, Refusal};
+use crate::pages::{self, App, Frame, Page, Query, Refusal};
 use crate::problem::Problem;
 
 type Answer<T> = Result<Json<T>, Problem>;
@@ -58,6 +58,7 @@ pub fn router(client: Client, optimizer: Arc<dyn Optimizer>) -> Router {
         .route("/healthz", routing::get("ok\n"))
         // Nothing is served until the optimizer has listed what it watches and opened its history.
         .route("/readyz", routing::get("ok\n"))
+        .layer(middleware::from_fn_with_state(App::Optimizer, pages::surround))
         .with_state(Context { client, optimizer })
 }
 
@@ -145,18 +146,23 @@ async fn metrics(caller: Caller, State(context): State<Context>) -> Result<Strin
 }
 
 /// Without a token it is the way to sign in, and no failure.
-async fn front_page(caller: Result<Caller, Problem>, State(context): State<Context>, headers: HeaderMap) -> Response {
+async fn front_page(
+    caller: Result<Caller, Problem>,
+    State(context): State<Context>,
+    headers: HeaderMap,
+    query: Query,
+) -> Response {
     if headers.contains_key(header::AUTHORIZATION) {
-        workloads_page(caller, context).await.into_response()
+        workloads_page(caller, context, query).await.into_response()
     } else {
         Page::new("sign-in.html", &Frame::optimizer(None), minijinja::context! {}).into_response()
     }
 }
 
-async fn workloads_page(caller: Result<Caller, Problem>, context: Context) -> Result<Page, Refusal> {
+async fn workloads_page(caller: Result<Caller, Problem>, context: Context, query: Query) -> Result<Page, Refusal> {
     let (caller, all) = (caller?, context.optimizer.recommendations(None));
     let visible = keep_visible::<AlamedaRecommendation, _, _>(&caller, all, |it| it.namespace()).await?;
-    Ok(pages::workloads(&Frame::optimizer(caller.name()), &visible, true))
+    Ok(pages::workloads(&Frame::optimizer(caller.name()), &visible, true, &query))
 }
 
 async fn workload_page(

@@ -37,6 +37,7 @@ fn loopback_is_open_to_its_user_under_its_own_name_and_elsewhere_a_token_sees_on
     let (status, page) = test.curl(own, &["-H", "Host: lab.example"]);
     assert!(status == 403 && !page.contains("volos"), "{page}");
     assert_eq!(test.curl(own, &["-X", "POST"]).0, 405);
+    assert_says(&test.curl(&format!("{own}/slices/"), &["-L"]).1, &["work-of-bob"]);
     let as_another_account = |arguments: &[&str]| {
         output(
             Command::new("curl").uid(54321).args(["-qsS", "--noproxy", "*", "-w", "%{http_code}", own]).args(arguments),
@@ -59,7 +60,11 @@ fn loopback_is_open_to_its_user_under_its_own_name_and_elsewhere_a_token_sees_on
     browser.sign_in(&ada);
     browser.wait_for("system:serviceaccount:ada:");
     let pages = walk(&browser, public, "tenant");
-    assert_says(&pages["/slices"], &["work-of-ada", "1 h 5", "min left", "lent"]);
+    assert_says(&pages["/slices"], &["work-of-ada", "1 h 5", "min left", "lent", "Holder", "nobody can log in"]);
+    browser.open(&format!("{public}/slices"));
+    browser.tab_to("#search input");
+    browser.press(&format!("nothing{ENTER}"));
+    browser.wait_for("0 of 1 found");
     assert_says(&pages["/hosts"], &["no hosts that you may list"]);
     for (path, page) in &pages {
         assert!(!page.contains("bob") && !page.contains("volos"), "{path}: {page}");
@@ -97,6 +102,11 @@ fn loopback_is_open_to_its_user_under_its_own_name_and_elsewhere_a_token_sees_on
     browser.open(own);
     test.management().down().unwrap();
     browser.wait_for("Out of date");
+    let since = browser.evaluate("getComputedStyle(document.querySelector('#live .lost'), '::after').content");
+    assert_says(since.as_str().unwrap(), &["since", "UTC"]);
+    browser.tab_to("#live");
+    browser.press(ENTER);
+    assert_says(&browser.text(), &["Out of date"]);
     test.run(&["up"]);
     browser.wait_for("Live");
 }

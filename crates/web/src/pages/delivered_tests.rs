@@ -1,20 +1,12 @@
 //! What the pages say of attached clusters, Bundles and apps.
 
-use skerry_view::fleet::{Fleet, Located};
-use skerry_view::inside::Inside;
-
-use super::tests::{Everything, assert_says, client, keep};
-use super::*;
+use super::tests::{NOTHING, assert_says, draw, keep};
 
 const ANSWERS: &str = include_str!("../../../view/testdata/delivered.json");
 
 /// A cluster's pages are those of the attached one.
 async fn page(template: &str) -> String {
-    let inside = Inside(client(ANSWERS, "?"));
-    let fleet = Fleet::read(&inside.0, &Everything, jiff::Timestamp::UNIX_EPOCH).await.unwrap();
-    let attached = fleet.clusters.iter().find(|it| it.details.at == Some(Located::attached("rented")));
-    let values = context! {fleet => Serde(&fleet), map => (), nodes => Serde(inside.own_nodes().await.unwrap())};
-    let page = Page::new(template, &Frame::fleet(None, attached), values).0.unwrap();
+    let page = draw(ANSWERS, NOTHING, "rented", template).await;
     keep(&format!("delivered-{template}"), &page);
     assert!(!page.contains("<b data-markup>"), "{page}");
     page
@@ -44,7 +36,7 @@ async fn an_app_shows_where_it_runs_and_why_or_what_each_cluster_and_node_lacks(
 async fn a_bundle_shows_where_its_rollout_has_stopped() {
     let page = page("bundles.html").await;
     assert_says(&page, &["Healthy on 1 of 4", "edge Unhealthy Deployment tools&#x2f;server: &lt;b", "rented Ready"]);
-    assert_eq!(page.matches(r#"class="state bad">Unhealthy"#).count(), 1);
+    assert_eq!(page.matches(r#"class="state bad">Unhealthy"#).count(), 2, "the Bundle and its cluster");
 }
 
 #[tokio::test]

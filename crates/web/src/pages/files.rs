@@ -8,7 +8,7 @@ use axum::http::header;
 use axum::{Router, routing};
 use minijinja::{Environment, Error, UndefinedBehavior, Value};
 
-use super::units;
+use super::{tone, units};
 
 macro_rules! built_in {
     ($folder:literal: $($name:literal),+) => {
@@ -19,7 +19,7 @@ macro_rules! built_in {
 const TEMPLATES: &[(&str, &str)] = built_in!("templates":
     "layout.html", "parts.html", "fleet.html", "hosts.html", "clusters.html", "slices.html", "in-cluster.html",
     "cluster.html", "nodes.html", "sleep.html", "workloads.html", "workload.html", "unread.html", "sign-in.html",
-    "problem.html", "apps.html", "bundles.html"
+    "problem.html", "apps.html", "bundles.html", "paging.html"
 );
 const ASSETS: &[(&str, &str)] = built_in!("assets": "style.css", "live.js", "icon.svg", "land.svg");
 
@@ -51,6 +51,7 @@ fn environment() -> Environment<'static> {
     environment.add_filter("span", units::span);
     environment.add_filter("moment", |time: String| units::moment(&time));
     environment.add_filter("segment", |name: String| units::segment(&name));
+    environment.add_filter("tone", tone::class);
     environment
 }
 

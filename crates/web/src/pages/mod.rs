@@ -1,44 +1,52 @@
 //! The pages that the dashboard and the optimizer both serve, drawn from `templates/`, where every value is escaped.
 
 mod chart;
+pub mod cluster;
 #[cfg(test)]
 mod delivered_tests;
 mod demand_chart;
 mod files;
+mod front;
+#[cfg(test)]
+mod lent_tests;
+pub mod lists;
 mod map;
+mod paging;
+mod refusal;
+mod search;
 #[cfg(test)]
 mod sleep_tests;
 #[cfg(test)]
 mod tests;
+mod tone;
 mod units;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use chart::Chart;
-use demand_chart::DemandChart;
 pub use files::assets;
-pub use map::Map;
+pub use front::front;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
+pub use paging::Query;
+pub use refusal::{Refusal, surround};
 use serde::Serialize;
 use skerry_api::amounts::Resource;
 use skerry_api::autoscaling::AlamedaRecommendation;
 use skerry_rightsize::{Kind, patch};
 use skerry_view::Entry;
-use skerry_view::autoscaling::Autoscaling;
-use skerry_view::fleet::Progress;
+use skerry_view::fleet::{Fleet, Machine, Progress};
 use skerry_view::rightsizing::{Costs, History};
 use skerry_view::workloads::Workload;
-
-use crate::problem::Problem;
 
 /// Nothing inline runs, and nothing comes from elsewhere.
 const HEADERS: [(HeaderName, &str); 3] = [
     (
         header::CONTENT_SECURITY_POLICY,
-        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+        "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     ),
     (header::CACHE_CONTROL, "no-store"),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -47,15 +55,15 @@ const HEADERS: [(HeaderName, &str); 3] = [
 /// What surrounds a page.
 #[derive(Serialize)]
 pub struct Frame<'a> {
-    /// Unknown on a page that refuses.
+    /// Absent from the form to sign in, which is all that a stranger sees.
     app: Option<App>,
     user: Option<&'a str>,
     cluster: Option<&'a Entry<Progress>>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum App {
+pub enum App {
     Fleet,
     Optimizer,
 }
@@ -90,41 +98,29 @@ impl IntoResponse for Page {
     }
 }
 
-/// A [`Problem`], as a page.
-pub struct Refusal(Problem);
+/// By name. A page links to these, and shows their own state where they are not ready.
+type Hosts<'a> = BTreeMap<&'a str, &'a Entry<Machine>>;
 
-impl From<Problem> for Refusal {
-    fn from(problem: Problem) -> Self {
-        Self(problem)
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        let Problem { status, error } = self.0;
-        let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        let template = if challenge.is_some() { "sign-in.html" } else { "problem.html" };
-        let values = context! {status => status.canonical_reason(), why => error};
-        (status, challenge, Page::new(template, &Frame { app: None, user: None, cluster: None }, values))
-            .into_response()
-    }
-}
-
-pub fn sleep(frame: &Frame, autoscaling: Option<Autoscaling>) -> Page {
-    let charts =
-        autoscaling.iter().flat_map(|it| it.pools.iter().map(|pool| DemandChart::of(pool, it.time.as_second())));
-    let charts = Vec::from_iter(charts);
-    Page::new("sleep.html", frame, context! {autoscaling => Serde(autoscaling), charts => Serde(charts)})
+/// Those of them that the viewer may list.
+fn hosts_named<'a, 'b>(fleet: &'a Fleet, names: impl Iterator<Item = &'b String>) -> Hosts<'a> {
+    names.filter_map(|name| fleet.host(name)).map(|host| (&*host.name, host)).collect()
 }
 
 /// The greatest saving comes first. `is_up` says whether the optimizer answers.
-pub fn workloads(frame: &Frame, recommendations: &[Arc<AlamedaRecommendation>], is_up: bool) -> Page {
+pub fn workloads(frame: &Frame, recommendations: &[Arc<AlamedaRecommendation>], is_up: bool, query: &Query) -> Page {
     let now = jiff::Timestamp::now();
     let mut workloads: Vec<_> = recommendations.iter().map(|it| Workload::of(it, now)).collect();
     let saving = |it: &Workload| it.saving.unwrap_or(f64::MIN);
     workloads.sort_by(|a, b| saving(b).total_cmp(&saving(a)));
     let cost = Costs::of(recommendations).total;
-    Page::new("workloads.html", frame, context! {workloads => Serde(workloads), cost => Serde(cost), is_up => is_up})
+    let values = context! {
+        sized => workloads.iter().filter(|it| it.cost.is_some()).count(),
+        currency => workloads.iter().find_map(|it| it.currency.clone()),
+        list => Serde(query.list(paging::PAGE, paging::ROWS, workloads)),
+        cost => Serde(cost),
+        is_up => is_up,
+    };
+    Page::new("workloads.html", frame, values)
 }
 
 pub fn workload(

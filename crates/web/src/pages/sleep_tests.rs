@@ -1,27 +1,10 @@
 //! What the pages say of a fleet in which hosts sleep.
 
-use jiff::Timestamp;
-use skerry_view::fleet::Fleet;
-use skerry_view::inside::Inside;
-
-use super::tests::{Everything, assert_says, client, keep};
-use super::*;
-
-/// No path contains it.
-const NOTHING: &str = "?";
+use super::tests::{NOTHING, assert_says, draw, keep};
 
 /// Drawn from an API server that answers all paths but those that contain `absent`.
 async fn page(template: &str, absent: &'static str) -> String {
-    let inside = Inside(client(include_str!("../../../view/testdata/sleeping.json"), absent));
-    let now = "2027-01-01T03:00:00Z".parse::<Timestamp>().unwrap();
-    let fleet = Fleet::read(&inside.0, &Everything, now).await.unwrap();
-    let frame = Frame::fleet(None, fleet.clusters.first());
-    let nodes = inside.nodes(&fleet.clusters[0].details.members).await.unwrap();
-    let Page(page) = match template {
-        "sleep.html" => sleep(&frame, inside.autoscaling(now).await.unwrap()),
-        _ => Page::new(template, &frame, context! {fleet => Serde(&fleet), map => (), nodes => Serde(nodes)}),
-    };
-    let page = page.unwrap();
+    let page = draw(include_str!("../../../view/testdata/sleeping.json"), absent, "edge", template).await;
     if absent == NOTHING {
         keep(template, &page);
     }
@@ -35,7 +18,7 @@ async fn the_fleet_counts_only_a_failed_wake_as_a_fault() {
         &fleet,
         &[
             "Hosts 5 1 not ready, 2 asleep",
-            "Not ready Host stuck WakeFailed it has not answered since it was switched on Sleep",
+            "Not ready Host stuck WakeFailed it has not answered since it was switched on Since 1 Jan 2027, 01:00 UTC Sleep",
             "Saved by sleep: 12.00 host-hours, 180.0 Wh measured by BMC, 500.0 Wh estimated from idleWatts",
             "b Asleep Until 1 Jan 2027, 06:30 UTC: its pods fit on other nodes",
             "spare Asleep Until it is needed: no cluster has claimed it",

@@ -3,7 +3,8 @@
 use axum::http::Uri;
 use kube::Client;
 use serde_json::json;
-use skerry_view::Sight;
+use skerry_view::inside::Inside;
+use skerry_view::{Sight, Source};
 
 use super::*;
 
@@ -20,7 +21,7 @@ fn resized(patch: &str) -> Arc<AlamedaRecommendation> {
     let object = json!({
         "metadata": {"namespace": "shop", "name": "deployment-web", "ownerReferences": [owner]},
         "spec": {"containers": []},
-        "status": {"mode": "Resize", "containers": [container], "monthlyCost": cost, "templatePatch": patch},
+        "status": {"mode": "Resize", "containers": [container], "monthlyCost": cost, "currency": "EUR", "templatePatch": patch},
     });
     Arc::new(serde_json::from_value(object).unwrap())
 }
@@ -30,10 +31,10 @@ fn texts(patch: &str, is_up: bool) -> [String; 2] {
     let (frame, recommendation) = (Frame::optimizer(None), resized(patch));
     let history = if is_up { Ok(History { containers: vec![] }) } else { Err("it does not answer".into()) };
     let one = workload(&frame, &recommendation, history, is_up);
-    [workloads(&frame, &[recommendation], is_up), one].map(|Page(page)| text(&page.unwrap()))
+    [workloads(&frame, &[recommendation], is_up, &Query::default()), one].map(|Page(page)| text(&page.unwrap()))
 }
 
-pub struct Everything;
+struct Everything;
 
 impl Sight for Everything {
     type Error = kube::Error;
@@ -43,14 +44,39 @@ impl Sight for Everything {
     }
 }
 
+/// No path contains it.
+pub const NOTHING: &str = "?";
+
 /// For an API server that has `answers`, by path, but for the paths that contain `absent`.
-pub fn client(answers: &str, absent: &'static str) -> Client {
+fn client(answers: &str, absent: &'static str) -> Client {
     let answers: serde_json::Value = answers.parse().unwrap();
     let server = axum::Router::new().fallback(async move |uri: Uri| {
         let answer = answers.get(uri.path()).filter(|_| !uri.path().contains(absent));
         answer.map(ToString::to_string).ok_or(StatusCode::NOT_FOUND)
     });
     Client::new(server, "default")
+}
+
+/// As it is at three in the morning. `address` is a template's name and a query, and `cluster` the name of the page's own.
+pub async fn draw(answers: &str, absent: &'static str, cluster: &str, address: &str) -> String {
+    let (inside, now) = (Inside(client(answers, absent)), "2027-01-01T03:00:00Z".parse().unwrap());
+    let fleet = &Fleet::read(&Source::listing(&inside.0), &Everything, now).await.unwrap();
+    let (template, query) = address.split_once('?').unwrap_or((address, ""));
+    let cluster = fleet.clusters.iter().find(|it| it.name == cluster).unwrap();
+    let (frame, query) = (&Frame::fleet(None, Some(cluster)), &Query::parse(query));
+    let Page(page) = match template {
+        "fleet.html" => front(frame, fleet, query),
+        "hosts.html" => lists::hosts(frame, fleet, query),
+        "clusters.html" => lists::clusters(frame, fleet, query),
+        "slices.html" => lists::slices(frame, fleet, query),
+        "apps.html" => lists::apps(frame, fleet, query),
+        "bundles.html" => lists::bundles(frame, fleet, query),
+        "cluster.html" => cluster::progress(frame, fleet, &cluster.details, query),
+        "nodes.html" => cluster::nodes(frame, fleet, &cluster.details, &inside, query).await.unwrap(),
+        "sleep.html" => cluster::sleep(frame, fleet, inside.autoscaling(now).await.unwrap(), query),
+        _ => panic!("there is no page {template}"),
+    };
+    page.unwrap_or_else(|error| panic!("{error:#}"))
 }
 
 /// Leaves a page to be looked at, if `SKERRY_PAGES` names a folder.
@@ -78,7 +104,7 @@ fn both_sizes_are_named_and_only_the_one_for_a_manifest_is_priced() {
     assert!(list.contains("500m → 100m pods have 31m now"), "{list}");
     assert!(page.contains("Size for a manifest 100m Size for this hour 31m"), "{page}");
     for text in [list, page] {
-        assert!(text.contains("Saving against the template 11.11") && !text.contains("1.22"), "{text}");
+        assert!(text.contains("Saving against the template 11.11 EUR a month") && !text.contains("1.22"), "{text}");
     }
 }
 

@@ -24,7 +24,7 @@ pub fn energy(joules: f64) -> String {
     }
 }
 
-/// Prices are in the user's own currency, so it has no sign of one.
+/// The templates add the currency.
 pub fn money(amount: f64) -> String {
     format!("{}{:.2}", if amount <= -0.005 { "−" } else { "" }, amount.abs())
 }
