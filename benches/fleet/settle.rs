@@ -14,10 +14,9 @@ use tokio::runtime::Runtime;
 
 use crate::harness::TestHome;
 use crate::operator::{self, Operator};
+use crate::stored::{self, CLUSTERS_PER_SITE, HOSTS_PER_SITE};
 use crate::{load_average, management, plain};
 
-const HOSTS_PER_SITE: usize = 10;
-const CLUSTERS_PER_SITE: usize = 2;
 const QUIET: Duration = Duration::from_secs(3);
 const STUCK: Duration = Duration::from_secs(300);
 
@@ -31,18 +30,9 @@ pub struct Fleet {
     test: TestHome,
 }
 
-/// Clusters take all the hosts, each within its site.
 fn creations(world: &World, sites: usize, key: &str) -> Vec<Write> {
     let mut objects = vec![objects::ssh_key(key)];
-    for site in (0..sites).map(|index| format!("site-{index}")) {
-        let hosts = Vec::from_iter((0..HOSTS_PER_SITE).map(|index| format!("{site}-host-{index}")));
-        objects.extend(hosts.iter().map(|name| objects::host(name, world.add(name))));
-        objects.push(objects::site(&site, &hosts));
-        let workers = HOSTS_PER_SITE / CLUSTERS_PER_SITE - 1;
-        objects.extend(
-            (0..CLUSTERS_PER_SITE).map(|index| objects::cluster(&format!("{site}-{index}"), workers, Some(&site))),
-        );
-    }
+    objects.extend((0..sites).flat_map(|index| stored::site(world, &format!("site-{index}"))));
     let create = |object: &Value| Write {
         method: Method::POST,
         path: objects::collection(object),
