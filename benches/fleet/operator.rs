@@ -44,7 +44,7 @@ pub fn run() -> ! {
         let journal = Arc::new(Journal(File::options().append(true).open(journal(&home)).unwrap()));
         let client =
             tap::client(skerry_simulation::client(&ManagementCluster::new(&home).kubeconfig_path()).await, journal);
-        let depot = Depot::new(home.artifacts().unwrap(), home.cache().into());
+        let depot = Depot::new(home.artifacts().unwrap());
         skerry_simulation::operate(client, Default::default(), Relay(socket(&home)), depot, home.snapshots()).await;
     });
     unreachable!("the controllers never return");

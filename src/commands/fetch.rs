@@ -10,6 +10,7 @@ use serde_json::json;
 use skerry_local::sandbox::Image;
 use skerry_local::{Home, ManagementCluster, is_root};
 use skerry_provision::artifacts::{Arch, Binary, OLDEST_SAFE_ETCD, Project, RequestedVersion, UnknownVersion, Wanted};
+use skerry_provision::vanilla::Depot;
 
 use crate::output::{self, Format};
 
@@ -41,7 +42,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let artifacts = &home.artifacts()?;
     eprintln!("Filling the cache in {}", home.cache().display());
 
-    let (management, mut wanted) = (ManagementCluster::new(&home).next_release().await?, Vec::new());
+    let management = ManagementCluster::new(&home).next_release().await?;
+    let (mut wanted, mut native) = (Vec::new(), Vec::new());
     for arch in args.arch.into_iter().chain([Arch::native()]) {
         for &version in args.kubernetes.iter().chain([&Wanted::default()]) {
             let artifacts = artifacts.clone().for_arch(arch);
@@ -49,6 +51,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             // The demo, k3s, k0s and MicroK8s take the tested builds, where there are any.
             for release in [Some(newest), artifacts.packaged().choose(version, None).await.ok()].iter().flatten() {
                 wanted.extend(Binary::ALL.map(|binary| (binary, release.clone(), arch)));
+                native.extend((arch == Arch::native()).then(|| release.clone()));
             }
         }
     }
@@ -66,6 +69,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     // Neither is cut short by the other's failure, so that a second run has less to do.
     let (binaries, image) = tokio::join!(binaries, image);
     let (binaries, image) = (BTreeMap::from_iter(binaries?).into_values(), image??);
+    let depot = Depot::new(artifacts.clone());
+    for release in native {
+        depot.prepare(release).await?;
+    }
 
     match args.output {
         Format::Json => {

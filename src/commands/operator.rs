@@ -166,7 +166,7 @@ impl Args {
         let home = Home::from_env()?;
         Ok(Environment {
             transport: Box::new(transport::Client::new(self.ssh_timeout)),
-            depot: Depot::new(home.artifacts()?, home.cache().into()),
+            depot: Depot::new(home.artifacts()?),
             snapshots: home.snapshots(),
             images: ImageStore::new(home.os_images()),
             clock: Box::new(jiff::Timestamp::now),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::harness::{EDGE, Fleet, TestHome, eventually, shell, workload_cluster};
+use crate::harness::{EDGE, Fleet, Link, TestHome, eventually, shell, workload_cluster};
 
 /// What a cluster adds to a machine, and a release must take away.
 pub const TRACES: &str =
@@ -149,8 +149,11 @@ fn each_obstacle_is_named_and_once_fixed_the_cluster_is_built_scaled_and_replace
     let starts = || ["a", "b"].map(|host| test.on_host(host, "systemctl show -p InvocationID 'skerry-*' | sort"));
     let before = starts();
     let scale = |count: u32| test.patch(first, json!({"spec": {"nodePools": [{"name": "main", "nodeCount": count}]}}));
-    scale(2);
-    test.wait_for_message(first, "Ready", "3 nodes");
+    let [sent, _] = Link::to(&test, "c").bytes_of(|| {
+        scale(2);
+        test.wait_for_message(first, "Ready", "3 nodes");
+    });
+    assert!(sent < 4 << 20, "a host whose neighbours had its binaries was sent {sent} bytes");
     assert_eq!((nodes(), starts()), ("a b c".into(), before));
     scale(1);
     test.wait_for_claims("a b");
@@ -161,7 +164,27 @@ fn each_obstacle_is_named_and_once_fixed_the_cluster_is_built_scaled_and_replace
     assert_eq!((test.claimed_hosts(), test.on_host("a", TRACES)), (String::new(), clean));
     assert_eq!(test.kubectl(&["get", "secrets", "-n", "skerry-system", "-o", "name"]), "secret/skerry-ssh");
 
-    test.apply(&workload_cluster("second", json!({})));
-    test.wait_until_ready("workloadcluster/second");
+    let [sent, _] = Link::to(&test, "a").bytes_of(|| {
+        test.apply(&workload_cluster("second", json!({})));
+        test.wait_until_ready("workloadcluster/second");
+    });
     assert_eq!(test.claimed_hosts(), "a b");
+    assert!(sent < 4 << 20, "hosts that had their binaries were sent {sent} bytes");
+}
+
+#[test]
+#[ignore = "builds a cluster of its own"]
+fn a_firewall_in_front_of_a_new_api_server_is_named() {
+    let mut test = TestHome::new();
+    test.set_env("SKERRY_CHECK_INTERVAL", "3s");
+    test.run(&["up"]);
+    test.add_hosts(&["a"]);
+    test.on_host("a", "iptables -I INPUT -i eth0 -p tcp --dport 6443 -j DROP");
+    let metadata = json!({"name": "walled"});
+    test.apply(
+        &json!({"apiVersion": "skerry.dev/v1", "kind": "Cluster", "metadata": metadata, "spec": {"kubernetes": {}}}),
+    );
+    test.wait_for_message("cluster/walled", "ClusterUnreachable", "is ready, but the operator cannot reach it");
+    test.on_host("a", "iptables -D INPUT -i eth0 -p tcp --dport 6443 -j DROP");
+    test.wait_for("cluster/walled", "Ready");
 }

@@ -33,6 +33,7 @@ mod sandbox;
 mod sites;
 mod slice;
 mod takeover;
+mod transfers;
 mod upkeep;
 mod validate;
 mod workload_cluster;

@@ -24,6 +24,7 @@ for file in "$state"/stamps/*; do
   echo "stamp=${file##*/} $fingerprint"
 done
 
+report_cache
 report_memory
 if systemd-detect-virt --quiet --container; then echo container=yes; fi
 line_of capabilities /proc/self/status $'CapEff:\t'

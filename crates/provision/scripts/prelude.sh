@@ -8,6 +8,7 @@ export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/b
 
 claim_file=/etc/skerry/claim
 state=/var/lib/skerry
+binary_cache=/var/cache/skerry
 
 fail() {
   echo "$*" >&2
@@ -36,6 +37,14 @@ report_memory() {
   local total
   line_of total /proc/meminfo MemTotal:
   echo "memory_kib=${total//[!0-9]/}"
+}
+
+# Prints how the name of each file in the cache begins. That name is its SHA-256.
+report_cache() {
+  local file
+  for file in "$binary_cache"/*; do
+    [[ ! $file =~ /([0-9a-f]{16})[0-9a-f]{48}$ ]] || echo "cached=${BASH_REMATCH[1]}"
+  done
 }
 
 # Stops unless the machine carries the claim $1.

@@ -15,6 +15,7 @@ printf 'hostname=%s\nkernel=%s\narchitecture=%s\nclock=%(%s)T\n' "$hostname" "$k
 report machine_id /etc/machine-id
 report os /etc/os-release PRETTY_NAME=
 report claim "$claim_file"
+report_cache
 report_memory
 echo "glibc=$(getconf GNU_LIBC_VERSION 2>/dev/null)"
 echo "cpus=$(getconf _NPROCESSORS_ONLN)"

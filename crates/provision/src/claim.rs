@@ -11,9 +11,9 @@ use sha2::{Digest, Sha256};
 use skerry_api::names::hex;
 use skerry_api::volumes::SET_ASIDE;
 
-use crate::artifacts::Artifact;
 use crate::step::{self, Error, Machine, Step};
 use crate::tarball;
+use crate::transfer::FileId;
 
 const RELEASE_DEADLINE: Duration = Duration::from_secs(600);
 /// Within what is kept of a command's output.
@@ -41,6 +41,8 @@ pub struct Claimed {
     /// The fingerprint of each piece that was in place when the SSH session began, and of each that it has put there
     /// since.
     stamps: Mutex<BTreeMap<String, String>>,
+    /// What its cache held when the session began.
+    pub(crate) cached: Vec<FileId>,
     pub quirks: Quirks,
 }
 
@@ -49,7 +51,8 @@ impl Claimed {
     pub async fn take(machine: Machine, id: &str) -> Result<Self, Error> {
         let step = Step::new("claim the machine", include_str!("../scripts/claim.sh")).set("claim", id);
         let (mut stamps, mut quirks) = (BTreeMap::new(), Quirks::default());
-        for (key, value) in step::pairs(&machine.run(step).await?) {
+        let report = machine.run(step).await?;
+        for (key, value) in step::pairs(&report) {
             match key {
                 "stamp" => stamps.extend(value.split_once(' ').map(|(piece, print)| (piece.into(), print.into()))),
                 "container" => quirks.container = true,
@@ -61,7 +64,7 @@ impl Claimed {
                 _ => {}
             }
         }
-        Ok(Self { machine, id: id.into(), stamps: Mutex::new(stamps), quirks })
+        Ok(Self { machine, id: id.into(), stamps: Mutex::new(stamps), cached: FileId::reported(&report), quirks })
     }
 
     /// Runs a script, which must begin with `require_claim "$claim"`.
@@ -134,10 +137,6 @@ impl Claimed {
         self.stamps().contains_key(piece)
     }
 
-    pub(crate) fn has_file(&self, name: &str) -> bool {
-        self.has_any(&format!("{name}.file"))
-    }
-
     /// For what a step has stamped, so that the rest of the SSH session does not do it again.
     pub(crate) fn note(&self, piece: &str, fingerprint: String) {
         self.stamps().insert(piece.into(), fingerprint);
@@ -146,37 +145,6 @@ impl Claimed {
     fn stamps(&self) -> MutexGuard<'_, BTreeMap<String, String>> {
         self.stamps.lock().unwrap_or_else(PoisonError::into_inner)
     }
-
-    /// Puts each binary at its path, unless it is there. They share one stream, since sshd is slow to widen a new one.
-    pub async fn upload(&self, binaries: &[(Artifact, String)]) -> Result<(), Error> {
-        self.upload_as("755", binaries).await
-    }
-
-    /// The same for a file that only root may read.
-    pub async fn upload_private(&self, file: &Artifact, path: &str) -> Result<(), Error> {
-        self.upload_as("600", &[(file.clone(), path.into())]).await
-    }
-
-    async fn upload_as(&self, mode: &str, files: &[(Artifact, String)]) -> Result<(), Error> {
-        let piece = |path: &str| format!("{}.file", file_name(path));
-        let due = Vec::from_iter(files.iter().filter(|(file, path)| !self.has(&piece(path), &file.sha256)));
-        if due.is_empty() {
-            return Ok(());
-        }
-        let names = Vec::from_iter(due.iter().map(|(_, path)| file_name(path))).join(", ");
-        let step = Step::new(format!("upload {names}"), include_str!("../scripts/upload.sh"))
-            .set("mode", mode)
-            .set_list("paths", due.iter().map(|(_, path)| path))
-            .set_list("sizes", due.iter().map(|(file, _)| file.size))
-            .set_list("digests", due.iter().map(|(file, _)| &file.sha256));
-        self.run(step.input_files(&Vec::from_iter(due.iter().map(|(file, _)| file))).await?).await?;
-        due.iter().for_each(|(file, path)| self.note(&piece(path), file.sha256.clone()));
-        Ok(())
-    }
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// What a release does with the folders of local volumes.

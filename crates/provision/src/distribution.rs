@@ -5,9 +5,10 @@ use std::net::Ipv4Addr;
 use async_trait::async_trait;
 use skerry_api::skerry::Installed;
 
-use crate::artifacts::{Artifact, Release};
+use crate::artifacts::{Artifact, Binary, Release};
 use crate::catalogue::Mirror;
 use crate::claim::Claimed;
+use crate::transfer::Supply;
 use crate::vanilla::{Error, Kit, Node, Secrets};
 
 /// All that a node's state follows from.
@@ -26,8 +27,21 @@ pub struct Session {
     pub node: Node,
     pub secrets: Secrets,
     pub kit: Kit,
+    pub supply: Supply,
     pub api_servers: Vec<Ipv4Addr>,
     pub mirror: Mirror,
+}
+
+impl Session {
+    /// Uploads those that the host lacks.
+    pub(crate) async fn provide(&self, binaries: &[Binary]) -> Result<(), Error> {
+        self.supply.deliver(&self.host, &self.kit.placed(binaries).await?).await
+    }
+
+    /// Puts the archive of the images at [`IMAGES`](crate::vanilla::IMAGES).
+    pub(crate) async fn provide_images(&self) -> Result<(), Error> {
+        self.supply.deliver(&self.host, &[self.kit.archive().await?]).await
+    }
 }
 
 /// What etcd's first member starts from.

@@ -19,9 +19,17 @@ pub mod switch;
 mod tarball;
 pub mod template;
 pub mod tls;
+pub mod transfer;
 pub mod transport;
 pub mod vanilla;
 pub mod vm;
+
+/// Runs hashing or packing off the runtime's threads.
+async fn blocking<T: Send + 'static, E: From<std::io::Error> + Send + 'static>(
+    work: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Result<T, E> {
+    tokio::task::spawn_blocking(work).await.map_err(std::io::Error::other)?
+}
 
 pub fn distribution_of(name: skerry_api::skerry::Distribution) -> &'static dyn distribution::Distribution {
     use skerry_api::skerry::Distribution;

@@ -8,6 +8,7 @@ use crate::artifacts::{Binary, Release};
 use crate::catalogue::Job;
 use crate::claim::{Claimed, undoing};
 use crate::step;
+use crate::transfer::Supply;
 use crate::vanilla::{Depot, Error};
 
 /// Where ClusterSlice's users and recipes expect shared files.
@@ -17,8 +18,14 @@ const MAX_SHARED_FILE: u64 = 256 << 10;
 
 impl Claimed {
     /// Uploads those of `binaries` that the host lacks.
-    pub async fn provide(&self, depot: &Depot, release: &Release, binaries: &[Binary]) -> Result<(), Error> {
-        Ok(self.upload(&depot.placed(binaries, release).await?).await?)
+    pub async fn provide(
+        &self,
+        depot: &Depot,
+        supply: &Supply,
+        release: &Release,
+        binaries: &[Binary],
+    ) -> Result<(), Error> {
+        supply.deliver(self, &depot.placed(binaries, release).await?).await
     }
 
     /// Makes and updates `accounts`, and removes the others that Skerry made. `kubeconfig` is for them and for recipes.

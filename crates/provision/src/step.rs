@@ -4,12 +4,13 @@
 //! users' text stays text and no secret shows in a process list. Whatever follows the script is its own input.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::Cursor;
+use std::path::Path;
 use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, BufReader};
 
-use crate::artifacts::Artifact;
 use crate::catalogue::Mirror;
 use crate::transport::{self, Input, Shell};
 
@@ -17,7 +18,6 @@ pub(crate) const PRELUDE: &str = include_str!("../scripts/prelude.sh");
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
 /// The machine ends a late script itself. We wait this much longer, in case it cannot.
 const GRACE: Duration = Duration::from_secs(15);
-/// A step that reads a file also gets the time that the file takes at this rate.
 const SLOWEST_BYTES_PER_SECOND: u64 = 100_000;
 const READ_AHEAD: usize = 256 << 10;
 const TAIL_LINES: usize = 8;
@@ -103,17 +103,24 @@ impl Step {
     }
 
     /// Its input is these files, one after another.
-    pub(crate) async fn input_files(mut self, artifacts: &[&Artifact]) -> Result<Self, Error> {
-        let mut input: Input = Box::pin(tokio::io::empty());
-        for artifact in artifacts {
-            let file = tokio::fs::File::open(&artifact.path).await.map_err(|error| Error::Failed {
-                step: self.name.clone(),
-                output: format!("cannot read {}: {error}", artifact.path.display()),
-            })?;
-            input = Box::pin(input.chain(BufReader::with_capacity(READ_AHEAD, file)));
-            self.deadline += Duration::from_secs(artifact.size / SLOWEST_BYTES_PER_SECOND);
+    pub(crate) fn input_files(self, files: impl IntoIterator<Item = File>) -> Self {
+        let buffered = |file| BufReader::with_capacity(READ_AHEAD, tokio::fs::File::from_std(file));
+        let empty: Input = Box::pin(tokio::io::empty());
+        self.input(files.into_iter().fold(empty, |input, file| Box::pin(input.chain(buffered(file)))))
+    }
+
+    pub(crate) fn input_file(self, path: &Path) -> Result<Self, Error> {
+        match File::open(path) {
+            Ok(file) => Ok(self.input_files([file])),
+            Err(error) => {
+                Err(Error::Failed { step: self.name, output: format!("cannot read {}: {error}", path.display()) })
+            }
         }
-        Ok(self.input(input))
+    }
+
+    /// Adds the time that so many bytes take over the slowest link.
+    pub(crate) fn with_time_for(self, bytes: u64) -> Self {
+        Self { deadline: self.deadline + Duration::from_secs(bytes / SLOWEST_BYTES_PER_SECOND), ..self }
     }
 }
 

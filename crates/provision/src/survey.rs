@@ -10,6 +10,7 @@ use skerry_api::skerry::Facts;
 
 use crate::artifacts::Arch;
 use crate::step::{self, Machine, Step};
+use crate::transfer::FileId;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 const MAX_SKEW_MINUTES: u64 = 5;
@@ -33,6 +34,8 @@ pub struct Survey {
     pub claim: Option<String>,
     /// Whether a release has left volumes there.
     pub has_set_aside: bool,
+    /// What its cache of binaries holds.
+    pub cached: Vec<FileId>,
     /// What keeps the machine from serving, each with its remedy.
     pub faults: Vec<String>,
     /// What may get in the way, each with its remedy.
@@ -80,7 +83,7 @@ impl Survey {
         };
         let warnings = report.all("firewall").map(|firewall| {
             format!(
-                "{firewall} is active: let in TCP 6443, 2380, 10250 and 9781, UDP 8472, VRRP (IP protocol 112) and the cluster's \
+                "{firewall} is active: let in TCP 6443, 2380, 10250, 9781 and 9784, UDP 8472, VRRP (IP protocol 112) and the cluster's \
                  pod range, or turn it off"
             )
         });
@@ -89,6 +92,7 @@ impl Survey {
             warnings: warnings.collect(),
             claim: report.get("claim").ok(),
             has_set_aside: report.has("set_aside"),
+            cached: FileId::reported(report.0),
             facts,
         })
     }

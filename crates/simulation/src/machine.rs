@@ -119,7 +119,8 @@ impl Model {
                 disk.claim = Some(call.get("claim").into());
                 return Ok(disk.stamps.iter().map(|(piece, print)| format!("stamp={piece} {print}\n")).collect());
             }
-            Script::Packages => {}
+            // It has no cache, so each file comes from the operator.
+            Script::Packages | Script::RemoveCache => {}
             Script::Upload => {
                 for (path, sha256) in call.list("paths").iter().zip(call.list("digests")) {
                     disk.binaries.insert(path.clone(), sha256.clone());
@@ -127,9 +128,10 @@ impl Model {
                 }
             }
             Script::Images => {
-                if !disk.services.contains_key("containerd") {
+                if !disk.services.contains_key("containerd") || disk.binaries.remove(call.get("archive")).is_none() {
                     return Err("ctr: cannot import the archive".into());
                 }
+                disk.stamps.remove("images.tar.file");
                 disk.stamps.insert("images".into(), call.get("fingerprint").into());
             }
             Script::Receive => {

@@ -121,7 +121,7 @@ impl Rig {
             settings: Settings { check_interval: Duration::from_secs(3600), ..Default::default() },
             client: runtime.block_on(client(&ManagementCluster::new(home).kubeconfig_path())),
             watchman: Arc::new(Watchman { world: world.clone(), held: Default::default() }),
-            depot: Depot::new(home.artifacts().unwrap(), home.cache().into()),
+            depot: Depot::new(home.artifacts().unwrap()),
             home: home.clone(),
             operator: None,
             world,

@@ -19,6 +19,7 @@ pub enum Script {
     Claim,
     Packages,
     Upload,
+    RemoveCache,
     Images,
     Receive,
     Activate,
@@ -37,11 +38,12 @@ pub enum Script {
     Wake,
 }
 
-const SCRIPTS: [(Script, &str); 19] = [
+const SCRIPTS: [(Script, &str); 20] = [
     (Script::Survey, text!("survey")),
     (Script::Claim, text!("claim")),
     (Script::Packages, text!("packages")),
-    (Script::Upload, text!("upload")),
+    (Script::Upload, text!("transfer/upload")),
+    (Script::RemoveCache, text!("transfer/remove-cache")),
     (Script::Images, text!("images")),
     (Script::Receive, text!("receive")),
     (Script::Activate, text!("activate")),
@@ -65,11 +67,11 @@ impl Script {
     }
 }
 
-/// The shell's standard input, less the content of an upload or of the images.
+/// The shell's standard input, less the content of an upload.
 pub async fn read(mut input: Input) -> Vec<u8> {
     let mut sent = vec![];
     input.read_until(0, &mut sent).await.unwrap();
-    let large = [concat!(text!("upload"), "\0"), concat!(text!("images"), "\0"), concat!(text!("vm/send-image"), "\0")];
+    let large = [concat!(text!("transfer/upload"), "\0"), concat!(text!("vm/send-image"), "\0")];
     if !large.iter().any(|script| sent.ends_with(script.as_bytes())) {
         input.read_to_end(&mut sent).await.unwrap();
     }

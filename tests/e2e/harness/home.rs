@@ -43,6 +43,7 @@ impl TestHome {
     pub fn unprivileged() -> Self {
         let mut test = Self::new();
         test.use_private_cache();
+        fs::remove_file(test.home.cache().join("compressed")).unwrap();
         link_or_copy(&test.binary, test.folder.path());
         succeeded(output(Command::new("find").arg(test.folder.path()).args("-type d -exec chmod 755 {} +".split(' '))));
         chown(&test.folder, Some(NOBODY), Some(NOBODY)).unwrap();
@@ -57,7 +58,9 @@ impl TestHome {
         link_or_copy(&shared.join("programs"), &own);
         fs::create_dir(own.join("packages")).unwrap();
         fs::copy(shared.join("packages/pins.txt"), own.join("packages/pins.txt")).unwrap();
-        symlink(shared.join("sandbox"), own.join("sandbox")).unwrap();
+        for folder in ["compressed", "sandbox"] {
+            symlink(shared.join(folder), own.join(folder)).unwrap();
+        }
         self.home = Home::new(self.home.path(), own).unwrap();
         shared
     }

@@ -6,7 +6,7 @@ use skerry_reconcile::Result;
 
 use crate::failure::install_error;
 use crate::model::member::on_each;
-use crate::model::{Member, Scope, group};
+use crate::model::{Member, Scope, group, peers};
 use crate::report::Report;
 
 /// Its key among a host's software.
@@ -31,8 +31,8 @@ pub async fn reconcile(scope: &Scope, report: &mut Report) -> Result<()> {
     let work = |member: Member| async move {
         let ((mark, kubeconfig), machine) = (wanted(&member), member.login(context).await?);
         if kubeconfig.is_some() {
-            let depot = &context.environment.depot;
-            machine.provide(depot, &scope.tools()?, &[Binary::Kubectl]).await.map_err(install_error)?;
+            let (depot, supply) = (&context.environment.depot, peers::supply(scope, &member.host));
+            machine.provide(depot, &supply, &scope.tools()?, &[Binary::Kubectl]).await.map_err(install_error)?;
         }
         machine.set_accounts(accounts, kubeconfig.as_deref()).await.map_err(install_error)?;
         member.mark_software(context, KEY, mark.as_deref()).await

@@ -12,7 +12,7 @@ use super::layout::Layout;
 use super::loans;
 use crate::failure::{install_error, internal};
 use crate::model::member::on_each;
-use crate::model::{Member, Scope};
+use crate::model::{Member, Scope, peers};
 use crate::report::Report;
 
 /// How soon a recipe that is waiting for something runs again.
@@ -140,7 +140,8 @@ impl Installation<'_> {
         }
         let job = Job::new(catalogue, recipe, entry, &layout.around, &layout.place(&member)).map_err(internal)?;
         let (machine, depot) = (member.login(context).await?, &context.environment.depot);
-        machine.provide(depot, &scope.tools()?, &recipe.binaries()).await.map_err(install_error)?;
+        let supply = peers::supply(scope, &member.host);
+        machine.provide(depot, &supply, &scope.tools()?, &recipe.binaries()).await.map_err(install_error)?;
         let output = machine.install(job).await.map_err(install_error)?;
         match self.file_from(&member) {
             Some(name) => Ok((output, Some(machine.read_shared(name).await.map_err(install_error)?))),

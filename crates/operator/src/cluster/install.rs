@@ -13,7 +13,7 @@ use skerry_reconcile::{Error, Result, Verdict};
 
 use super::observe::Inside;
 use crate::failure::{UNREACHABLE, install_error, internal, step_error};
-use crate::model::{Blueprint, Built, Member, Scope};
+use crate::model::{Blueprint, Built, Member, Scope, peers};
 use crate::remote::api::ClusterApi;
 use crate::remote::nodes;
 use crate::snapshots::SnapshotStore;
@@ -203,6 +203,7 @@ impl<'a> Installer<'a> {
         Ok(Session {
             node: blueprint.node(member)?,
             kit: self.scope.kit(version).await?,
+            supply: peers::supply(self.scope, &member.host),
             host: member.login(context).await?,
             secrets: self.scope.built()?.secrets.clone(),
             api_servers: blueprint.api_servers,

@@ -126,7 +126,7 @@ mod tests {
         let twins: Vec<_> = twins.iter().cloned().map(Arc::new).collect();
         match assess(
             host,
-            &Survey { facts, claim, has_set_aside: false, faults: vec![], warnings: vec![] },
+            &Survey { facts, claim, has_set_aside: false, cached: vec![], faults: vec![], warnings: vec![] },
             &twins,
             has_claimant,
         ) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use kube::ResourceExt;
 use serde_json::json;
 use skerry_api::keys::{self, annotation};
 use skerry_api::names;
@@ -17,7 +18,7 @@ use crate::access::DEFAULT_LOGIN;
 use crate::context::Context;
 use crate::failure::{CLAIM_GONE, ssh_error, step_error};
 use crate::machine::{hypervisor, vm};
-use crate::model::{member, state};
+use crate::model::{member, peers, state};
 use crate::usage;
 
 /// sshd's default allows six attempts a connection, and log watchers ban those who try many more.
@@ -60,6 +61,7 @@ pub async fn run(
     }
     let survey = Survey::take(&machine, node_address).await.map_err(survey_error)?;
     status.facts = Some(survey.facts.clone());
+    peers::area(context, host, survey.facts.subnet()).note(&host.name_any(), survey.cached.clone());
     if is_done && host.vm().is_some() && !survey.has_set_aside {
         return context.hosts.delete(host).await.map(|()| None);
     }

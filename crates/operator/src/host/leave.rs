@@ -1,13 +1,16 @@
-//! Takes a Host that is being deleted out of its cluster.
+//! Takes a Host that is being deleted out of its cluster, and the cache of binaries off its machine.
 
+use kube::ResourceExt;
 use skerry_api::keys::annotation;
 use skerry_api::skerry::{Host, Phase};
 use skerry_fleet::plan::{HOLDS_VOLUMES, holding};
+use skerry_provision::transfer;
 use skerry_reconcile::{Result, Verdict};
 
 use super::inspect;
 use crate::context::Context;
-use crate::model::member;
+use crate::failure::step_error;
+use crate::model::{member, peers};
 
 /// What it waits for, and whether its machine answers. `None` once it serves no cluster.
 pub async fn advance(context: &Context, host: &Host) -> Result<Option<(Verdict, bool)>> {
@@ -41,4 +44,17 @@ pub async fn advance(context: &Context, host: &Host) -> Result<Option<(Verdict, 
         None => Verdict::progressing("Draining", format!("leaving {name}")),
     };
     Ok(Some((verdict, is_alive)))
+}
+
+/// Tries once, since a machine that does not answer must not keep its Host.
+pub async fn remove_cache(context: &Context, host: &Host) {
+    peers::area(context, host, host.subnet()).note(&host.name_any(), vec![]);
+    // Without a pinned key, Skerry has never logged in there.
+    if host.vm().is_some() || host.spec.ssh.host_key.is_none() {
+        return;
+    }
+    let remove = async { transfer::remove_cache(&context.login(host).await?).await.map_err(step_error) };
+    if let Err(why) = remove.await {
+        tracing::warn!("/var/cache/skerry may be left on the machine of {}: {why}", host.name_any());
+    }
 }

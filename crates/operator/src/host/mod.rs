@@ -162,6 +162,7 @@ impl Reconciler for Hosts {
         if let Some(verdict) = hypervisor::finalize(context, host).await {
             return waiting(verdict, host.is_reachable());
         }
+        leave::remove_cache(context, host).await;
         match host.vm() {
             Some(machine) => {
                 if let Err(error) = vm::destroy(context, machine).await {

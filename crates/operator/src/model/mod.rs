@@ -7,6 +7,7 @@ mod kubernetes;
 pub mod lease;
 pub mod member;
 mod packaged;
+pub mod peers;
 mod record;
 mod scope;
 pub mod sources;

@@ -88,7 +88,7 @@ impl Entry {
         let file = (|| {
             self.create_folder(&self.folder)?;
             let file = File::options().append(true).create(true).open(&path)?;
-            self.hand_over(&path).map(|()| file)
+            hand_over(&self.cache, &path).map(|()| file)
         })()
         .map_err(cannot_write(&path))?;
         loop {
@@ -102,17 +102,17 @@ impl Entry {
 
     fn create_folder(&self, folder: &Path) -> io::Result<()> {
         fs::create_dir_all(folder)?;
-        folder.ancestors().take_while(|path| *path != self.cache).try_for_each(|path| self.hand_over(path))
+        folder.ancestors().take_while(|path| *path != self.cache).try_for_each(|path| hand_over(&self.cache, path))
     }
+}
 
-    /// Gives what root makes to the cache's owner, who can then go on using the cache without `sudo`.
-    fn hand_over(&self, path: &Path) -> io::Result<()> {
-        let (cache, file) = (fs::metadata(&self.cache)?, fs::symlink_metadata(path)?);
-        if nix::unistd::geteuid().is_root() && file.uid() != cache.uid() {
-            lchown(path, Some(cache.uid()), Some(cache.gid()))?;
-        }
-        Ok(())
+/// Gives what root makes to the cache's owner, who can then go on using the cache without `sudo`.
+pub(crate) fn hand_over(cache: &Path, path: &Path) -> io::Result<()> {
+    let (cache, file) = (fs::metadata(cache)?, fs::symlink_metadata(path)?);
+    if nix::unistd::geteuid().is_root() && file.uid() != cache.uid() {
+        lchown(path, Some(cache.uid()), Some(cache.gid()))?;
     }
+    Ok(())
 }
 
 /// An entry that this task alone may write.
@@ -167,7 +167,7 @@ impl Locked {
         let mut file = File::options().append(true).create(true).open(index)?;
         let heading = if file.metadata()?.len() == 0 { format!("{}\n", pins::HEADER) } else { String::new() };
         file.write_all(format!("{heading}{}\n", self.pin()).as_bytes())?;
-        self.entry.hand_over(index)
+        hand_over(&self.entry.cache, index)
     }
 
     /// Unpacks `wanted`, and in the same pass those of its siblings that are missing or damaged.
@@ -204,7 +204,7 @@ impl Locked {
         let path = target.with_added_extension("partial");
         let file = NamedTempFile::from_parts(File::create(&path)?, TempPath::try_from_path(&path)?);
         file.as_file().set_permissions(Permissions::from_mode(mode))?;
-        self.entry.hand_over(&path)?;
+        hand_over(&self.entry.cache, &path)?;
         Ok(Partial { file, content: Hasher::default(), target: target.to_owned() })
     }
 }

@@ -25,6 +25,7 @@ use std::path::PathBuf;
 
 pub use binary::{Arch, Binary, Project};
 pub(crate) use body::{Body, root_cause};
+pub(crate) use cache::hand_over;
 pub use choice::Wanted;
 pub use error::Error;
 pub use offers::Offer;
@@ -66,6 +67,10 @@ pub struct Artifacts {
 impl Artifacts {
     pub fn new(cache: PathBuf, source: Source) -> Self {
         Self { cache, source, arch: Arch::native(), answers: Default::default() }
+    }
+
+    pub(crate) fn folder(&self) -> &std::path::Path {
+        &self.cache
     }
 
     /// Keeps to conda-forge and Debian.

@@ -13,8 +13,6 @@ use std::path::{Path, PathBuf};
 use oci::{Content, Image, Layer};
 use skerry_api::names::digest;
 
-use crate::artifacts::Artifact;
-
 pub const SKERRY: &str = concat!("localhost/skerry:", env!("CARGO_PKG_VERSION"));
 pub const PAUSE: &str = "localhost/skerry/pause:1";
 /// Where Skerry's binary lies in its image.
@@ -75,12 +73,6 @@ pub(crate) struct NodeImages {
     pub build: String,
 }
 
-/// It has no name on disk, so nothing is left to tidy however the process ends.
-pub(crate) struct Archive {
-    pub artifact: Artifact,
-    _file: File,
-}
-
 impl NodeImages {
     pub fn new(coredns: &Path, version: &str) -> io::Result<Self> {
         Self::of(libraries()?, program()?, coredns, version)
@@ -99,16 +91,13 @@ impl NodeImages {
         [&self.libraries.sha256, &self.program.sha256]
     }
 
-    pub fn archive(&self, scratch: &Path) -> io::Result<Archive> {
+    pub fn write_archive(&self, output: impl Write) -> io::Result<()> {
         let images = [
             Image { name: SKERRY, layers: &[&self.libraries, &self.program], entrypoint: PROGRAM },
             Image { name: PAUSE, layers: &[&self.pause], entrypoint: "/pause" },
             Image { name: &self.coredns_name, layers: &[&self.libraries, &self.coredns], entrypoint: "/coredns" },
         ];
-        let file = tempfile::tempfile_in(scratch)?;
-        oci::write_archive(&images, &file)?;
-        let artifact = Artifact::of_file(path_to(&file))?;
-        Ok(Archive { artifact, _file: file })
+        oci::write_archive(&images, output)
     }
 }
 
@@ -158,14 +147,14 @@ mod tests {
 
     #[test]
     fn building_twice_gives_the_same_archive_so_that_a_restarted_operator_uploads_nothing() {
-        let scratch = tempfile::tempdir().unwrap();
         let build = |coredns: &str| {
             let images = NodeImages::new(Path::new(coredns), "1").unwrap();
-            (images.archive(scratch.path()).unwrap().artifact.sha256, images.build)
+            let mut hasher = crate::hasher::Hasher::default();
+            images.write_archive(&mut hasher).unwrap();
+            (hasher.sha256(), images.build)
         };
         assert_eq!(build("/bin/sh"), build("/bin/sh"));
         assert_ne!(build("/bin/sh").1, build("/bin/cat").1);
-        assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0);
     }
 
     #[test]

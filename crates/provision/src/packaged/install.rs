@@ -14,10 +14,9 @@ use crate::catalogue::Mirror;
 use crate::distribution::{Distribution, Inputs, Origin, Session};
 use crate::pki::Ca;
 use crate::step::{self, Step};
-use crate::vanilla::{self, Error, Secrets, fingerprint};
+use crate::vanilla::{self, Error, IMAGES, Secrets, fingerprint};
 use crate::{claim, image};
 
-const IMAGES: &str = "/opt/skerry/images.tar";
 const DOWNLOAD_DEADLINE: Duration = Duration::from_secs(1200);
 /// It may pull images meanwhile.
 const START_DEADLINE: Duration = Duration::from_secs(600);
@@ -41,9 +40,10 @@ impl Distribution for Installer {
         }
     }
 
-    async fn prepare(&self, Session { host, node, kit, mirror, .. }: &Session, is_first: bool) -> Result<bool, Error> {
+    async fn prepare(&self, session: &Session, is_first: bool) -> Result<bool, Error> {
+        let Session { host, node, kit, mirror, .. } = session;
         let plugins = Binary::CNI_PLUGINS.into_iter().filter(|_| node.has_custom_cni);
-        host.upload(&kit.placed(&Vec::from_iter(plugins.chain([Binary::Kubectl]))).await?).await?;
+        session.provide(&Vec::from_iter(plugins.chain([Binary::Kubectl]))).await?;
         let report = host.run(self.node(node).download(kit.version(), mirror, is_first)?).await?;
         Ok(step::pairs(&report).all(|(key, _)| key != "launched"))
     }
@@ -78,8 +78,8 @@ impl Distribution for Installer {
     }
 
     /// Gives the distribution's runtime the image that probes run from.
-    async fn refresh(&self, Session { host, node, kit, .. }: &Session) -> Result<(), Error> {
-        host.upload(&[(kit.archive().await?.clone(), IMAGES.into())]).await?;
+    async fn refresh(&self, session @ Session { host, node, .. }: &Session) -> Result<(), Error> {
+        session.provide_images().await?;
         let step = self.node(node).stage("images", "load images", DEADLINE).set("archive", IMAGES);
         Ok(host.run(step.set_list("images", [image::SKERRY])).await.map(drop)?)
     }

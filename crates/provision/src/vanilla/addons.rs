@@ -10,9 +10,9 @@ use skerry_api::keys::{LOAD_BALANCER_CONFIG_MAP, METRICS_API_PORT, SYSTEM_NAMESP
 use skerry_api::skerry::{CONTROL_PLANE, ClusterSpec, Pool, Ranges, TaintEffect};
 use tokio::sync::OnceCell;
 
-use super::kit::blocking;
 use super::{Error, Kit, Secrets, in_cluster_operator};
 use crate::artifacts::{Number, Project};
+use crate::blocking;
 use crate::{image, template};
 
 const MANIFESTS: [&str; 3] = [
@@ -85,7 +85,9 @@ impl Addons {
     /// The rest, in the order in which to apply it.
     pub async fn in_cluster_operator(&self) -> Result<Vec<Arc<Value>>, Error> {
         let build = self.build.clone();
-        let make = || blocking(move || Ok(in_cluster_operator::objects(&build)?.into_iter().map(Arc::new).collect()));
+        let make = || {
+            blocking(move || Ok::<_, Error>(in_cluster_operator::objects(&build)?.into_iter().map(Arc::new).collect()))
+        };
         let mut objects = self.in_cluster_operator.get_or_try_init(make).await?.clone();
         let metadata = json!({"name": LOAD_BALANCER_CONFIG_MAP, "namespace": SYSTEM_NAMESPACE});
         let data = json!({"pools": self.load_balancer_pools});

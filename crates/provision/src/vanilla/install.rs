@@ -7,7 +7,7 @@ use skerry_api::skerry::Installed;
 use skerry_fleet::plan::EtcdMember;
 
 use super::service::Service;
-use super::{API_PORT, Error, EtcdHost, Node, Role, Secrets, control_plane, fingerprint, registries, worker};
+use super::{API_PORT, Error, EtcdHost, IMAGES, Node, Role, Secrets, control_plane, fingerprint, registries, worker};
 use crate::artifacts::{Binary, Project, Release};
 use crate::claim::{Claimed, Quirks, undoing};
 use crate::distribution::{Distribution, Inputs, Origin, Session};
@@ -121,22 +121,26 @@ impl Distribution for Vanilla {
     /// The images take longest, so they go first.
     async fn preload(&self, session: &Session) -> Result<(), Error> {
         let stages = stages(session)?;
-        tokio::try_join!(activate(session, &stages.runtime), self.refresh(session))?;
-        load_images(session).await?;
+        let lacks_images = !session.host.has("images", session.kit.build());
+        let archive = async { if lacks_images { session.provide_images().await } else { Ok(()) } };
+        tokio::try_join!(archive, activate(session, &stages.runtime), self.refresh(session))?;
+        if lacks_images {
+            load_images(session).await?;
+        }
         tokio::try_join!(activate(session, &stages.proxy), upload(session, &stages.clients))?;
         let tools = Vec::from_iter(TOOLS.into_iter().filter(|tool| session.host.has_file(tool.file_name())));
-        Ok(session.host.upload(&session.kit.placed(&tools).await?).await?)
+        session.provide(&tools).await
     }
 
     async fn init(&self, session: &Session, origin: &Origin) -> Result<Option<Secrets>, Error> {
-        let (stages, Session { host, node, kit, .. }) = (stages(session)?, session);
+        let (stages, Session { node, kit, .. }) = (stages(session)?, session);
         upload(session, &stages.etcd).await?;
         let start_etcd = async {
             let restore = match origin {
                 Origin::Empty => None,
                 Origin::Snapshot(snapshot) => {
                     let restorer = kit.restorer();
-                    host.upload(&kit.placed(&[restorer]).await?).await?;
+                    session.provide(&[restorer]).await?;
                     Some((snapshot, restorer))
                 }
             };
@@ -236,25 +240,23 @@ async fn members_of(server: &Session) -> Result<Vec<EtcdMember>, step::Error> {
 }
 
 fn upload<'a>(
-    Session { host, kit, .. }: &Session,
+    session: &Session,
     services: impl IntoIterator<Item = &'a Service>,
 ) -> impl Future<Output = Result<(), Error>> {
     let binaries: Vec<Binary> = services.into_iter().flat_map(|service| service.binaries.clone()).collect();
-    async move { Ok(host.upload(&kit.placed(&binaries).await?).await?) }
+    async move { session.provide(&binaries).await }
 }
 
 async fn load_images(Session { host, kit, .. }: &Session) -> Result<(), Error> {
-    if host.has("images", kit.build()) {
-        return Ok(());
-    }
     let step = Step::new("load images", include_str!("../../scripts/images.sh"))
+        .set("archive", IMAGES)
         .set("fingerprint", kit.build())
         .set_list("images", image::all(kit.release.version_of(Project::CoreDns)))
         .set("agent_root", worker::AGENT_ROOT)
         .set_list("agent_layers", kit.images.agent_layers())
         .set_list("agent", worker::skerry_command())
         .deadline(START_DEADLINE);
-    Ok(host.run(step.input_files(&[kit.archive().await?]).await?).await.map(drop)?)
+    Ok(host.run(step).await.map(drop)?)
 }
 
 /// Restarts those of `services` that differ from what runs.

@@ -1,8 +1,6 @@
 //! The binaries and images that go onto nodes.
 
 use std::collections::HashMap;
-use std::io;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use futures::future::try_join_all;
@@ -12,14 +10,20 @@ use super::Error;
 use super::addons::InClusterOperator;
 use super::service::path_of;
 use crate::artifacts::{Artifact, Artifacts, Binary, KubernetesVersion, Project, Release};
-use crate::image::{Archive, NodeImages};
+use crate::blocking;
+use crate::image::NodeImages;
+use crate::transfer::{Area, Areas, Compressed, Parcel, Peers, Placed, Supply};
+
+/// Where the archive of the images lies on a node.
+pub(crate) const IMAGES: &str = "/opt/skerry/images.tar";
 
 /// Hands out a [`Kit`] for each release. Those with the same CoreDNS share their images, which are made once, when first
 /// needed.
 #[derive(Clone)]
 pub struct Depot {
     pub artifacts: Artifacts,
-    scratch: PathBuf,
+    pub areas: Areas,
+    compressed: Compressed,
     /// By the hash of CoreDNS's package.
     images: Arc<Mutex<HashMap<String, Arc<Images>>>>,
     in_cluster_operator: InClusterOperator,
@@ -28,7 +32,7 @@ pub struct Depot {
 #[derive(Default)]
 struct Images {
     layers: OnceCell<Arc<NodeImages>>,
-    archive: OnceCell<Archive>,
+    archive: OnceCell<Parcel>,
 }
 
 pub struct Kit {
@@ -39,18 +43,32 @@ pub struct Kit {
 }
 
 impl Depot {
-    /// `scratch` is a folder with room for the images, which take over a hundred megabytes.
-    pub fn new(artifacts: Artifacts, scratch: PathBuf) -> Self {
-        Self { artifacts, scratch, images: Arc::default(), in_cluster_operator: Arc::default() }
+    pub fn new(artifacts: Artifacts) -> Self {
+        let (areas, compressed) = (Areas::default(), Compressed::new(artifacts.folder().into()));
+        Self { artifacts, areas, compressed, images: Arc::default(), in_cluster_operator: Arc::default() }
+    }
+
+    /// For the host `name`, which is in `area`.
+    pub fn supply(&self, name: &str, area: Area, peers: Box<dyn Peers>) -> Supply {
+        Supply::new(name, area, peers, self.compressed.clone())
+    }
+
+    /// Compresses all that the nodes of a release are sent, which the first of them would otherwise wait for.
+    pub async fn prepare(&self, release: Release) -> Result<(), Error> {
+        let kit = self.kit(release).await?;
+        let (binaries, archive) = tokio::try_join!(kit.placed(&Binary::ALL), kit.archive())?;
+        let is_sent = |(_, path): &Placed| *path != path_of(Binary::CoreDns);
+        let compress = |(parcel, _): Placed| {
+            let compressed = self.compressed.clone();
+            blocking(move || compressed.open(&parcel))
+        };
+        try_join_all(binaries.into_iter().filter(is_sent).chain([archive]).map(compress)).await?;
+        Ok(())
     }
 
     /// The binaries, each with its path on a node.
-    pub(crate) async fn placed(
-        &self,
-        binaries: &[Binary],
-        release: &Release,
-    ) -> Result<Vec<(Artifact, String)>, Error> {
-        let place = |binary: Binary| async move { Ok((self.artifacts.get(release, binary).await?, path_of(binary))) };
+    pub(crate) async fn placed(&self, binaries: &[Binary], release: &Release) -> Result<Vec<Placed>, Error> {
+        let place = |binary| async move { Ok((self.artifacts.get(release, binary).await?.into(), path_of(binary))) };
         try_join_all(Vec::from_iter(binaries.iter().copied().map(place))).await
     }
 
@@ -60,17 +78,11 @@ impl Depot {
         let build = async || {
             let coredns = self.artifacts.get(&release, Binary::CoreDns).await?;
             let version = release.version_of(Project::CoreDns).to_owned();
-            blocking(move || Ok(Arc::new(NodeImages::new(&coredns.path, &version)?))).await
+            blocking(move || Ok::<_, Error>(Arc::new(NodeImages::new(&coredns.path, &version)?))).await
         };
         let images = shared.layers.get_or_try_init(build).await?.clone();
         Ok(Kit { images, shared, depot: self.clone(), release })
     }
-}
-
-pub(super) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.map_err(io::Error::other)?
 }
 
 impl Kit {
@@ -84,16 +96,17 @@ impl Kit {
     }
 
     /// All the images, as an OCI archive.
-    pub(crate) async fn archive(&self) -> Result<&Artifact, Error> {
-        let (images, scratch) = (self.images.clone(), self.depot.scratch.clone());
-        Ok(&self.shared.archive.get_or_try_init(|| blocking(move || Ok(images.archive(&scratch)?))).await?.artifact)
+    pub(crate) async fn archive(&self) -> Result<Placed, Error> {
+        let images = self.images.clone();
+        let parcel = self.shared.archive.get_or_try_init(|| blocking(move || Parcel::of_images(images))).await?;
+        Ok((parcel.clone(), IMAGES.into()))
     }
 
     pub(super) fn in_cluster_operator(&self) -> InClusterOperator {
         self.depot.in_cluster_operator.clone()
     }
 
-    pub(crate) async fn placed(&self, binaries: &[Binary]) -> Result<Vec<(Artifact, String)>, Error> {
+    pub(crate) async fn placed(&self, binaries: &[Binary]) -> Result<Vec<Placed>, Error> {
         self.depot.placed(binaries, &self.release).await
     }
 

@@ -23,6 +23,7 @@ pub(crate) use addons::documents;
 pub use control_plane::CONTROLLER_RATES;
 pub use etcd::EtcdHost;
 pub use install::{Vanilla, restart_kubelet};
+pub(crate) use kit::IMAGES;
 pub use kit::{Depot, Kit};
 pub use registries::{Login, Logins};
 pub use revision::bump_revision;

@@ -119,7 +119,7 @@ pub async fn send_image(hypervisor: &Machine, name: &str, image: &Image) -> Resu
         .set("sha256", &image.file.sha256)
         .set("size", image.file.size)
         .set("format", spelling(&image.format));
-    hypervisor.run(step.input_files(&[&image.file]).await?).await.map(drop)
+    hypervisor.run(step.with_time_for(image.file.size).input_file(&image.file.path)?).await.map(drop)
 }
 
 /// Shuts it down, and keeps it down until it is started.
