@@ -3,12 +3,11 @@
 use crate::harness::{TestHome, eventually};
 use crate::rig;
 
-fn names(count: usize) -> Vec<String> {
-    (1..=count).map(|number| format!("host-{number:02}")).collect()
-}
-
-fn register(test: &TestHome, count: usize) {
-    test.add_hosts(&Vec::from_iter(names(count).iter().map(String::as_str)));
+/// Gives their names.
+pub fn register(test: &TestHome, count: usize) -> Vec<String> {
+    let names = Vec::from_iter((1..=count).map(|number| format!("host-{number:02}")));
+    test.add_hosts(&Vec::from_iter(names.iter().map(String::as_str)));
+    names
 }
 
 /// The seconds that one more worker takes in a cluster of 2 nodes, and in one of 10. It leaves and is wiped each time.

@@ -101,7 +101,7 @@ impl Installer<'_> {
         thread::scope(|scope| {
             let worker = scope.spawn(|| self.prepare(1, &WORKER_IMAGES));
             self.prepare(0, &[&CONTROL_PLANE_IMAGES[..], &WORKER_IMAGES].concat());
-            let kubeconfig = self.kubeadm(0, "init", &self.init_configuration(rates), "cat /etc/kubernetes/admin.conf");
+            let kubeconfig = self.init(rates);
             scope.spawn(|| {
                 worker.join().unwrap();
                 self.kubeadm(1, "join", &[self.join_configuration()], "true");
@@ -110,6 +110,17 @@ impl Installer<'_> {
             use_cluster(&cluster);
             suit_old_coredns(cluster);
         });
+    }
+
+    /// The worker stays untouched.
+    pub fn build_one_node(&self) {
+        self.prepare(0, &[&CONTROL_PLANE_IMAGES[..], &WORKER_IMAGES].concat());
+        suit_old_coredns(rig::connect(&self.init(Rates::Default)));
+    }
+
+    /// Gives the admin's kubeconfig.
+    fn init(&self, rates: Rates) -> String {
+        self.kubeadm(0, "init", &self.init_configuration(rates), "cat /etc/kubernetes/admin.conf")
     }
 
     fn prepare(&self, host: usize, images: &[&str]) {

@@ -1,8 +1,9 @@
-//! How long clusters take to build on sandbox hosts: beside kubeadm, and by their size.
+//! What clusters on sandbox hosts cost: in time, beside kubeadm and by their size; in bytes sent; and at rest.
 //!
 //! Like the end-to-end tests, this needs root, a filled cache and a network with no route out; `make bench-build` sees
-//! to that. Arguments choose among the parts `kubeadm` and `growth`; `alone` is only Skerry's side of the first, for
-//! tuning. `SKERRY_BENCH_RUNS` lowers the number of runs, `SKERRY_BENCH_BINARY` names another build to measure, and
+//! to that. Arguments choose among the parts `kubeadm`, `link`, `idle` and `growth`; `alone` is only Skerry's side of
+//! the first, for tuning.
+//! `SKERRY_BENCH_RUNS` lowers the number of runs, `SKERRY_BENCH_BINARY` names another build to measure, and
 //! `SKERRY_BENCH_JOURNALS` a folder for the hosts' journals and the operator's log of that first part.
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
@@ -10,7 +11,9 @@ mod fleet;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/e2e/harness/mod.rs"]
 mod harness;
+mod idle;
 mod kubeadm;
+mod link;
 mod race;
 mod rig;
 mod workload;
@@ -19,7 +22,7 @@ use std::process::ExitCode;
 
 use kubeadm::{Kit, Rates};
 
-const PARTS: [&str; 3] = ["alone", "kubeadm", "growth"];
+const PARTS: [&str; 5] = ["alone", "kubeadm", "link", "idle", "growth"];
 
 fn main() -> ExitCode {
     skerry_provision::tls::install_provider();
@@ -31,20 +34,16 @@ fn main() -> ExitCode {
 
     let mut targets = vec![];
     if chosen.iter().any(|part| part == "alone") {
-        let runs = Vec::from_iter((0..runs).map(|_| race::skerry()));
-        median("Skerry, to the first answer", runs.iter().map(|run| run.answer));
-        median("Skerry, to Ready", runs.iter().map(|run| run.ready));
+        targets.push(cold_and_warm("an unlimited link", &Vec::from_iter((0..runs).map(|_| race::skerry(None)))).1);
     }
     if is_chosen("kubeadm") {
-        let kit = Kit::prepare();
-        let round = |_| (race::skerry(), [Rates::Default, Rates::Skerry].map(|rates| race::kubeadm(&kit, rates)));
-        let rounds = Vec::from_iter((0..runs).map(round));
-        let ours = median("Skerry, to the first answer", rounds.iter().map(|round| round.0.answer));
-        median("Skerry, to Ready", rounds.iter().map(|round| round.0.ready));
-        let [plain, tuned] = [(0, "kubeadm with its defaults"), (1, "kubeadm with Skerry's rate flags")]
-            .map(|(index, name)| median(name, rounds.iter().map(|round| round.1[index])) / ours);
-        println!("Skerry is {tuned:.2} times as fast as kubeadm with Skerry's rate flags");
-        targets.push((format!("{plain:.2} times as fast as kubeadm with its defaults; at least 2.5"), plain >= 2.5));
+        targets.extend(beside_kubeadm(runs));
+    }
+    if is_chosen("link") {
+        targets.extend(over_a_slow_link());
+    }
+    if is_chosen("idle") {
+        targets.extend(at_rest());
     }
     if is_chosen("growth") {
         let [small, large] = fleet::add_workers(runs);
@@ -59,6 +58,56 @@ fn main() -> ExitCode {
         println!("{}: {target}", if *met { "met" } else { "MISSED" });
     }
     if targets.iter().all(|(_, met)| *met) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// What was measured beside its target, and whether that is met.
+type Target = (String, bool);
+
+fn beside_kubeadm(runs: usize) -> [Target; 2] {
+    let kit = Kit::prepare();
+    let round = |_| (race::skerry(None), [Rates::Default, Rates::Skerry].map(|rates| race::kubeadm(&kit, rates)));
+    let (ours, theirs): (Vec<_>, Vec<_>) = (0..runs).map(round).unzip();
+    let (cold, warm) = cold_and_warm("an unlimited link", &ours);
+    let [plain, tuned] = [(0, "kubeadm with its defaults"), (1, "kubeadm with Skerry's rate flags")]
+        .map(|(index, name)| median(name, theirs.iter().map(|round| round[index])) / cold);
+    println!("Skerry is {tuned:.2} times as fast as kubeadm with Skerry's rate flags");
+    [(format!("{plain:.2} times as fast as kubeadm with its defaults; at least 3.5"), plain >= 3.5), warm]
+}
+
+/// Gives the first cluster's seconds, and the second's target.
+fn cold_and_warm(link: &str, runs: &[[race::Times; 2]]) -> (f64, Target) {
+    let [cold, warm] = [(0, "first"), (1, "second")].map(|(index, which)| {
+        median(&format!("Skerry's {which} cluster over {link}, to Ready"), runs.iter().map(|run| run[index].ready));
+        median("  and to the first answer", runs.iter().map(|run| run[index].answer))
+    });
+    let ratio = warm / cold;
+    (cold, (format!("over {link} the second cluster takes {ratio:.2} times as long; at most 0.6"), ratio <= 0.6))
+}
+
+fn over_a_slow_link() -> [Target; 3] {
+    let (_, warm) = cold_and_warm(link::SLOW, &[race::skerry(Some(link::SLOW))]);
+    let (link::Site { first, second, copy }, mib) = (link::build_twice(), |bytes| bytes as f64 / f64::from(1 << 20));
+    println!("One compressed copy: {:.1} MiB", mib(copy));
+    for (which, link::Build { bytes, seconds }) in [("first", &first), ("second", &second)] {
+        let [sent, received] = bytes.map(mib);
+        println!("The {which} cluster of ten: {sent:.2} MiB sent, {received:.2} received, Ready after {seconds:.0} s");
+    }
+    let (copies, percent) = (mib(first.bytes[0]) / mib(copy), 100.0 * mib(second.bytes[0]) / mib(first.bytes[0]));
+    [
+        warm,
+        (format!("ten hosts are sent {copies:.2} compressed copies; at most 1.25"), copies <= 1.25),
+        (format!("their second cluster is sent {percent:.2}% of that; under 1"), percent < 1.0),
+    ]
+}
+
+fn at_rest() -> [Target; 1] {
+    let (ours, theirs) = (idle::skerry(), idle::kubeadm(&Kit::prepare()));
+    let own = Vec::from_iter(ours.iter().filter_map(|(part, used)| Some(((*part)?, *used))));
+    own.iter().for_each(|(part, used)| println!("Skerry's {part}: {used}"));
+    println!("Skerry's whole node: {}", ours.into_values().sum::<idle::Use>());
+    println!("kubeadm's whole node: {}", theirs.into_values().sum::<idle::Use>());
+    let own: idle::Use = own.into_iter().map(|(_, used)| used).sum();
+    [(format!("Skerry's own processes take {own}; under 32 and 1"), own.anonymous_mib < 32.0 && own.percent < 1.0)]
 }
 
 /// Prints the median with every sample, in seconds.

@@ -16,7 +16,7 @@ use skerry_api::skerry::Cluster;
 use skerry_local::HostOptions;
 use tokio::runtime::Runtime;
 
-use crate::harness::{TestHome, shell};
+use crate::harness::{Link, TestHome, shell};
 
 pub const POLL: Duration = Duration::from_millis(50);
 const DEADLINE: Duration = Duration::from_secs(600);
@@ -98,6 +98,18 @@ where
 
 pub fn wait_until_ready(management: &Client, cluster: &str) {
     watch(management, cluster, |cluster: &Cluster| cluster.standing().is_ready());
+}
+
+/// Returns once its hosts are clean and free.
+pub fn delete(test: &TestHome, cluster: &str) {
+    test.kubectl(&["delete", "clusters.skerry.dev", cluster, "--timeout=10m"]);
+    test.wait_for_claims("");
+    test.kubectl(&["wait", "--for=condition=Ready", "hosts", "--all", "--timeout=10m"]);
+}
+
+/// Slows what the operator sends to a rate as `tc` writes it.
+pub fn limit(link: &Link, rate: &str) {
+    shell(&format!("tc qdisc add dev {link} root tbf rate {rate} burst 128kb latency 100ms"));
 }
 
 /// Keeps the hosts' journals, if that was asked for.
