@@ -108,6 +108,15 @@ fn the_namespaces_and_recipes_beside_a_slice_count() {
 }
 
 #[test]
+fn the_schema_refuses_a_cluster_with_too_many_pools() {
+    let pools = Vec::from_iter((0..257).map(|at| json!({"name": format!("p{at}"), "count": 1})));
+    let cluster =
+        json!({"apiVersion": "skerry.dev/v1", "kind": "Cluster", "metadata": {"name": "c"}, "spec": {"pools": pools}});
+    let (_, text) = of_input(cluster.to_string());
+    assert!(text.contains("spec.pools: may have at most 256 items; put hosts that are alike in one pool"), "{text}");
+}
+
+#[test]
 fn input_past_a_limit_is_refused_by_that_limit() {
     let doubling = String::from_iter((1..40).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1)));
     let long = format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a, ".repeat(5000));

@@ -11,8 +11,8 @@ use crate::names;
 
 /// Kubernetes' own limit on nodes.
 pub const MAX_POOL_SIZE: u32 = 5000;
-/// Not counting the control plane. A reconcile's time and memory grow with the pools, even with empty ones.
-pub const MAX_POOLS: usize = 100;
+/// Not counting the control plane. Merely reading a Cluster takes about 10 KiB a pool, so its schema has this too.
+pub const MAX_POOLS: usize = 256;
 
 impl ClusterSpec {
     /// Checks every field, and gives the ranges with their defaults filled in.

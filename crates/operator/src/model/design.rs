@@ -168,15 +168,15 @@ mod tests {
             json!({"kubernetes": {}, "pools": pools})
         };
         let refusal = |pools, record| Design::parse(&from_value(spec(pools)).unwrap(), record).err();
-        assert_eq!(refusal(100, None), None);
+        assert_eq!(refusal(256, None), None);
         assert!(
-            refusal(101, None)
+            refusal(257, None)
                 .unwrap()
                 .to_string()
-                .starts_with("spec.pools: has 101 pools, and a cluster may have 100;")
+                .starts_with("spec.pools: has 257 pools, and a cluster may have 256;")
         );
-        let running = Record { kubernetes: Some(built(spec(120))) };
-        assert_eq!([110, 120, 121].map(|pools| refusal(pools, Some(&running)).is_some()), [false, false, true]);
+        let running = Record { kubernetes: Some(built(spec(300))) };
+        assert_eq!([280, 300, 301].map(|pools| refusal(pools, Some(&running)).is_some()), [false, false, true]);
     }
 
     #[test]

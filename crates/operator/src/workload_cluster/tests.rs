@@ -172,6 +172,6 @@ fn a_pool_on_google_keeps_its_count_for_the_whole_grace_period() {
 
 #[test]
 fn too_many_pools_are_refused_by_the_field_that_lists_them() {
-    let pools = Vec::from_iter((0..101).map(|at| json!({"name": format!("p{at}"), "nodeCount": 1})));
+    let pools = Vec::from_iter((0..257).map(|at| json!({"name": format!("p{at}"), "nodeCount": 1})));
     assert_eq!(paths(translate(&object(json!({"nodePools": pools})), None)), "spec.nodePools");
 }
