@@ -37,6 +37,6 @@ pub fn build_twice() -> Site {
     };
     let first = build("first");
     rig::delete(&test, "first");
-    let copy = test.on_host(&names[0], "for file in /var/cache/skerry/*; do gzip -c $file; done | wc -c");
+    let copy = test.on_host(&names[0], "for file in /var/cache/skerry-binaries/*; do gzip -c $file; done | wc -c");
     Site { first, second: build("second"), copy: copy.parse().unwrap() }
 }

@@ -6,7 +6,7 @@ use crate::harness::{Link, TestHome, eventually};
 
 const CLUSTER: &str = "clusters.skerry.dev/lab";
 const MIB: u64 = 1 << 20;
-const KUBELET: &str = "/var/cache/skerry/$(cat /var/lib/skerry/stamps/kubelet.file)";
+const KUBELET: &str = "/var/cache/skerry-binaries/$(cat /var/lib/skerry/stamps/kubelet.file)";
 
 /// Builds or grows the cluster, and gives the bytes that the operator has sent for it.
 fn build(test: &TestHome, control_plane: &str, workers: u32) -> u64 {
@@ -32,7 +32,7 @@ fn a_site_is_sent_each_file_once_and_no_cache_or_peer_is_believed() {
         test.kubectl(&["label", "host", host, &format!("name={host}")]);
     }
     let sent = build(&test, "a", 2);
-    let copy = "for file in /var/cache/skerry/*; do gzip -c $file; done | wc -c";
+    let copy = "for file in /var/cache/skerry-binaries/*; do gzip -c $file; done | wc -c";
     let copy: u64 = test.on_host("a", copy).parse().unwrap();
     assert!(sent < copy * 5 / 4, "{sent} against {copy}");
     let kubelet = test.on_host("a", &format!("echo {KUBELET}"));
@@ -64,6 +64,7 @@ fn a_site_is_sent_each_file_once_and_no_cache_or_peer_is_believed() {
     assert!(build(&test, "b", 1) > copy / 4);
     assert_eq!(is_sound("d"), hash);
 
-    let traces = "ls -d /var/cache/skerry /run/cache-skerry /run/systemd/system/cache-skerry* 2>/dev/null || true";
+    let traces =
+        "ls -d /var/cache/skerry-binaries /run/cache-skerry /run/systemd/system/cache-skerry* 2>/dev/null || true";
     assert_eq!(["a", "c"].map(|host| test.on_host(host, traces)), ["", ""]);
 }

@@ -8,7 +8,7 @@ export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/b
 
 claim_file=/etc/skerry/claim
 state=/var/lib/skerry
-binary_cache=/var/cache/skerry
+binary_cache=/var/cache/skerry-binaries
 
 fail() {
   echo "$*" >&2

@@ -55,6 +55,6 @@ pub async fn remove_cache(context: &Context, host: &Host) {
     }
     let remove = async { transfer::remove_cache(&context.login(host).await?).await.map_err(step_error) };
     if let Err(why) = remove.await {
-        tracing::warn!("/var/cache/skerry may be left on the machine of {}: {why}", host.name_any());
+        tracing::warn!("/var/cache/skerry-binaries may be left on the machine of {}: {why}", host.name_any());
     }
 }
