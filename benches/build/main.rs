@@ -101,11 +101,11 @@ fn over_a_slow_link() -> [Target; 3] {
 }
 
 fn at_rest() -> [Target; 1] {
-    let (ours, theirs) = (idle::skerry(), idle::kubeadm(&Kit::prepare()));
+    let ours = idle::skerry();
     let own = Vec::from_iter(ours.iter().filter_map(|(part, used)| Some(((*part)?, *used))));
     own.iter().for_each(|(part, used)| println!("Skerry's {part}: {used}"));
     println!("Skerry's whole node: {}", ours.into_values().sum::<idle::Use>());
-    println!("kubeadm's whole node: {}", theirs.into_values().sum::<idle::Use>());
+    println!("kubeadm's whole node: {}", idle::kubeadm(&Kit::prepare()).into_values().sum::<idle::Use>());
     let own: idle::Use = own.into_iter().map(|(_, used)| used).sum();
     [(format!("Skerry's own processes take {own}; under 32 and 1"), own.anonymous_mib < 32.0 && own.percent < 1.0)]
 }
