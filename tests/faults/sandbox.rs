@@ -63,6 +63,7 @@ fn an_operator_that_is_killed_at_seeded_moments_ends_where_an_undisturbed_one_do
         (began.elapsed(), state(&test, act.is_some()))
     });
 
+    HOSTS.iter().for_each(|host| _ = test.on_host(host, "rm -rf /var/cache/skerry-binaries"));
     let (mut random, mut killed) = (StdRng::seed_from_u64(1), None);
     for (act, (took, expected)) in acts.iter().zip(undisturbed) {
         play(act);

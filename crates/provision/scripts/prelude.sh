@@ -42,6 +42,7 @@ report_memory() {
 # Prints how the name of each file in the cache begins. That name is its SHA-256.
 report_cache() {
   local file
+  [[ ! -L $binary_cache ]] || return 0
   for file in "$binary_cache"/*; do
     [[ ! $file =~ /([0-9a-f]{16})[0-9a-f]{48}$ ]] || echo "cached=${BASH_REMATCH[1]}"
   done

@@ -23,13 +23,18 @@ fill_draft() {
   esac
 }
 
+# No fault of the cache may keep a file from being installed.
+discard() {
+  rm -rf --one-file-system "$@" 2>/dev/null || true
+}
+
 # Keeps the files that were used last, up to $cache_limit bytes. On a full disk it keeps only those that are installed,
 # which are links and take no room.
 trim_cache() {
   local total=0 size links name is_full
   is_full=$(($(stat --file-system --format='%a * %S' "$binary_cache") < least_free))
   while read -rd '' _ size links name; do
-    ((total += size, total <= cache_limit && !(is_full && links == 1))) || rm -rf --one-file-system "${binary_cache:?}/$name"
+    ((total += size, total <= cache_limit && !(is_full && links == 1))) || discard "$binary_cache/$name"
   done < <(find "$binary_cache" -mindepth 1 -maxdepth 1 -printf '%T@ %s %n %f\0' | sort -zrn)
 }
 
@@ -40,7 +45,9 @@ if [[ $source == peer ]]; then
   exec 0<>"/dev/tcp/$address/$port"
   echo "$token ${digests[*]}" >&0
 fi
-if [[ $source != private ]] && mkdir -p "$binary_cache" 2>/dev/null; then is_caching=true; else is_caching=false; fi
+is_caching=false
+# Trimming must not follow a link to somewhere else.
+if [[ $source != private && ! -L $binary_cache ]] && install -d -m 755 "$binary_cache" 2>/dev/null; then is_caching=true; fi
 [[ $is_caching == false || $source == cache ]] || trim_cache
 
 # OpenSSL uses the processor's own instructions, and is several times as fast.
@@ -54,7 +61,10 @@ for index in "${!paths[@]}"; do
   draft=$(mktemp "$path.XXXXXX")
   if ! fill_draft "${lengths[index]}" "$cached" || [[ $("${digest[@]}" <"$draft") != "${digests[index]} "* ]]; then
     case $source in
-      cache) rm -rf --one-file-system "$draft" "$cached" && continue ;;
+      cache)
+        discard "$draft" "$cached"
+        continue
+        ;;
       peer) break ;;
       *) fail "${path##*/} arrived damaged or incomplete" ;;
     esac
@@ -67,7 +77,7 @@ for index in "${!paths[@]}"; do
   stamp "${path##*/}.file" "${digests[index]}"
   echo "placed=${digests[index]}"
   if [[ $is_caching == true && ! $path -ef $cached ]] && ! ln -fT "$path" "$cached" 2>/dev/null; then
-    { cp "$path" "$cached.part" && mv -T "$cached.part" "$cached"; } 2>/dev/null || rm -f "$cached.part"
+    { cp -T --remove-destination "$path" "$cached.part" && mv -T "$cached.part" "$cached"; } 2>/dev/null || discard "$cached.part"
   fi
 done
 [[ $is_caching == false || $source == cache ]] || trim_cache

@@ -2,12 +2,12 @@
 //!
 //! All of this is a hint. It is learnt anew from surveys after a restart, and a wrong entry costs only a transfer.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout};
 
 use super::offer::SharedOffer;
 use crate::step;
@@ -16,6 +16,9 @@ use crate::step;
 const SENDS_AT_ONCE: usize = 4;
 /// A host waits no longer than this for a turn at a busy one.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// Hosts that can keep no cache would otherwise be sent their files one after another.
+const MAX_AWAITED: usize = 2;
+const AVOIDED_FOR: Duration = Duration::from_secs(300);
 /// More than a cache has room for. A tenant could have filled its folder with any number.
 const MAX_FILES: usize = 64;
 
@@ -41,6 +44,7 @@ struct Stock {
     /// On their way from the operator.
     awaited: Vec<FileId>,
     sends: usize,
+    avoided_until: Option<Instant>,
     offer: SharedOffer,
 }
 
@@ -102,27 +106,36 @@ impl Area {
         });
     }
 
+    /// Has every host pass this one over for a while.
+    pub(super) fn avoid(&self, host: &str) {
+        self.change(host, |stock| stock.avoided_until = Some(Instant::now() + AVOIDED_FOR));
+    }
+
     /// Waits until there is a source for some of `wanted`, among the hosts that `may_serve` or else the operator.
     pub(super) async fn turn(&self, host: &str, wanted: &[FileId], may_serve: impl Fn(&str) -> bool) -> Turn {
-        let (mut changes, patience) = (self.0.subscribe(), Instant::now() + PATIENCE);
+        let (mut changes, mut waiter) = (self.0.subscribe(), Waiter::new(host, wanted));
         loop {
-            let is_patient = Instant::now() < patience;
-            if let Some(turn) = self.try_turn(host, wanted, &may_serve, is_patient) {
+            if let Some(turn) = self.try_turn(&mut waiter, &may_serve) {
                 return turn;
             }
-            let _ = timeout_at(if is_patient { patience } else { Instant::now() + PATIENCE }, changes.changed()).await;
+            let _ = timeout(PATIENCE / 4, changes.changed()).await;
         }
     }
 
-    fn try_turn(&self, host: &str, wanted: &[FileId], may_serve: impl Fn(&str) -> bool, queues: bool) -> Option<Turn> {
+    fn try_turn(&self, waiter: &mut Waiter, may_serve: impl Fn(&str) -> bool) -> Option<Turn> {
+        let (host, wanted, mut chosen) = (waiter.host, waiter.wanted, None);
         let among = |files: &[FileId]| Vec::from_iter(wanted.iter().copied().filter(|file| files.contains(file)));
-        let mut chosen = None;
         self.0.send_if_modified(|stocks| {
-            let has_any = |stock: &Stock| !among(&stock.held).is_empty() || !among(&stock.awaited).is_empty();
-            let mut near = Vec::from_iter(stocks.iter_mut().filter(|(name, stock)| *name != host && has_any(stock)));
+            let is_source = |name: &str, stock: &Stock| {
+                let will_have = !among(&stock.awaited).is_empty() && waiter.would_await(name);
+                let is_avoided = stock.avoided_until.is_some_and(|until| Instant::now() < until);
+                name != host && !is_avoided && (will_have || !among(&stock.held).is_empty())
+            };
+            let mut near = Vec::from_iter(stocks.iter_mut().filter(|(name, stock)| is_source(name, stock)));
             near.sort_by_key(|(_, stock)| (among(&stock.held).is_empty(), stock.sends));
             match near.into_iter().find(|(name, _)| may_serve(name)) {
-                Some((_, stock)) if among(&stock.held).is_empty() || queues && stock.sends >= SENDS_AT_ONCE => {}
+                Some((name, stock)) if among(&stock.held).is_empty() => _ = waiter.awaited.insert(name.clone()),
+                Some((_, stock)) if stock.sends >= SENDS_AT_ONCE && Instant::now() < waiter.queues_until => {}
                 Some((name, stock)) => {
                     stock.sends += 1;
                     chosen = Some((Source::Peer(name.clone()), among(&stock.held)));
@@ -136,6 +149,25 @@ impl Area {
             false
         });
         chosen.map(|(source, files)| Turn { area: self.clone(), host: host.into(), source, files })
+    }
+}
+
+/// A host that lacks some files.
+struct Waiter<'a> {
+    host: &'a str,
+    wanted: &'a [FileId],
+    queues_until: Instant,
+    /// The hosts for whose uploads it has waited.
+    awaited: BTreeSet<String>,
+}
+
+impl<'a> Waiter<'a> {
+    fn new(host: &'a str, wanted: &'a [FileId]) -> Self {
+        Self { host, wanted, queues_until: Instant::now() + PATIENCE, awaited: BTreeSet::new() }
+    }
+
+    fn would_await(&self, host: &str) -> bool {
+        self.awaited.len() < MAX_AWAITED || self.awaited.contains(host)
     }
 }
 
@@ -155,7 +187,7 @@ mod tests {
     const BOTH: [FileId; 2] = [FileId(1), FileId(2)];
 
     fn turn(area: &Area, host: &str) -> Option<Turn> {
-        area.try_turn(host, &BOTH, |name| name != "leased", true)
+        area.try_turn(&mut Waiter::new(host, &BOTH), |name| name != "leased")
     }
 
     fn source(area: &Area, host: &str) -> Option<Source> {
@@ -181,6 +213,25 @@ mod tests {
     }
 
     #[test]
+    fn a_host_stops_waiting_for_uploads_that_leave_nothing_to_pass_on() {
+        let (area, mut waiter) = (Area::default(), Waiter::new("last", &BOTH));
+        let is_served = ["a", "b", "c"].map(|host| {
+            let _upload = turn(&area, host).unwrap();
+            area.try_turn(&mut waiter, |_| true).is_some()
+        });
+        assert_eq!(is_served, [false, false, true]);
+    }
+
+    #[test]
+    fn a_host_that_has_failed_one_is_passed_over_by_all_whatever_its_survey_says() {
+        let area = Area::default();
+        area.note("a", BOTH.into());
+        area.avoid("a");
+        area.note("a", BOTH.into());
+        assert_eq!(source(&area, "b"), Some(Source::Operator));
+    }
+
+    #[test]
     fn a_host_is_asked_only_for_what_it_has_and_only_if_it_may_serve() {
         let area = Area::default();
         area.note("leased", BOTH.into());
@@ -196,7 +247,8 @@ mod tests {
         area.note("a", BOTH.into());
         let _busy = [(); SENDS_AT_ONCE].map(|()| turn(&area, "b").unwrap());
         assert_eq!(source(&area, "c"), None);
-        assert_eq!(area.try_turn("c", &BOTH, |_| true, false).unwrap().source, Source::Peer("a".into()));
+        let mut impatient = Waiter { queues_until: Instant::now(), ..Waiter::new("c", &BOTH) };
+        assert_eq!(area.try_turn(&mut impatient, |_| true).unwrap().source, Source::Peer("a".into()));
         area.add("b", BOTH.into());
         assert_eq!(source(&area, "c"), Some(Source::Peer("b".into())));
     }

@@ -9,11 +9,10 @@ mod parcel;
 mod tests;
 mod upload;
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Seek};
 use std::net::Ipv4Addr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 pub use area::{Area, Areas, FileId};
@@ -22,6 +21,7 @@ use async_trait::async_trait;
 use futures::future::try_join_all;
 pub(crate) use parcel::Compressed;
 pub use parcel::Parcel;
+use tokio::task::spawn_blocking;
 use upload::{Target, Via};
 
 use crate::blocking;
@@ -29,8 +29,8 @@ use crate::claim::Claimed;
 use crate::step::{self, Machine, Step};
 use crate::vanilla::Error;
 
-/// After this many have failed a host, a firewall is the likely cause, and the rest would only take time.
-const MAX_FAILED_PEERS: usize = 2;
+/// After this many failed transfers to a host, the cause is likely its own, and other peers would only take time.
+const MAX_FAILURES: usize = 4;
 /// An upload that has not moved for this long is no longer waited for by other hosts.
 const STALL: Duration = Duration::from_secs(20);
 
@@ -48,7 +48,7 @@ pub struct Supply {
     name: String,
     area: Area,
     peers: Box<dyn Peers>,
-    failed_peers: Mutex<BTreeSet<String>>,
+    failures: AtomicUsize,
     compressed: Compressed,
 }
 
@@ -66,7 +66,7 @@ fn those_among<'a>(files: &[&'a Placed], ids: &[FileId]) -> Vec<&'a Placed> {
 
 impl Supply {
     pub(crate) fn new(name: &str, area: Area, peers: Box<dyn Peers>, compressed: Compressed) -> Self {
-        Self { name: name.into(), area, peers, failed_peers: Mutex::default(), compressed }
+        Self { name: name.into(), area, peers, failures: 0.into(), compressed }
     }
 
     /// Puts each file at its path, unless it is there.
@@ -82,22 +82,16 @@ impl Supply {
                 return Ok(());
             }
             let wanted = Vec::from_iter(due.iter().filter_map(|(parcel, _)| FileId::of(&parcel.sha256)));
-            let turn = self.area.turn(&self.name, &wanted, |peer| self.may_ask(peer)).await;
+            let may_ask =
+                |peer: &str| self.failures.load(Ordering::Relaxed) < MAX_FAILURES && self.peers.may_serve(peer);
+            let turn = self.area.turn(&self.name, &wanted, may_ask).await;
             let Source::Peer(peer) = &turn.source else { return self.send(host, &due, turn).await };
             if let Err(why) = self.pass_on(host, &those_among(&due, &turn.files), peer).await? {
                 tracing::warn!("{} did not get its binaries from {peer}, and tries another source: {why}", self.name);
-                self.failed_peers().insert(peer.clone());
+                self.failures.fetch_add(1, Ordering::Relaxed);
+                self.area.avoid(peer);
             }
         }
-    }
-
-    fn failed_peers(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.failed_peers.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn may_ask(&self, peer: &str) -> bool {
-        let failed = self.failed_peers();
-        failed.len() < MAX_FAILED_PEERS && !failed.contains(peer) && self.peers.may_serve(peer)
     }
 
     /// Says whether the source had them all.
@@ -148,7 +142,8 @@ impl Supply {
         drop(turn);
         if let Err(step::Error::Failed { .. }) = sent {
             let (compressed, parcels) = (self.compressed.clone(), Vec::from_iter(files.iter().map(|it| it.0.clone())));
-            blocking(move || parcels.iter().try_for_each(|parcel| compressed.discard_if_damaged(parcel))).await?;
+            // The host's error is the one to report, also if another upload has discarded a copy already.
+            let _ = spawn_blocking(move || parcels.iter().for_each(|it| _ = compressed.discard_if_damaged(it))).await;
         }
         sent?;
         targets.iter().for_each(|target| target.note_on(host));

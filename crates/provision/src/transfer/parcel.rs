@@ -103,9 +103,9 @@ impl Compressed {
         hand_over(&self.cache, &partial)?;
         file.set_len(0)?;
         let mut encoder = GzEncoder::new(BufWriter::with_capacity(BLOCK, &file), Compression::default());
-        parcel.write(&mut encoder)?;
-        encoder.finish()?.flush()?;
-        file.sync_all()?;
+        let written = parcel.write(&mut encoder).and_then(|()| encoder.finish()?.flush());
+        // A full disk gets its room back.
+        written.and_then(|()| file.sync_all()).inspect_err(|_| _ = file.set_len(0))?;
         fs::rename(partial, path)?;
         self.trim(LIMIT_BYTES)
     }

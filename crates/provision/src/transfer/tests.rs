@@ -104,6 +104,16 @@ async fn a_host_without_room_for_a_cache_still_gets_its_files() {
     assert_eq!(fs::read_to_string(folder.path("bin/one")).unwrap(), "one");
 }
 
+#[tokio::test]
+async fn a_cache_that_is_a_link_is_neither_filled_nor_trimmed() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path("elsewhere")).unwrap();
+    fs::write(folder.path("elsewhere/theirs"), "data").unwrap();
+    symlink(folder.path("elsewhere"), folder.path("cache")).unwrap();
+    assert_eq!(folder.place("gzip", &["one"], [0, 0]).await, ["one"]);
+    assert!(folder.path("elsewhere/theirs").exists() && !folder.cached("one").exists());
+}
+
 #[test]
 fn a_host_sends_only_files_of_its_cache_and_only_for_its_token() {
     let (folder, one) = (Folder::new(), digest("one"));
