@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::Shared;
+use kube::ResourceExt;
 use skerry_api::skerry::{self, Installed, Membership, OsState, PENDING, Phase};
 use skerry_fleet::plan::{Bootstrap, Role};
 use skerry_provision::distribution::{Distribution, Origin, Session};
@@ -14,10 +15,10 @@ use skerry_reconcile::{Error, Result, Verdict};
 use super::observe::Inside;
 use crate::failure::{UNREACHABLE, install_error, internal, step_error};
 use crate::model::{Blueprint, Built, Member, Scope, peers};
-use crate::remote::api::ClusterApi;
+use crate::remote::api::{ClusterApi, Server};
 use crate::remote::nodes;
 use crate::snapshots::SnapshotStore;
-use crate::{addons, releases};
+use crate::{addons, certificates, releases};
 
 pub struct Installer<'a> {
     scope: &'a Scope,
@@ -73,6 +74,11 @@ impl<'a> Installer<'a> {
             // Kubelets back off for seconds if they start without their rights. The next reconcile reports a failure.
             let _ = addons::begin(&scope, &api).await;
             announcement.into_iter().for_each(|announcement| drop(announcement.send(api.clone())));
+            // Users can submit workloads while the nodes start, unless their way to the API needs more than this host.
+            if matches!(Server::of(&scope.design, &scope.members()), Some(Server::Host(it, _)) if it.name_any() == api.host)
+            {
+                let _ = certificates::publish(&scope, &api).await;
+            }
             Ok(Some(api))
         };
         let Some(api) = self.while_preloading(&session, start).await? else { return Ok(()) };

@@ -124,10 +124,13 @@ impl Distribution for Vanilla {
         let lacks_images = !session.host.has("images", session.kit.build());
         let archive = async { if lacks_images { session.provide_images().await } else { Ok(()) } };
         tokio::try_join!(archive, activate(session, &stages.runtime), self.refresh(session))?;
-        if lacks_images {
-            load_images(session).await?;
-        }
-        tokio::try_join!(activate(session, &stages.proxy), upload(session, &stages.clients))?;
+        let proxy = async {
+            if lacks_images {
+                load_images(session).await?;
+            }
+            activate(session, &stages.proxy).await
+        };
+        tokio::try_join!(proxy, upload(session, &stages.clients))?;
         let tools = Vec::from_iter(TOOLS.into_iter().filter(|tool| session.host.has_file(tool.file_name())));
         session.provide(&tools).await
     }
