@@ -48,6 +48,7 @@ for name in kube-{apiserver,controller-manager,scheduler,proxy}; do
   put_libraries /bin/true "$name.root"
   image "$name" "v$kubernetes"
 done
+put_libraries /bin/true etcd.root
 image etcd "$etcd"
 image coredns bench
 image pause bench
