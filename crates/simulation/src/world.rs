@@ -55,7 +55,7 @@ impl Model {
     fn refuses(&mut self, address: Ipv4Addr, call: &Call) -> bool {
         let (Machine { name, disk, .. }, wanted) = (&self.machines[&address], call.get("claim"));
         match (call.script, &disk.claim) {
-            (Script::Survey | Script::Revoke | Script::ShutDown | Script::Wake, _)
+            (Script::Survey | Script::Revoke | Script::RemoveCache | Script::ShutDown | Script::Wake, _)
             | (Script::Claim | Script::Release, None) => return false,
             (script, None) if script.is_for_hypervisor() => return false,
             (_, Some(claim)) if claim == wanted => return false,

@@ -243,7 +243,8 @@ fn the_docs_list_every_recipe_as_it_is() {
         format!("| `{name}` | {role} | {version:.10} | {suits} | {how} | {} |\n", recipe.summary)
     };
     let table = String::from_iter(catalogue.names().map(row));
-    let docs = std::fs::read_to_string("../../docs/catalogue.md").unwrap();
+    // An empty line ends each table.
+    let docs = std::fs::read_to_string("../../docs/catalogue.md").unwrap() + "\n";
     assert!(docs.contains(&format!("---|\n{table}\n")), "docs/catalogue.md should have:\n{table}");
 
     let doubt = |name: &str| {
