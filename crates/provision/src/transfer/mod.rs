@@ -18,13 +18,11 @@ use std::time::Duration;
 pub use area::{Area, Areas, FileId};
 use area::{Source, Turn};
 use async_trait::async_trait;
-use futures::future::try_join_all;
 pub(crate) use parcel::Compressed;
 pub use parcel::Parcel;
 use tokio::task::spawn_blocking;
 use upload::{Target, Via};
 
-use crate::blocking;
 use crate::claim::Claimed;
 use crate::step::{self, Machine, Step};
 use crate::vanilla::Error;
@@ -118,11 +116,8 @@ impl Supply {
     }
 
     async fn send(&self, host: &Claimed, files: &[&Placed], turn: Turn) -> Result<(), Error> {
-        let open = |(parcel, _): &&Placed| {
-            let (compressed, parcel) = (self.compressed.clone(), parcel.clone());
-            blocking(move || compressed.open(&parcel))
-        };
-        let copies = try_join_all(Vec::from_iter(files.iter().map(open))).await?;
+        let parcels = Vec::from_iter(files.iter().map(|(parcel, _)| parcel.clone()));
+        let copies = self.compressed.open_all(parcels.clone()).await?;
         let (mut targets, mut watched) = (vec![], vec![]);
         for (file, copy) in files.iter().zip(&copies) {
             targets.push(Target { length: copy.metadata()?.len(), ..target(file) });
@@ -141,7 +136,7 @@ impl Supply {
         sent.iter().for_each(|report| self.area.add(&self.name, FileId::reported(report)));
         drop(turn);
         if let Err(step::Error::Failed { .. }) = sent {
-            let (compressed, parcels) = (self.compressed.clone(), Vec::from_iter(files.iter().map(|it| it.0.clone())));
+            let compressed = self.compressed.clone();
             // The host's error is the one to report, also if another upload has discarded a copy already.
             let _ = spawn_blocking(move || parcels.iter().for_each(|it| _ = compressed.discard_if_damaged(it))).await;
         }

@@ -12,8 +12,10 @@ use std::time::SystemTime;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use futures::future::try_join_all;
 
 use crate::artifacts::{Artifact, hand_over};
+use crate::blocking;
 use crate::hasher::Hasher;
 use crate::image::NodeImages;
 
@@ -74,6 +76,15 @@ impl Compressed {
 
     fn path(&self, parcel: &Parcel) -> PathBuf {
         self.folder().join(format!("{}.gz", parcel.sha256))
+    }
+
+    /// Side by side, and off the runtime's threads.
+    pub async fn open_all(&self, parcels: Vec<Parcel>) -> io::Result<Vec<File>> {
+        let open = |parcel| {
+            let store = self.clone();
+            blocking(move || store.open(&parcel))
+        };
+        try_join_all(parcels.into_iter().map(open)).await
     }
 
     /// Compresses the parcel first, if this is its first use.

@@ -58,12 +58,8 @@ impl Depot {
         let kit = self.kit(release).await?;
         let (binaries, archive) = tokio::try_join!(kit.placed(&Binary::ALL), kit.archive())?;
         let is_sent = |(_, path): &Placed| *path != path_of(Binary::CoreDns);
-        let compress = |(parcel, _): Placed| {
-            let compressed = self.compressed.clone();
-            blocking(move || compressed.open(&parcel))
-        };
-        try_join_all(binaries.into_iter().filter(is_sent).chain([archive]).map(compress)).await?;
-        Ok(())
+        let parcels = binaries.into_iter().filter(is_sent).chain([archive]).map(|(parcel, _)| parcel).collect();
+        Ok(self.compressed.open_all(parcels).await.map(drop)?)
     }
 
     /// The binaries, each with its path on a node.
