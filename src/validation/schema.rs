@@ -180,12 +180,11 @@ fn choices(all: impl Iterator<Item = String>) -> Option<String> {
     (1..=MAX_CHOICES_SHOWN).contains(&all.len()).then(|| all.join(", "))
 }
 
-/// For a field whose choices or length cannot be widened.
+/// The original APIs fix some lists of choices, and Skerry adds a field for what they lack.
 fn way_around(path: &str) -> Option<&'static str> {
     Some(match path {
         "country" => "for another country, leave this out and name it in region, which takes any text",
         "city" => "for another city, leave this out and name it in locality, which takes any text",
-        "spec.pools" => "put hosts that are alike in one pool, or split the cluster",
         "spec.targetVersion" => "to choose a version of Kubernetes, use spec.kubernetesVersion",
         _ => return None,
     })
@@ -222,8 +221,7 @@ fn fault(value: &Value, schema: &Schema, path: &str) -> Option<String> {
                     is_wrong.then(|| format!("{} is not a time, such as 2027-01-02T15:04:05Z", quoted(value)))
                 })
         }
-        Value::Array(entries) => length(entries.len(), schema.min_items, schema.max_items, |n| count(n, "item"))
-            .map(|fault| way_around(path).into_iter().fold(fault, |fault, other| format!("{fault}; {other}"))),
+        Value::Array(entries) => length(entries.len(), schema.min_items, schema.max_items, |n| count(n, "item")),
         _ => None,
     }
 }

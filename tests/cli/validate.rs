@@ -108,12 +108,12 @@ fn the_namespaces_and_recipes_beside_a_slice_count() {
 }
 
 #[test]
-fn the_schema_refuses_a_cluster_with_too_many_pools() {
+fn too_many_pools_are_refused_by_a_rule_and_not_by_the_schema_that_a_restore_must_pass() {
     let pools = Vec::from_iter((0..257).map(|at| json!({"name": format!("p{at}"), "count": 1})));
     let cluster =
         json!({"apiVersion": "skerry.dev/v1", "kind": "Cluster", "metadata": {"name": "c"}, "spec": {"pools": pools}});
     let (_, text) = of_input(cluster.to_string());
-    assert!(text.contains("spec.pools: may have at most 256 items; put hosts that are alike in one pool"), "{text}");
+    assert!(text.contains("spec.pools: has 257 pools, and a cluster may have 256; put hosts"), "{text}");
 }
 
 #[test]

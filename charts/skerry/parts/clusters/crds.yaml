@@ -1258,7 +1258,6 @@ spec:
                   required:
                   - name
                   type: object
-                maxItems: 256
                 type: array
                 x-kubernetes-list-map-keys:
                 - name

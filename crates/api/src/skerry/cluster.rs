@@ -41,7 +41,6 @@ pub struct ClusterSpec {
     pub control_plane: Option<ControlPlane>,
     /// Groups of workers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = super::MAX_POOLS))]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub pools: Vec<Pool>,
     /// Addresses. Only loadBalancerPools can change once the cluster is built.

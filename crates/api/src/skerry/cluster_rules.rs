@@ -11,7 +11,7 @@ use crate::names;
 
 /// Kubernetes' own limit on nodes.
 pub const MAX_POOL_SIZE: u32 = 5000;
-/// Not counting the control plane. Merely reading a Cluster takes about 10 KiB a pool, so its schema has this too.
+/// Not counting the control plane. It is not in the schema, which must let a backup with more pools be restored.
 pub const MAX_POOLS: usize = 256;
 
 impl ClusterSpec {
