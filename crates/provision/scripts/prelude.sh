@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2034
-# Comes before every script that runs on a host.
+# Comes before every script that runs on a host, less the functions that the script does not need. To make that possible,
+# each function is one paragraph, and calls only those above it.
 set -euo pipefail
 umask 022
 cd /

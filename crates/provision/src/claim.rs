@@ -182,7 +182,7 @@ mod tests {
     /// Runs the claim's script with `root` in place of `/`. Gives what it printed, or its complaint.
     fn claim(root: &std::path::Path, id: &str) -> Result<String, String> {
         let places = r#"claim=$2 claim_file=$1$claim_file state=$1$state"#;
-        let script = [include_str!("../scripts/prelude.sh"), places, include_str!("../scripts/claim.sh")].join("\n");
+        let script = [crate::prelude::WHOLE, places, include_str!("../scripts/claim.sh")].join("\n");
         let output =
             std::process::Command::new("bash").args(["-c", &script, "claim"]).arg(root).arg(id).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();

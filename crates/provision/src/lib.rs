@@ -12,6 +12,7 @@ pub mod kubeconfig;
 pub mod os;
 pub mod packaged;
 pub mod pki;
+mod prelude;
 pub mod software;
 pub mod step;
 pub mod survey;

@@ -12,9 +12,9 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, BufReader};
 
 use crate::catalogue::Mirror;
+use crate::prelude;
 use crate::transport::{self, Input, Shell};
 
-pub(crate) const PRELUDE: &str = include_str!("../scripts/prelude.sh");
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
 /// The machine ends a late script itself. We wait this much longer, in case it cannot.
 const GRACE: Duration = Duration::from_secs(15);
@@ -95,7 +95,8 @@ impl Step {
 
     /// All that the machine's shell is given to run.
     pub(crate) fn text(&self) -> String {
-        format!("{PRELUDE}{}{}{}", self.variables, self.library, self.script)
+        let script = [self.library, self.script].concat();
+        format!("{}{}{script}", prelude::for_script(&script), self.variables)
     }
 
     pub fn input_bytes(self, bytes: Vec<u8>) -> Self {

@@ -95,7 +95,7 @@ impl Call {
             return Some(Self { script: Script::Revoke, is_guarded: false, variables: [].into(), files: [].into() });
         }
         let (text, archive) = sent.split_at(sent.iter().position(|byte| *byte == 0)?);
-        let text = str::from_utf8(text).ok()?.strip_prefix(text!("prelude"))?;
+        let (_prelude, text) = str::from_utf8(text).ok()?.split_once("\n\n")?;
         let (script, body) = SCRIPTS.into_iter().find(|(_, body)| text.ends_with(body))?;
         let assignments =
             text.strip_suffix(body)?.trim_end_matches(text!("undo")).trim_end_matches(text!("vm/library"));

@@ -9,7 +9,8 @@ use skerry_api::skerry::{Application, Parameters};
 
 use super::recipe::{Chart, Manifest};
 use super::{Catalogue, Platform, Recipe, Sort};
-use crate::step::{PRELUDE, Step, Variables};
+use crate::prelude;
+use crate::step::{Step, Variables};
 use crate::template;
 
 const LIBRARY: &str = include_str!("../../scripts/recipe-library.sh");
@@ -104,7 +105,7 @@ impl Job {
 
     /// Each stage as a script that stands alone. They stay on the host, which can so undo a recipe that has since changed.
     pub fn scripts(&self) -> [String; 4] {
-        self.stages.each_ref().map(|body| format!("{PRELUDE}{}{LIBRARY}\n{body}\n", self.variables))
+        self.stages.each_ref().map(|body| format!("{}{}{LIBRARY}\n{body}\n", prelude::WHOLE, self.variables))
     }
 
     pub(crate) fn into_step(self) -> Step {

@@ -80,7 +80,7 @@ mod tests {
     use skerry_api::names::digest;
 
     use super::*;
-    use crate::step::PRELUDE;
+    use crate::prelude;
 
     fn mirror(url: &str, digests: &str) -> Mirror {
         Mirror::read(&[(URL_KEY.into(), url.into()), (DIGESTS_KEY.into(), digests.into())].into())
@@ -116,7 +116,7 @@ mod tests {
         let fetch = |mirror: &Mirror, name: &str| {
             let (variables, copy) = (mirror.describe(Variables::default()), folder.path().join(format!("{name}.copy")));
             let library = include_str!("../../scripts/recipe-library.sh");
-            let script = format!(r#"{PRELUDE}{variables}{library} fetch "https://a.example/$1" "$2""#);
+            let script = format!(r#"{}{variables}{library} fetch "https://a.example/$1" "$2""#, prelude::WHOLE);
             let output = Command::new("bash").args(["-c", &script, "bash", name]).arg(&copy).output().unwrap();
             assert_eq!(output.status.success(), copy.exists());
             String::from_utf8(output.stderr).unwrap()

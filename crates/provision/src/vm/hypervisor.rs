@@ -174,7 +174,7 @@ mod tests {
             "{filter}"
         );
 
-        let open = [step::PRELUDE, include_str!("../../scripts/vm/library.sh"), "open_root"].concat();
+        let open = [crate::prelude::WHOLE, include_str!("../../scripts/vm/library.sh"), "open_root"].concat();
         assert_eq!(run(&open, &[]), "");
         std::fs::write(root.path().join("format"), "2\n").unwrap();
         assert!(run(&open, &[]).contains("a newer Skerry"));
