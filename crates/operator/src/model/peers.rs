@@ -8,24 +8,23 @@ use kube::ResourceExt;
 use skerry_api::keys::{self, label};
 use skerry_api::skerry::{Host, Phase};
 use skerry_provision::step::Machine;
-use skerry_provision::transfer::{Area, Peers, Supply};
+use skerry_provision::transfer::{Area, Location, Peers, Supply};
 
 use super::group;
 use super::scope::Scope;
 use crate::context::{Context, id_of};
 
-/// Hosts are near each other if they are in one site, or else on one subnet, and behind the same bastion or NAT.
-fn area_name(host: &Host, subnet: Option<Ipv4Net>) -> String {
-    let site = keys::label_of(host, label::SITE);
-    format!("{:?}", (host.network(), site, subnet.filter(|_| site.is_none())))
+fn location(host: &Host, subnet: Option<Ipv4Net>) -> Location {
+    let site = keys::label_of(host, label::SITE).map(String::from);
+    Location { network: host.network().map(String::from), subnet: subnet.filter(|_| site.is_none()), site }
 }
 
 pub fn area(context: &Context, host: &Host, subnet: Option<Ipv4Net>) -> Area {
-    context.environment.depot.areas.get(area_name(host, subnet))
+    context.environment.depot.areas.get(location(host, subnet))
 }
 
 pub fn supply(scope: &Scope, host: &Host) -> Supply {
-    let peers = Neighbours { scope: scope.clone(), area: area_name(host, host.subnet()) };
+    let peers = Neighbours { scope: scope.clone(), location: location(host, host.subnet()) };
     let context = &scope.context;
     context.environment.depot.supply(&host.name_any(), area(context, host, host.subnet()), Box::new(peers))
 }
@@ -33,7 +32,7 @@ pub fn supply(scope: &Scope, host: &Host) -> Supply {
 /// Those of a host that this cluster is setting up.
 struct Neighbours {
     scope: Scope,
-    area: String,
+    location: Location,
 }
 
 #[async_trait]
@@ -47,7 +46,7 @@ impl Peers for Neighbours {
             let is_at_work = (Phase::Active..Phase::Released).contains(&host.phase());
             let is_usable = host.is_fit() && host.is_awake() && !keys::is_paused(&*host) && !keys::is_deleting(&*host);
             let is_spare = host.claim().is_none_or(|claim| !is_at_work || is_ours(&claim.id));
-            is_usable && is_spare && area_name(&host, host.subnet()) == self.area
+            is_usable && is_spare && location(&host, host.subnet()) == self.location
         })
     }
 

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use ipnet::Ipv4Net;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
@@ -48,13 +49,22 @@ struct Stock {
     offer: SharedOffer,
 }
 
-/// By name.
+/// Hosts with the same location are near each other.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Location {
+    /// The bastion or NAT that they are behind.
+    pub network: Option<String>,
+    pub site: Option<String>,
+    /// For hosts without a site.
+    pub subnet: Option<Ipv4Net>,
+}
+
 #[derive(Clone, Default)]
-pub struct Areas(Arc<Mutex<HashMap<String, Area>>>);
+pub struct Areas(Arc<Mutex<HashMap<Location, Area>>>);
 
 impl Areas {
-    pub fn get(&self, name: String) -> Area {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default().clone()
+    pub fn get(&self, location: Location) -> Area {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(location).or_default().clone()
     }
 }
 

@@ -15,7 +15,7 @@ use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-pub use area::{Area, Areas, FileId};
+pub use area::{Area, Areas, FileId, Location};
 use area::{Source, Turn};
 use async_trait::async_trait;
 pub(crate) use parcel::Compressed;
