@@ -125,7 +125,7 @@ fn snapshots_and_renewal_go_on_beside_a_dead_host_an_invalid_edit_and_a_cni_that
     test.apply(&broken);
     let broken = "cluster/broken -n skerry-system";
     test.wait_for(broken, "ApplicationFailed");
-    test.wait_until_ready(CLUSTER);
+    test.wait_for_message(CLUSTER, "Ready", "so it fails while that host is down; set spec.controlPlane.endpoint");
     let first = ["a", "b", "d"].map(|host| (host, expiry_on(&test, host)));
 
     test.run(&["sandbox", "stop", "c"]);
