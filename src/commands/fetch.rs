@@ -70,6 +70,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (binaries, image) = tokio::join!(binaries, image);
     let (binaries, image) = (BTreeMap::from_iter(binaries?).into_values(), image??);
     let depot = Depot::new(artifacts.clone());
+    native.dedup();
     for release in native {
         depot.prepare(release).await?;
     }

@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use skerry_api::keys::{DEFAULT_SSH_SECRET, SSH_SECRET_KEY, SYSTEM_NAMESPACE};
-use skerry_api::skerry::{Host, HostSpec};
+use skerry_api::skerry::{DEFAULT_SSH_PORT, Host, HostSpec};
 use skerry_provision::step::Machine;
-use skerry_provision::transport::{DEFAULT_PORT, DialOut, Endpoint, Gateway, Route, Stream};
+use skerry_provision::transport::{DialOut, Endpoint, Gateway, Route, Stream};
 use skerry_reconcile::{Error, Result};
 
 use crate::context::Context;
@@ -22,7 +22,7 @@ pub const NO_KEY: &str = "NoKey";
 pub fn route(spec: &HostSpec, private_key: String) -> Route {
     let endpoint = |address: &str, port: Option<u16>, user: &str, host_key: &Option<String>| Endpoint {
         address: address.into(),
-        port: port.unwrap_or(DEFAULT_PORT),
+        port: port.unwrap_or(DEFAULT_SSH_PORT),
         user: user.into(),
         host_key: host_key.clone(),
     };

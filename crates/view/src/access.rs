@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use skerry_api::condition::READY;
 use skerry_api::names::{is_dns_subdomain, is_login};
-use skerry_api::skerry::{Member, check_address, is_password_hash};
+use skerry_api::skerry::{DEFAULT_SSH_PORT, Member, check_address, is_password_hash};
 use skerry_api::swn::{Credentials, SliceClusterStatus};
-
-const SSH_PORT: u16 = 22;
 
 /// An administrator may paste these commands, and a tenant wrote the request, so each part of them is checked.
 #[derive(Debug, Serialize)]
@@ -50,7 +48,7 @@ impl Access {
 
 fn ssh(user: &str, host: &Member) -> Option<String> {
     check_address(&host.address).ok()?;
-    let port = host.ssh_port.filter(|port| *port != SSH_PORT).map(|port| format!("-p {port} "));
+    let port = host.ssh_port.filter(|port| *port != DEFAULT_SSH_PORT).map(|port| format!("-p {port} "));
     Some(format!("ssh {}{user}@{}", port.unwrap_or_default(), host.address))
 }
 

@@ -8,12 +8,12 @@ use anyhow::{Context, bail, ensure};
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 use skerry_api::keys::{annotation, label};
-use skerry_api::skerry::{Bastion, Facts, Host, HostSpec, Ssh};
+use skerry_api::skerry::{Bastion, DEFAULT_SSH_PORT, Facts, Host, HostSpec, Ssh};
 use skerry_api::{field, names};
 use skerry_local::Home;
 use skerry_provision::step::Machine;
 use skerry_provision::survey::Survey;
-use skerry_provision::transport::{AuthorizedKey, DEFAULT_PORT, Transport};
+use skerry_provision::transport::{AuthorizedKey, Transport};
 
 use super::openssh::{Destination, Login, Way};
 use crate::output::{self, Format, printable};
@@ -86,7 +86,7 @@ impl Add {
 
         // The servers' own keys come back with it. They can be trusted, since `ssh` has verified the servers.
         let key = AuthorizedKey::of(private_key)?;
-        let port = |login: &Login| Some(login.endpoint.port).filter(|port| *port != DEFAULT_PORT);
+        let port = |login: &Login| Some(login.endpoint.port).filter(|port| *port != DEFAULT_SSH_PORT);
         let mut ssh = Ssh { user: Some(login.endpoint.user.clone()), port: port(&login), ..Default::default() };
         if let Some(jump) = jump {
             let login = Way::find(&jump, None, self.ssh_config.as_ref())?.log_in()?;

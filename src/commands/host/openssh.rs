@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
-use skerry_provision::transport::{DEFAULT_PORT, Endpoint, Process};
+use skerry_api::skerry::DEFAULT_SSH_PORT;
+use skerry_provision::transport::{Endpoint, Process};
 use tempfile::TempDir;
 
 /// `[USER@]ADDRESS[:PORT]`, or an alias from the user's SSH configuration.
@@ -84,7 +85,7 @@ impl Way {
         }
         let endpoint = Endpoint {
             address: setting("hostname").context("ssh names no host")?.into(),
-            port: setting("port").and_then(|port| port.parse().ok()).unwrap_or(DEFAULT_PORT),
+            port: setting("port").and_then(|port| port.parse().ok()).unwrap_or(DEFAULT_SSH_PORT),
             user: setting("user").context("ssh names no user")?.into(),
             host_key: None,
         };

@@ -16,6 +16,8 @@ use crate::field::FieldErrors;
 use crate::keys::{self, annotation, label};
 use crate::names;
 
+pub const DEFAULT_SSH_PORT: u16 = 22;
+
 /// A Linux machine that Skerry reaches by SSH.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use kube::ResourceExt;
 use serde_json::json;
-use skerry_api::skerry::{DialOut, Host, HostSpec, Ssh};
+use skerry_api::skerry::{DEFAULT_SSH_PORT, DialOut, Host, HostSpec, Ssh};
 use skerry_api::{keys, names};
-use skerry_provision::transport::{DEFAULT_PORT, keys::is_public};
+use skerry_provision::transport::keys::is_public;
 use skerry_tunnel::{Applicant, Refusal, Token};
 
 use super::invitation::Invitation;
@@ -67,7 +67,7 @@ fn plan(invitation: &Invitation, applicant: Applicant, hosts: &[Arc<Host>]) -> R
     spec.address = applicant.address.to_string();
     spec.ssh = Ssh {
         user: Some(invitation.user.clone()),
-        port: Some(applicant.ssh_port).filter(|port| *port != DEFAULT_PORT),
+        port: Some(applicant.ssh_port).filter(|port| *port != DEFAULT_SSH_PORT),
         host_key: Some(applicant.host_key),
         dial_out: Some(DialOut { credential_sha256: applicant.credential_sha256, network }),
         ..Default::default()

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use k8s_openapi::api::core::v1::Namespace;
 use kube::{Api, Resource, ResourceExt};
 use skerry_api::keys::{self, DEFAULT_SSH_SECRET, SYSTEM_NAMESPACE, annotation};
-use skerry_api::skerry::Host;
+use skerry_api::skerry::{DEFAULT_SSH_PORT, Host};
 use skerry_provision::dialer;
-use skerry_provision::transport::{AuthorizedKey, DEFAULT_PORT, Revocation};
+use skerry_provision::transport::{AuthorizedKey, Revocation};
 use skerry_reconcile::{Events, Result};
 
 use super::assess::machine_id;
@@ -43,7 +43,7 @@ impl<'a> Login<'a> {
         // A pinned key may have a comment.
         let host_key = host_key.as_deref().and_then(|key| key.split_whitespace().nth(1));
         Some(Self {
-            address: (address, port.unwrap_or(DEFAULT_PORT)),
+            address: (address, port.unwrap_or(DEFAULT_SSH_PORT)),
             user: user.map(String::as_str),
             host_key,
             machine_id,

@@ -47,5 +47,5 @@ pub enum Error {
     Cache { path: PathBuf, cause: io::Error },
 
     #[error("unpacking was interrupted ({0}); try again")]
-    Interrupted(tokio::task::JoinError),
+    Interrupted(#[from] tokio::task::JoinError),
 }

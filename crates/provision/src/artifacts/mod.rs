@@ -34,6 +34,7 @@ pub use source::Source;
 pub use version::{KubernetesVersion, MINORS, Minor, Number, RequestedVersion, UnknownVersion, number};
 
 use cache::Entry;
+use tokio::task::spawn_blocking;
 
 use crate::hasher::Hasher;
 
@@ -100,8 +101,9 @@ impl Artifacts {
             return Ok(artifact);
         }
 
+        // The blocking work owns the entry's lock, so it outlives a cancelled caller safely.
         let entry = entry.lock().await?;
-        let (entry, recovered) = blocking(move || entry.recover(binary).map(|found| (entry, found))).await?;
+        let (entry, recovered) = spawn_blocking(move || entry.recover(binary).map(|found| (entry, found))).await??;
         if let Some(artifact) = recovered {
             return Ok(artifact);
         }
@@ -109,16 +111,6 @@ impl Artifacts {
         let mut download = entry.begin_download()?;
         self.source.download(entry.pin(), &mut download).await?;
         let origin = self.source.origin(entry.pin());
-        blocking(move || {
-            entry.accept(download, &origin)?;
-            entry.unpack(binary)
-        })
-        .await
+        spawn_blocking(move || entry.accept(download, &origin).and_then(|()| entry.unpack(binary))).await?
     }
-}
-
-/// Runs hashing or unpacking off the runtime's threads. The work owns the entry's lock, so it outlives a cancelled
-/// caller safely.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::Interrupted)?
 }

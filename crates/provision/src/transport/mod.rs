@@ -18,10 +18,9 @@ use async_trait::async_trait;
 pub use authorized_key::{AuthorizedKey, Revocation};
 pub use dial_out::{DialOut, Gateway};
 pub use process::Process;
+use skerry_api::skerry::DEFAULT_SSH_PORT;
 pub use ssh::Client;
 use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite};
-
-pub const DEFAULT_PORT: u16 = 22;
 
 /// An SSH server and the login there.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,7 +35,7 @@ pub struct Endpoint {
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}@{}", self.user, self.address)?;
-        if self.port == DEFAULT_PORT { Ok(()) } else { write!(f, ":{}", self.port) }
+        if self.port == DEFAULT_SSH_PORT { Ok(()) } else { write!(f, ":{}", self.port) }
     }
 }
 
