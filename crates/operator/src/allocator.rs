@@ -57,19 +57,21 @@ impl<'a> Inputs<'a> {
 
     /// What a round would do. A dry run asks the same, and so does a request that wants to book.
     pub fn plan(&self, record: impl Fn(&str) -> Result<Option<Record>, Error>) -> Allocation {
-        let (Self { hosts, sites, images, settings, now, .. }, mut demands, mut frozen) =
-            (self, vec![], BTreeSet::new());
+        let Self { hosts, sites, images, settings, now, .. } = self;
+        let (mut demands, mut frozen, mut ending) = (vec![], BTreeSet::new(), BTreeSet::new());
         let mut by_claim = HashMap::<_, Vec<_>>::new();
         for (claim, host) in hosts.iter().filter_map(|host| Some((host.claim()?, host))) {
             by_claim.entry(claim.id.as_str()).or_default().push(host);
         }
         let held = |id: &str| by_claim.get(id).map_or(&[][..], Vec::as_slice);
         let holds_volumes = |id: &str| held(id).iter().any(|host| host.membership().all_volumes().is_some());
-        for cluster in self.clusters.iter().filter(|cluster| !state::is_tearing_down(cluster)) {
+        for cluster in &self.clusters {
+            let Some(id) = id_of(cluster) else { continue };
             // One whose deletion is held back goes on being scaled and repaired.
-            let Some(id) = id_of(cluster).filter(|id| !keys::is_deleting(&**cluster) || holds_volumes(id)) else {
+            if state::is_tearing_down(cluster) || (keys::is_deleting(&**cluster) && !holds_volumes(id)) {
+                ending.extend((!keys::is_paused(&**cluster)).then(|| id.to_owned()));
                 continue;
-            };
+            }
             let design = record(id).ok().and_then(|record| Design::parse(&cluster.spec, record.as_ref()).ok());
             let demand = design.and_then(|design| {
                 Demand::of(cluster, design.kubernetes.map(|kubernetes| kubernetes.ranges), held(id))
@@ -84,6 +86,7 @@ impl<'a> Inputs<'a> {
             hosts,
             demands: &demands,
             frozen: &frozen,
+            ending: &ending,
             sites,
             images,
             slots,

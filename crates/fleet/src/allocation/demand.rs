@@ -17,6 +17,8 @@ pub struct Fleet<'a> {
     pub demands: &'a [Demand],
     /// The ids of Clusters whose claims must stay as they are: paused, last edited wrongly, or yet to be taken over.
     pub frozen: &'a BTreeSet<String>,
+    /// The ids of deleted Clusters that are about to release their hosts.
+    pub ending: &'a BTreeSet<String>,
     pub sites: &'a [Site],
     pub images: &'a [Arc<OsImage>],
     pub slots: &'a [VmSlot],

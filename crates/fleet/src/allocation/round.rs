@@ -52,9 +52,11 @@ impl<'a> Round<'a> {
                 continue;
             }
             round.held.entry(claim.id.as_str()).or_default().push(index);
-            let is_returning = demand.is_some_and(|demand| demand.group.is_some()) || phase >= Phase::Draining;
+            let is_ending = fleet.ending.contains(&claim.id);
+            let is_leased = demand.is_some_and(|demand| demand.group.is_some());
+            let is_returning = is_leased || is_ending || phase >= Phase::Draining;
             let end = demand.map_or(Timestamp::MAX, |demand| demand.lease.end_from(fleet.now));
-            let until = if phase >= Phase::Releasing && host.is_fit() { fleet.now } else { end };
+            let until = if (is_ending || phase >= Phase::Releasing) && host.is_fit() { fleet.now } else { end };
             round.hold(index, if is_returning { Availability::Returning } else { Availability::Taken }, until);
         }
         round

@@ -83,6 +83,19 @@ fn a_booking_holds_nothing_until_it_is_due_and_only_leases_that_end_in_time_get_
 }
 
 #[test]
+fn a_booking_and_a_place_in_the_queue_hold_while_an_ended_lease_is_yet_to_release_its_hosts() {
+    let leased = || World::default().hosts("a b").ask("brief", servers(1), 1).at(0);
+    let mut world = leased();
+    world.book("class", servers(2), 10, 2).unwrap();
+    let placement = world.ending("brief/").allocate().placements.remove("class/");
+    assert!(matches!(placement, Some(Placement::Booked(_))), "{placement:?}");
+
+    let world = leased().ask("large", servers(2), 1).ask("small", servers(1), 5).ending("brief/").settled();
+    assert_eq!(["large/", "small/"].map(|it| world.held(it)), ["", ""]);
+    assert_eq!(world.without("brief/").settled().held("large/"), "a b");
+}
+
+#[test]
 fn a_booking_that_does_not_fit_is_given_the_first_start_at_which_it_does() {
     for (count, start, hours, expected) in [
         (1, 2, 2, Ok(())),

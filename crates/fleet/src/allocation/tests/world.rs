@@ -16,6 +16,7 @@ pub const LEAD: SignedDuration = SignedDuration::from_hours(1);
 pub struct World {
     pub hosts: Vec<Arc<Host>>,
     pub demands: Vec<Demand>,
+    pub ending: BTreeSet<String>,
     pub sites: Vec<Site>,
     pub images: Vec<Arc<OsImage>>,
     pub slots: Vec<VmSlot>,
@@ -90,11 +91,12 @@ impl World {
     }
 
     pub fn allocate(&self) -> Allocation {
-        let Self { hosts, demands, sites, images, slots, now, sleep_after } = self;
+        let Self { hosts, demands, ending, sites, images, slots, now, sleep_after } = self;
         allocate(&Fleet {
             hosts,
             demands,
             frozen: &BTreeSet::new(),
+            ending,
             sites,
             images,
             slots,
@@ -182,6 +184,13 @@ impl World {
     pub fn layout(&self) -> String {
         let word = |host: &Arc<Host>| format!("{}{}", if host.membership().is_leaving { "-" } else { "" }, host.pool());
         Vec::from_iter(self.hosts.iter().skip(1).map(word)).join(" ").trim().into()
+    }
+
+    /// Deletes a Cluster that has yet to touch its hosts.
+    pub fn ending(mut self, name: &str) -> Self {
+        self.demands.retain(|demand| demand.name != name);
+        self.ending.insert(name.into());
+        self
     }
 
     /// Deletes a Cluster whose hosts are clean.
