@@ -49,17 +49,21 @@ pub async fn advance(api: &ClusterApi, member: &Member) -> Result<Option<Trouble
     if phase == Some("Succeeded") {
         return nodes::annotate(api, member.name(), PASSED, &incarnation(member)).await.map(|()| None);
     }
-    let status = json!(pod.status);
-    let last_words = status.pointer("/containerStatuses/0/lastState/terminated/message").and_then(|text| text.as_str());
-    let message = match last_words {
-        Some(words) => {
-            format!("a pod there {}; check for a firewall between the nodes, and that CoreDNS runs", words.trim())
+    let since = pod.creation_timestamp().map_or(Timestamp::UNIX_EPOCH, |time| time.0);
+    Ok(Some(Trouble { message: why_unfinished(&pod), since }))
+}
+
+fn why_unfinished(pod: &Pod) -> String {
+    let (status, name) = (json!(pod.status), pod.name_any());
+    match status.pointer("/containerStatuses/0/lastState/terminated/message").and_then(|text| text.as_str()) {
+        Some(last_words) => {
+            let failure = last_words.trim().trim_start_matches("error: ");
+            format!("a pod there {failure}; check for a firewall between the nodes, and that CoreDNS runs")
         }
         None => {
             format!("a pod there does not start; see `kubectl describe pod -n {KUBE_SYSTEM} {name}` in the cluster")
         }
-    };
-    Ok(Some(Trouble { message, since: pod.creation_timestamp().map_or(Timestamp::UNIX_EPOCH, |time| time.0) }))
+    }
 }
 
 /// After a restart the controllers wait for their lease, and a pod that was evicted meanwhile would end with Services
@@ -92,4 +96,18 @@ fn manifest(name: &str, node: &str) -> serde_json::Result<Pod> {
             }],
         },
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_probe_s_last_words_complete_the_sentence() {
+        let ended = json!({"terminated": {"exitCode": 1, "message": "error: cannot resolve a:443: timed out\n"}});
+        let container =
+            json!({"name": "probe", "image": "", "imageID": "", "ready": false, "restartCount": 1, "lastState": ended});
+        let pod = serde_json::from_value(json!({"status": {"containerStatuses": [container]}})).unwrap();
+        assert!(why_unfinished(&pod).starts_with("a pod there cannot resolve a:443: timed out; check"));
+    }
 }
