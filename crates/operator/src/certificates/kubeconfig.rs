@@ -59,23 +59,13 @@ pub async fn publish(context: &Context, cluster: &Cluster, id: &str, secrets: &S
     }
     withdraw(context, id, &Vec::from_iter(places.iter().map(|(namespace, _)| *namespace))).await?;
     for (namespace, name) in places {
-        match context.published.get(Some(namespace), &name).filter(|secret| is_owned(secret, id)) {
+        match context.published.get(Some(namespace), &name).filter(|secret| is_owned(&**secret, id)) {
             Some(secret) if secret.data == data => {}
             Some(secret) => {
                 drop(context.published.replace(&Secret { data: data.clone(), ..Secret::clone(&secret) }).await?)
             }
-            None if Api::<Secret>::namespaced(context.client.clone(), namespace)
-                .get_metadata_opt(&name)
-                .await?
-                .is_some() =>
-            {
-                let remedy = "delete or rename it, and the kubeconfig takes its place";
-                return Err(Error::stalled(
-                    "NameTaken",
-                    format!("the Secret {namespace}/{name} is not this cluster's; {remedy}"),
-                ));
-            }
             None => {
+                check_name_is_free(context, id, namespace, &name).await?;
                 let labels = Some([(label::OWNER.to_owned(), id.to_owned())].into());
                 let metadata = ObjectMeta {
                     name: Some(name.clone()),
@@ -91,6 +81,18 @@ pub async fn publish(context: &Context, cluster: &Cluster, id: &str, secrets: &S
         }
     }
     Ok(())
+}
+
+async fn check_name_is_free(context: &Context, id: &str, namespace: &str, name: &str) -> Result<()> {
+    match Api::<Secret>::namespaced(context.client.clone(), namespace).get_metadata_opt(name).await? {
+        None => Ok(()),
+        // The cache has yet to show it.
+        Some(secret) if is_owned(&secret, id) => Err(Error::Conflict),
+        Some(_) => {
+            let remedy = "delete or rename it, and the kubeconfig takes its place";
+            Err(Error::stalled("NameTaken", format!("the Secret {namespace}/{name} is not this cluster's; {remedy}")))
+        }
+    }
 }
 
 /// Deletes the cluster's kubeconfigs outside the namespaces to `keep`.
@@ -112,6 +114,6 @@ pub async fn withdraw_last(context: &Context, id: &str) -> Result<()> {
     Ok(())
 }
 
-fn is_owned(secret: &Secret, id: &str) -> bool {
+fn is_owned(secret: &impl kube::Resource, id: &str) -> bool {
     keys::label_of(secret, label::OWNER) == Some(id)
 }
