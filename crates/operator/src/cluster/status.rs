@@ -99,8 +99,12 @@ impl Status {
 
     pub fn verdict(&self) -> Verdict {
         let parts = self.parts.iter().flat_map(|(_, part)| &part.findings);
-        Verdict::gravest(self.hosts.findings.iter().chain(&self.waits).chain(parts).cloned())
-            .unwrap_or(Verdict::ready(""))
+        let mut findings = self.hosts.findings.clone();
+        // A step that fails to start the API server is why that does not answer, so it gives the reason.
+        if findings.iter().any(|it| it.reason == "StepFailed") {
+            findings.sort_by_key(|it| it.reason == "ClusterUnreachable");
+        }
+        Verdict::gravest(findings.iter().chain(&self.waits).chain(parts).cloned()).unwrap_or(Verdict::ready(""))
     }
 
     pub fn outcome(mut self, scope: &Scope) -> Outcome<ClusterStatus> {
@@ -210,5 +214,19 @@ fn verdict(scope: &Scope, observed: &Observed, wait: &Wait) -> Verdict {
         }
         ("NoQuorum", _) if is_packaged => Verdict::progressing("WaitingForMasters", "no master serves"),
         (reason, _) => Verdict { state, reason: reason.into(), message: wait.message.clone() },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_step_comes_before_the_api_server_that_it_left_down() {
+        let mut status = Status::default();
+        status.hosts.findings.push(Verdict::failing("ClusterUnreachable", "no answer"));
+        assert_eq!(status.verdict().reason, "ClusterUnreachable");
+        status.hosts.findings.push(Verdict::failing("StepFailed", "unknown flag"));
+        assert_eq!(status.verdict(), Verdict::failing("StepFailed", "unknown flag; no answer"));
     }
 }
