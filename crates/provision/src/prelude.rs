@@ -1,23 +1,26 @@
 //! The settings and functions that come before each script on a host.
 
+use std::collections::HashSet;
+
 pub(crate) const WHOLE: &str = include_str!("../scripts/prelude.sh");
 
 /// The prelude without its comments, and with only the functions that `script` needs: a host is sent it at every step.
 /// It ends with its only blank line.
 pub(crate) fn for_script(script: &str) -> String {
-    let mut needed = String::from("\n");
+    let (mut needed, mut mentioned) = (String::from("\n"), HashSet::<&str>::from_iter(words(script)));
     for paragraph in WHOLE.rsplit("\n\n") {
         let code = Vec::from_iter(paragraph.lines().filter(|line| !line.trim_start().starts_with('#')));
         let function = code.first().and_then(|line| line.strip_suffix("() {"));
-        if function.is_none_or(|name| mentions(script, name) || mentions(&needed, name)) {
+        if function.is_none_or(|name| mentioned.contains(name)) {
+            mentioned.extend(code.iter().copied().flat_map(words));
             needed.insert_str(0, &(code.join("\n") + "\n"));
         }
     }
     needed
 }
 
-fn mentions(text: &str, name: &str) -> bool {
-    text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').any(|word| word == name)
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
 }
 
 #[cfg(test)]
@@ -46,7 +49,7 @@ mod tests {
         assert_eq!(functions(&for_script(WHOLE)), all);
         for name in &all {
             let text = for_script(name);
-            let called = Vec::from_iter(all.iter().filter(|other| mentions(&text, other)).cloned());
+            let called = Vec::from_iter(all.iter().filter(|other| words(&text).any(|word| word == *other)).cloned());
             assert_eq!(functions(&text), called, "{name}");
         }
     }
