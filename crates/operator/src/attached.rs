@@ -15,6 +15,7 @@ use skerry_api::wording::count;
 use skerry_reconcile::{Driver, Error, Outcome, Reconciler, Result, Verdict, describe};
 
 use crate::context::Context;
+use crate::failure::CLUSTER_UNREACHABLE;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
@@ -114,7 +115,7 @@ fn failure(server: &str, error: kube::Error) -> Error {
             "AccessRefused",
             format!("{server} refuses the kubeconfig ({}); attach it again with another", status.message),
         ),
-        error => Error::failing("ClusterUnreachable", format!("{server} does not answer ({})", describe(&error))),
+        error => Error::failing(CLUSTER_UNREACHABLE, format!("{server} does not answer ({})", describe(&error))),
     }
 }
 

@@ -5,6 +5,10 @@ use skerry_reconcile::{Error, Verdict, describe};
 
 /// The reason of a Host whose machine does not answer. Repair takes no other for dead.
 pub const UNREACHABLE: &str = "Unreachable";
+/// The reason of a cluster whose API does not answer. That is never a cause to take anything away.
+pub const CLUSTER_UNREACHABLE: &str = "ClusterUnreachable";
+/// The reason of a script that failed on a host, or ran out of time.
+pub const STEP_FAILED: &str = "StepFailed";
 /// The reason of a Host whose machine carries a claim other than its own.
 pub const FOREIGN_CLAIM: &str = "ForeignClaim";
 /// The reason of a Host whose machine has been cleaned since the backup that its Cluster comes from.
@@ -24,7 +28,7 @@ pub fn ssh_error(error: transport::Error) -> Error {
 pub fn step_error(error: step::Error) -> Error {
     match error {
         step::Error::Ssh { .. } => Error::failing(UNREACHABLE, error),
-        step::Error::Failed { .. } | step::Error::TimedOut { .. } => Error::failing("StepFailed", error),
+        step::Error::Failed { .. } | step::Error::TimedOut { .. } => Error::failing(STEP_FAILED, error),
         step::Error::ForeignClaim(_) => Error::stalled(FOREIGN_CLAIM, error),
         step::Error::NotYet(_) => Error::Stopped(Verdict::progressing("NotYet", error)),
         step::Error::NoSudo(_) => Error::stalled("NoSudo", error),

@@ -13,7 +13,8 @@ use skerry_reconcile::{Cache, Driver, Error, Kind, Outcome, Reconciler, Result, 
 
 use super::fleet::{Fleet, is_turn};
 use crate::delivery::Target;
-use crate::delivery::target::{self, Source, UNREACHABLE};
+use crate::delivery::target::{self, Source};
+use crate::failure::CLUSTER_UNREACHABLE;
 
 const MISSING: &str = "MembersMissing";
 
@@ -53,7 +54,9 @@ async fn nodes_of(fleet: &Fleet, clusters: &[Target]) -> (BTreeSet<String>, Opti
     for ((cluster, _), seen) in attached.iter().zip(fleet.surveys.of(context, attached.clone()).await) {
         match seen {
             Ok(survey) => names.extend(survey.nodes.iter().map(ResourceExt::name_any)),
-            Err(why) => failure = failure.or(Some(Error::failing(UNREACHABLE, format!("{}: {why}", cluster.name)))),
+            Err(why) => {
+                failure = failure.or(Some(Error::failing(CLUSTER_UNREACHABLE, format!("{}: {why}", cluster.name))))
+            }
         }
     }
     (names, failure)

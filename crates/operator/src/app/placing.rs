@@ -15,8 +15,9 @@ use super::fleet::Fleet;
 use super::goals::{self, Measured};
 use super::status::{self, Tended};
 use super::surveys::PARALLEL;
-use crate::delivery::target::{self, Source, UNREACHABLE};
+use crate::delivery::target::{self, Source};
 use crate::delivery::{Target, poll};
+use crate::failure::CLUSTER_UNREACHABLE;
 
 /// How old a survey may be if something is decided by it.
 const FRESH: Duration = Duration::from_secs(1);
@@ -160,7 +161,7 @@ impl Apps {
             render::objects(design, directory, candidate, placed?, started, context.now())
         };
         let tended = match course {
-            Course::Wait(why) => Err(Error::failing(UNREACHABLE, why)),
+            Course::Wait(why) => Err(Error::failing(CLUSTER_UNREACHABLE, why)),
             _ => Visit { context, app, target }.tend(design, objects).await,
         };
         let unseen = |error: Error| Report {

@@ -2,7 +2,7 @@
 
 use skerry_reconcile::{State, Verdict};
 
-use crate::delivery::target::UNREACHABLE;
+use crate::failure::CLUSTER_UNREACHABLE;
 
 /// A cluster that has been given them.
 pub struct Reached<'a> {
@@ -15,8 +15,8 @@ pub struct Reached<'a> {
 pub fn room(reached: &[Reached], batch_size: usize) -> usize {
     let (proven, on_trial): (Vec<&Reached>, Vec<_>) = reached.iter().partition(|it| it.is_proven);
     // The change itself may be what has cut a cluster off, so that one takes up room until it is heard from.
-    let silent = on_trial.iter().filter(|it| it.verdict.reason == UNREACHABLE).count();
-    let has_failed = |it: &&Reached| it.verdict.state > State::Progressing && it.verdict.reason != UNREACHABLE;
+    let silent = on_trial.iter().filter(|it| it.verdict.reason == CLUSTER_UNREACHABLE).count();
+    let has_failed = |it: &&Reached| it.verdict.state > State::Progressing && it.verdict.reason != CLUSTER_UNREACHABLE;
     if silent < on_trial.len() || (!proven.is_empty() && proven.iter().all(has_failed)) {
         return 0;
     }
@@ -30,7 +30,7 @@ mod tests {
     #[test]
     fn a_change_goes_on_only_from_clusters_where_it_is_healthy() {
         let (ready, starting) = (Verdict::ready(""), Verdict::progressing("Starting", ""));
-        let (failing, silent) = (Verdict::failing("ApplyFailed", ""), Verdict::failing(UNREACHABLE, ""));
+        let (failing, silent) = (Verdict::failing("ApplyFailed", ""), Verdict::failing(CLUSTER_UNREACHABLE, ""));
         for (reached, expected) in [
             (vec![], 1),
             (vec![(false, &starting)], 0),

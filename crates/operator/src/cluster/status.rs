@@ -14,6 +14,7 @@ use skerry_fleet::plan::{Observed, Plan, Role, SETTINGS_KEPT, Severity, Wait};
 use skerry_provision::artifacts::number;
 use skerry_reconcile::{Outcome, Result, State, Verdict};
 
+use crate::failure::{CLUSTER_UNREACHABLE, STEP_FAILED};
 use crate::model::{Member, Scope, lease};
 use crate::remote::api::Server;
 use crate::report::Report;
@@ -101,8 +102,8 @@ impl Status {
         let parts = self.parts.iter().flat_map(|(_, part)| &part.findings);
         let mut findings = self.hosts.findings.clone();
         // A step that fails to start the API server is why that does not answer, so it gives the reason.
-        if findings.iter().any(|it| it.reason == "StepFailed") {
-            findings.sort_by_key(|it| it.reason == "ClusterUnreachable");
+        if findings.iter().any(|it| it.reason == STEP_FAILED) {
+            findings.sort_by_key(|it| it.reason == CLUSTER_UNREACHABLE);
         }
         Verdict::gravest(findings.iter().chain(&self.waits).chain(parts).cloned()).unwrap_or(Verdict::ready(""))
     }

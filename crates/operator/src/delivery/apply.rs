@@ -11,6 +11,7 @@ use skerry_reconcile::{Error, Result, State, Verdict};
 use super::inventory::{Entry, FOUNDATIONS, Inventory, Kinds, kind_of};
 use super::target::Link;
 use super::{health, prune};
+use crate::failure::CLUSTER_UNREACHABLE;
 
 /// Not that of `skerry apply`, so that neither drops the other's fields.
 const FIELD_MANAGER: &str = "skerry-delivery";
@@ -78,7 +79,7 @@ impl Delivery {
                     error.into_verdict()?
                 }
             };
-            let is_cut_off = found.reason == super::target::UNREACHABLE;
+            let is_cut_off = found.reason == CLUSTER_UNREACHABLE;
             findings.extend((found.state != State::Ready).then(|| found.about(entry)));
             if is_cut_off {
                 return Err(Error::Stopped(findings.swap_remove(findings.len() - 1)));

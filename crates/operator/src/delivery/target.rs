@@ -12,12 +12,10 @@ use skerry_reconcile::{Error, Result, describe};
 
 use crate::attached;
 use crate::context::{Context, id_of};
+use crate::failure::CLUSTER_UNREACHABLE;
 use crate::model::{Record, member, state};
 use crate::remote::api::ClusterApi;
 use crate::store::Stored;
-
-/// The reason of a cluster whose API does not answer. That is never a cause to take anything away.
-pub const UNREACHABLE: &str = "ClusterUnreachable";
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -128,11 +126,11 @@ impl Target {
         if self.sites.is_empty() { selector.matches(&self.labels) } else { self.sites.iter().any(with) }
     }
 
-    /// Fails with [`UNREACHABLE`] unless its API answers, and it has no hold.
+    /// Fails with [`CLUSTER_UNREACHABLE`] unless its API answers, and it has no hold.
     pub async fn connect(&self, context: &Context) -> Result<Link> {
         let connect = async {
             match (self.hold, &self.source) {
-                (Some(why), _) => Err(Error::failing(UNREACHABLE, why)),
+                (Some(why), _) => Err(Error::failing(CLUSTER_UNREACHABLE, why)),
                 (None, Source::Attached(cluster)) => Ok(Link {
                     client: attached::connect(context, cluster).await?.client,
                     target_id: self.id.clone(),
@@ -141,12 +139,12 @@ impl Target {
                 (None, Source::Built) => {
                     let built = Record::load(context, &self.id)?.and_then(|record| record.kubernetes);
                     let api = ClusterApi::of(context, &member::all(context, &self.id), built.as_ref()).await?;
-                    let api = api.ok_or_else(|| Error::failing(UNREACHABLE, NOT_BUILT))?;
+                    let api = api.ok_or_else(|| Error::failing(CLUSTER_UNREACHABLE, NOT_BUILT))?;
                     Ok(Link { client: api.client(), target_id: self.id.clone(), _built: Some(api) })
                 }
             }
         };
-        connect.await.map_err(|error| Error::failing(UNREACHABLE, error))
+        connect.await.map_err(|error| Error::failing(CLUSTER_UNREACHABLE, error))
     }
 }
 
@@ -159,7 +157,7 @@ impl Link {
     pub fn error(error: kube::Error) -> Error {
         match error {
             kube::Error::Api(status) => Error::failing("ClusterApiError", &status.message),
-            error => Error::failing(UNREACHABLE, format!("its API does not answer ({})", describe(&error))),
+            error => Error::failing(CLUSTER_UNREACHABLE, format!("its API does not answer ({})", describe(&error))),
         }
     }
 }

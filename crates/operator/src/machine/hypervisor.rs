@@ -12,7 +12,7 @@ use skerry_provision::vm::{self, hypervisor::Offer};
 use skerry_reconcile::{Result, Verdict};
 
 use crate::context::Context;
-use crate::failure::{FOREIGN_CLAIM, step_error};
+use crate::failure::{FOREIGN_CLAIM, STEP_FAILED, step_error};
 
 /// For a fit machine that no cluster holds. `None` if the Host has been edited.
 pub async fn inspect(
@@ -83,5 +83,5 @@ pub async fn finalize(context: &Context, host: &Host) -> Option<Verdict> {
     }
     host.status.as_ref()?.hypervisor.as_ref()?;
     let machine = context.login(host).await.ok()?;
-    vm::hypervisor::retire(&machine).await.err().map(|error| Verdict::failing("StepFailed", error))
+    vm::hypervisor::retire(&machine).await.err().map(|error| Verdict::failing(STEP_FAILED, error))
 }

@@ -12,6 +12,7 @@ use skerry_fleet::plan::{self, Plan, Pods, Severity, Wait};
 use skerry_provision::transport::Transport;
 
 use crate::cluster::observe::{self, Inside};
+use crate::failure::CLUSTER_UNREACHABLE;
 use crate::model::{Design, Member, Record};
 use crate::remote::connection::Connection;
 use crate::remote::nodes::Nodes;
@@ -80,7 +81,7 @@ pub fn forecast(cluster: &Cluster, id: &str, record: &Record, hosts: &[Arc<Host>
     if running.is_none() && observed.nodes().next().is_some() {
         let message =
             "its API does not answer from here, so the restarts and drains that it needs are not shown".into();
-        forecast.waits.push(Wait { host: None, severity: Severity::Failure, reason: "ClusterUnreachable", message });
+        forecast.waits.push(Wait { host: None, severity: Severity::Failure, reason: CLUSTER_UNREACHABLE, message });
     }
     forecast
 }

@@ -22,7 +22,7 @@ use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::context::Context;
-use crate::failure::{internal, ssh_error};
+use crate::failure::{CLUSTER_UNREACHABLE, internal, ssh_error};
 use crate::model::{Built, Design, Member};
 
 pub const KUBE_SYSTEM: &str = "kube-system";
@@ -146,7 +146,7 @@ impl ClusterApi {
         let (address, port) = (&host.spec.address, self.distribution.api_port());
         let cause = format!("the API server on {} is ready, but the operator cannot reach it at {address}", self.host);
         Error::failing(
-            "ClusterUnreachable",
+            CLUSTER_UNREACHABLE,
             format!("{cause}; open TCP {port} in that host's firewall, and on the way there"),
         )
     }
@@ -202,7 +202,7 @@ impl ClusterApi {
                     "start that host, or if it has another address now, set spec.address of its Host".into()
                 };
                 Error::failing(
-                    "ClusterUnreachable",
+                    CLUSTER_UNREACHABLE,
                     format!("the API server on {host} does not answer ({}); {remedy}", describe(&error)),
                 )
             }
@@ -222,7 +222,7 @@ impl ClusterApi {
                     other => format!("see {} there", journal(other, "apiserver")),
                 };
                 Err(Error::failing(
-                    "ClusterUnreachable",
+                    CLUSTER_UNREACHABLE,
                     format!("the API server on {} is not ready; {remedy}", self.host),
                 ))
             }

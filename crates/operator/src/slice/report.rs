@@ -16,11 +16,12 @@ use super::lease::Lease;
 use super::request::Request;
 use crate::children;
 use crate::context::{Context, id_of};
+use crate::failure::STEP_FAILED;
 use crate::model::group;
 
 const WAITING: &str = "WaitingForHosts";
 /// The reasons for which a Cluster retries a step that went wrong.
-const FAILURES: [&str; 5] = ["VmFailed", "StepFailed", "DownloadFailed", "ApplicationFailed", "InternalError"];
+const FAILURES: [&str; 5] = ["VmFailed", STEP_FAILED, "DownloadFailed", "ApplicationFailed", "InternalError"];
 
 /// The state is `None` in the moments between two others.
 pub fn standing(clusters: &[Arc<Cluster>], is_accepted: bool) -> (Option<RequestState>, Verdict) {
