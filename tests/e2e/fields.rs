@@ -168,18 +168,15 @@ pub fn assert_complete(crd: &str, below: &str, rows: &[Row]) {
     check(root.pointer(&below.replace('/', "/properties/")).unwrap(), below, rows);
 }
 
-/// A WorkloadCluster that sets every field.
-pub fn complete(name: &str) -> Value {
+/// A WorkloadCluster that sets the original's fields, and those of Skerry's that any sandbox host can put into effect.
+pub fn buildable(name: &str) -> Value {
     let pool = json!({
         "name": "radio", "nodeCount": 2, "labels": {"role": "du"}, "placement": {"spreadBy": "skerry.dev/site"},
         "scaleDownGracePeriodSeconds": 0, "scaleDownTimestamp": "2020-01-01T00:00:00Z", "kubelet": {"cpuPolicy": "static"},
-        "vm": {"image": "debian-13"}, "containerd": "a = 1", "kernel": {"isolatedCPUs": "2"},
-        "taints": [{"key": "radio", "effect": "NoSchedule"}], "autoscale": {"min": 1, "max": 2},
     });
     let control_plane = json!({
         "nodeCount": 1, "sharedDeploymentPolicy": "ALLOWED", "placement": {"near": [22.9, 39.4]},
-        "kubelet": {"reservedCPUs": "0"}, "endpoint": "192.0.2.200", "vm": {"image": "debian-13"},
-        "containerd": "a = 1", "kernel": {"isolatedCPUs": "2"},
+        "kubelet": {"reservedCPUs": "0"}, "endpoint": "192.0.2.200",
     });
     let window = json!({"startTime": "2027-01-02T02:00:00+02:00", "endTime": "2027-01-02T12:00:00Z", "recurrence": "FREQ=DAILY"});
     let spec = json!({
@@ -189,12 +186,24 @@ pub fn complete(name: &str) -> Value {
         "gdceVPNConnectionName": "uplink", "vpnLabels": {"link": "main"}, "targetVersion": "1.5.0",
         "kubernetesVersion": "1.34", "repair": {"after": "1h"},
     });
+    workload_cluster(name, spec)
+}
+
+/// A WorkloadCluster that sets every field.
+pub fn complete(name: &str) -> Value {
+    let machines = json!({"vm": {"image": "debian-13"}, "containerd": "a = 1", "kernel": {"isolatedCPUs": "2"}});
+    let workers = json!({"taints": [{"key": "radio", "effect": "NoSchedule"}], "autoscale": {"min": 1, "max": 2}});
     let options = json!({
         "admins": ["ada"], "applications": [{"name": "helm"}],
         "fabric": {"name": "flannel"}, "osUpdates": {"every": "7d"}, "registries": [{"host": "images.example"}],
         "proxy": {"http": "http://proxy.example"}, "extraArgs": {"scheduler": {"v": "2"}},
     });
-    workload_cluster(name, extended(spec, options))
+    let mut object = buildable(name);
+    let mut spec = extended(object["spec"].take(), options);
+    spec["controlPlane"] = extended(spec["controlPlane"].take(), machines.clone());
+    spec["nodePools"][0] = extended(extended(spec["nodePools"][0].take(), machines), workers);
+    object["spec"] = spec;
+    object
 }
 
 fn rows() -> Vec<Row> {

@@ -10,7 +10,7 @@ use skerry_api::skerry::{Host, Phase};
 use skerry_api::tna::NF_WORKLOAD;
 use skerry_local::management::Component;
 
-use crate::fields::complete;
+use crate::fields::buildable;
 use crate::harness::{Kubectl, TestHome, eventually, output, send_signal, workload_cluster};
 use crate::sites::site;
 
@@ -50,7 +50,7 @@ fn every_field_is_in_effect_and_a_network_function_gets_its_whole_grace_period()
     test.run(&["up"]);
     test.add_hosts(&["a", "b", "c"]);
     test.apply(&site("volos-edge", &["a", "b", "c"], json!({})));
-    let (mut object, address) = (complete("edge"), test.on_subnet("a", 210));
+    let (mut object, address) = (buildable("edge"), test.on_subnet("a", 210));
     let spec = &mut object["spec"];
     spec["externalLoadBalancerIpv4AddressPools"] = json!([format!("{address}-{}", test.on_subnet("a", 212))]);
     spec["controlPlane"]["endpoint"] = json!(test.on_subnet("a", 200));
