@@ -24,9 +24,10 @@ pub struct Mirror {
 impl Mirror {
     pub(crate) fn read(config_map: &BTreeMap<String, String>) -> Self {
         let text = |key| config_map.get(key).map_or("", |text| text.trim());
-        let (scheme, rest) = text(URL_KEY).trim_end_matches('/').split_once("://").unwrap_or(("", text(URL_KEY)));
-        let authority = rest.split('/').next().unwrap_or_default();
-        let after_credentials = authority.rfind('@').map(|at| &rest[at + 1..]);
+        let parts = text(URL_KEY).trim_end_matches('/').split_once("://");
+        let parts = parts.filter(|(scheme, _)| scheme.chars().all(|letter| letter.is_ascii_alphabetic()));
+        let (scheme, rest) = parts.unwrap_or(("", text(URL_KEY)));
+        let after_credentials = after_credentials(rest);
         let url =
             if scheme.is_empty() { String::new() } else { format!("{scheme}://") } + after_credentials.unwrap_or(rest);
 
@@ -65,6 +66,18 @@ impl Mirror {
     }
 }
 
+/// Takes a URL without its scheme. A password may hold a slash and a scheme may be mistyped, so an `@` counts as part of
+/// the path only where what comes before it can be nothing but a host, a port and folders.
+fn after_credentials(rest: &str) -> Option<&str> {
+    let (before, after) = rest.rsplit_once('@')?;
+    let is_in_path = before.split_once('/').is_some_and(|(host, path)| {
+        let is_port = |text: &str| text.parse::<u16>().is_ok();
+        let is_host = host.ends_with(']') || host.rsplit_once(':').is_none_or(|(_, port)| is_port(port));
+        is_host && !host.contains('@') && !path.contains(':')
+    });
+    (!is_in_path).then_some(after)
+}
+
 /// The path and the digest.
 fn digest_line(line: &str) -> Option<(String, String)> {
     let (digest, path) = line.split_once(char::is_whitespace)?;
@@ -92,10 +105,17 @@ mod tests {
         for (url, digests, fault) in [
             ("", "", ""),
             ("https://files.example/m@1/", "", ""),
+            ("https://[2001:db8::1]:8443/m@1", "", ""),
             ("http://files.example", &listed, ""),
             ("http://files.example", "", "has no TLS"),
             ("files.example", "", "has no TLS"),
             ("https://ada:s3cret@files.example", &listed, "has credentials"),
+            ("https://ada:s3cret/x@files.example", "", "has credentials"),
+            ("https://ada:s3cret@files.example/m@1", "", "has credentials"),
+            ("https://https://ada:s3cret@files.example", "", "has credentials"),
+            ("https:/ada:s3cret@files.example", &listed, "has credentials"),
+            ("://192.https://ada:s3cret@files.example", &listed, "has credentials"),
+            ("ada:s3cret@files.example/https://a", &listed, "has credentials"),
             ("https://files.example", "0123 a.example/b", "line 1 of `digests`"),
         ] {
             let mirror = mirror(url, digests);
