@@ -49,7 +49,8 @@ fn sweep(mut stage: Stage, story: fn(&Stage) -> Vec<(&'static str, Act)>) {
             ["/events", "/status", "Survey"].iter().any(|sort| point.contains(sort))
                 || makes_clusters && point.starts_with("PUT") && point.contains("/clusters/")
         };
-        assert!(missed.iter().all(|point| !point.ends_with(" #1") || may_lapse(point)));
+        let needed = Vec::from_iter(missed.iter().filter(|point| point.ends_with(" #1") && !may_lapse(point)));
+        assert!(needed.is_empty(), "{}: {needed:?} did not come again", scene.name);
     }
 }
 

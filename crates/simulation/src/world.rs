@@ -151,6 +151,8 @@ impl World {
             self.model().hung.insert(address);
             return pending().await;
         }
+        // Which neighbour sends a packet depends on which is free by then, and it is the same step from any.
+        let name = if call.script == Script::Wake { "a neighbour" } else { &name };
         let label = format!("{name}: {}", call.label());
         let output = self.run(address, &call, &label)?;
         self.fuse.note(label).await;
