@@ -67,7 +67,7 @@ impl Mirror {
 }
 
 /// Takes a URL without its scheme. A password may hold a slash and a scheme may be mistyped, so an `@` counts as part of
-/// the path only where what comes before it can be nothing but a host, a port and folders.
+/// the path only where what comes before it reads as a host, a port and folders. So does `ada:123/x`, which passes.
 fn after_credentials(rest: &str) -> Option<&str> {
     let (before, after) = rest.rsplit_once('@')?;
     let is_in_path = before.split_once('/').is_some_and(|(host, path)| {
