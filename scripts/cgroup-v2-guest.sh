@@ -2,7 +2,7 @@
 # What scripts/test-cgroup-v2.sh runs inside its virtual machine. The arguments name the checks.
 set -Eeuo pipefail
 exec >/dev/ttyS0 2>&1
-export HOME=/root SKERRY_CACHE=/var/cache/skerry
+export HOME=/root SKERRY_CACHE=/var/cache/skerry SKERRY_SOURCES=packaged
 [ "$(stat --file-system --format=%T /sys/fs/cgroup)" = cgroup2fs ]
 systemctl start dbus
 

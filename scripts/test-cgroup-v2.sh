@@ -41,8 +41,9 @@ show() {
     if [ -d "$1" ]; then mkdir -p "$guest$2"; else mkdir -p "$guest${2%/*}" && touch "$guest$2"; fi
     mount --bind "$1" "$guest$2"
 }
-show "$cache/programs" /var/cache/skerry/programs
-show "$image" "/var/cache/skerry/sandbox/${image##*/}"
+for part in programs compressed packages/pins.txt "${image#"$cache"/}"; do
+    show "$cache/$part" "/var/cache/skerry/$part"
+done
 show "$scripts/cgroup-v2-guest.sh" /usr/local/bin/check
 show "$scripts/../examples/power" /examples
 show "$tests" /usr/local/bin/e2e
