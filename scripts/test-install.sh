@@ -47,8 +47,11 @@ from_archive() {
 }
 
 from_cargo() {
-    # The checkout's target folder keeps the dependencies, so a second run compiles only Skerry's crates.
+    # The checkout's target folder keeps the dependencies. Skerry's own crates must go, before and after: Cargo takes
+    # any build of them for that of the commit, and this one for the checkout's.
+    cargo clean --locked --workspace --profile "$profile"
     cargo install --locked --git "file://$checkout" --profile "$profile" --target-dir "$target" --root "$work/cargo"
+    cargo clean --locked --workspace --profile "$profile"
     skerry=$work/cargo/bin/skerry
 }
 
