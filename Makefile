@@ -10,12 +10,13 @@ SCRIPTS = .ci/run $(shell find . -name target -prune -o -name '*.sh' -print)
 
 # The ignored tests, in parts. A test belongs to the first part that has a piece of its name, and else to test-other, so
 # each runs in exactly one.
-PARTS := fuzz dial-out takeover rightsizing vms upkeep switches consolidation continuum slices volumes lifecycle sweep faults
+PARTS := fuzz dial-out takeover rightsizing vms os-updates upkeep switches consolidation continuum slices volumes lifecycle sweep faults
 names.fuzz := fuzz::long
 names.dial-out := dial_out::
 names.takeover := takeover::
 names.rightsizing := rightsizing:: dashboard::
-names.vms := machines::inventory:: machines::tenants:: upkeep::os::
+names.vms := machines::inventory:: machines::tenants::
+names.os-updates := upkeep::os::
 names.upkeep := upkeep::
 names.switches := machines::switches::
 names.consolidation := consolidation:: sleep::
@@ -79,8 +80,8 @@ old-etcd: test-cache
 test-upkeep: old-etcd
 
 # Each emulated VM takes a core.
-test-vms: export RUST_TEST_THREADS := 1
-test-vms test-switches bench bench-vm: machine-fixtures
+test-vms test-os-updates: export RUST_TEST_THREADS := 1
+test-vms test-os-updates test-switches bench bench-vm: machine-fixtures
 
 machine-fixtures: test-cache
 	@scripts/setup.sh test-full
