@@ -63,6 +63,9 @@ impl Cluster {
         let spec = &node["spec"];
         if is_ready(&node) && spec["unschedulable"] != true && spec["taints"].is_null() {
             self.busy.insert(name.into());
+        } else if !is_ready(&node) && spec["unschedulable"] == true {
+            // A drain gives up the pods of a node that is down.
+            self.busy.remove(name);
         }
         self.nodes.insert(name.into(), node.clone());
         reply(&node)

@@ -166,9 +166,11 @@ impl World {
             return None;
         }
         let reads_only = matches!(call.script, Script::Survey | Script::Download) || call.get("action") == "observe";
-        // The allocator rightly passes over a free host that fails its survey, and the end state would then differ.
-        let is_spared =
-            matches!(call.script, Script::Survey | Script::Hypervisor) && model.machine(address).disk.claim.is_none();
+        // The allocator rightly passes over a free host that fails its survey, and lets such a member go first. The end
+        // state would then differ, so a member's reads are spared until a step that writes shows that it has chosen.
+        let is_free = model.machine(address).disk.claim.is_none();
+        let is_spared = (is_free && matches!(call.script, Script::Survey | Script::Hypervisor))
+            || (reads_only && model.befallen.is_empty());
         let mishap = model.mishap.filter(|mishap| !(is_spared || *mishap == Mishap::FullDisk && reads_only));
         let mishap = mishap.filter(|_| model.befallen.insert(label.into()));
         match mishap {
